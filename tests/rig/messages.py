@@ -68,7 +68,8 @@ class Messages:
         self.channels: dict[str, Channel] = {}
         self.posts: dict[str, Post] = {}
         self.interactions: dict[str, Interaction] = {}
-        self._nonces: dict[Any, Post] = {}
+        self.nonces: dict[Any, Post] = {}  # clear it, as Discord does after a few minutes
+        self._nonces = self.nonces
 
     def new_post(self, channel: Channel, author: Person, only_for: Person | None = None) -> Post:
         data: Json = {
@@ -139,13 +140,13 @@ class Messages:
         if channel.recipient and not channel.recipient.dms_open:
             raise Refused(403, 50007, "Cannot send messages to this user")
         check_message(body, files, new=True)
-        if body.get("enforce_nonce") and (sent := self._nonces.get(body["nonce"])):
+        if body.get("enforce_nonce") and (sent := self.nonces.get(body["nonce"])):
             return respond(self.fetched(sent))
         reference = body.get("message_reference")
         parent = reference and self.posts.get(str(reference["message_id"]))
         if reference and reference.get("fail_if_not_exists", True):
             require(parent and not parent.deleted, "unknown message_reference")
-        post = self._nonces[body.get("nonce")] = apply(self.new_post(channel, self.bot), body, files)
+        post = self.nonces[body.get("nonce")] = apply(self.new_post(channel, self.bot), body, files)
         if parent and not parent.deleted:
             post.make_reply(parent)
         await self.announce("MESSAGE_CREATE", post)
