@@ -1,11 +1,23 @@
 """The bodies that Discord refuses. Each refusal names the limit, for whoever reads a failed test."""
 
-from .world import BUTTON, COMPONENTS_V2, LABEL, ROW, SELECTS, STRING_SELECT, TEXT_INPUT, Json, walk
+from .world import (
+    BUTTON,
+    COMPONENTS_V2,
+    LABEL,
+    LINK_STYLE,
+    MAX_UPLOAD_BYTES,
+    ROW,
+    SELECTS,
+    STRING_SELECT,
+    TEXT_INPUT,
+    Json,
+    walk,
+)
 
 # The least and the most that a field may hold, by component type.
 SIZES = {
     ROW: {"components": (1, 5)},
-    BUTTON: {"label": (0, 80)},
+    BUTTON: {"label": (0, 80), "url": (0, 512)},
     TEXT_INPUT: {"label": (0, 45), "placeholder": (0, 100), "value": (0, 4000)},
     LABEL: {"label": (1, 45), "description": (0, 100)},
     **{kind: {"placeholder": (0, 150)} for kind in SELECTS},
@@ -29,7 +41,12 @@ def check_sizes(data: Json, **sizes: tuple[int, int]) -> None:
 
 def check_message(body: Json, files: dict[str, bytes], new: bool, flags: int = 0) -> None:
     """`flags` are those of the message that is being edited."""
-    check_sizes(body, content=(0, 2000), embeds=(0, 10))
+    check_sizes(body, content=(0, 2000), embeds=(0, 10), attachments=(0, 10))
+    if any(len(file) > MAX_UPLOAD_BYTES for file in files.values()):
+        raise Refused(413, 40005, "Request entity too large")
+    allowed = body.get("allowed_mentions") or {}
+    for kind in allowed.get("parse") or []:
+        require(not allowed.get(kind), f"allowed_mentions both parses and lists {kind}")
     for embed in body.get("embeds") or []:
         check_sizes(embed, title=(0, 256), description=(0, 4096), fields=(0, 25))
     parts = check_components(body)
@@ -63,6 +80,9 @@ def check_components(body: Json) -> list[Json]:
         check_sizes(part, **SIZES.get(part["type"], {}))
         if part["type"] == ROW and len(part["components"]) > 1:
             require(all(p["type"] == BUTTON for p in part["components"]), "only buttons share a row")
+        if part["type"] == BUTTON and part.get("style") == LINK_STYLE:
+            require("custom_id" not in part, "a link button has a custom_id")
+            require((part.get("url") or "").startswith(("http://", "https://", "discord://")), "not a URL")
         if part["type"] in SELECTS:
             check_select(part)
     return parts

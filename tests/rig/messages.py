@@ -1,20 +1,31 @@
 """The REST routes that make, change and read messages: in channels, and in answer to interactions."""
 
 import json
+import mimetypes
 import time
 from typing import Any
+from urllib.parse import quote
 
 from aiohttp import web
 
 from .gateway import MESSAGE_CONTENT, Gateway
 from .limits import Refused, check_choices, check_message, check_modal, require
 from .world import (
+    ATTACH_FILES,
     AUTOCOMPLETE,
+    CATEGORY,
     COMMAND,
     COMPONENTS_V2,
     EPHEMERAL,
+    FORUM,
+    HAS_THREAD,
     LOADING,
+    MANAGE_MESSAGES,
+    MANAGE_THREADS,
     MODAL_SUBMIT,
+    READ_HISTORY,
+    SEND_IN_THREADS,
+    SEND_MESSAGES,
     Channel,
     Interaction,
     Json,
@@ -52,33 +63,60 @@ async def read_body(request: web.Request) -> tuple[Json, dict[str, bytes]]:
     return json.loads(form["payload_json"]), files
 
 
-def apply(post: Post, body: Json, files: dict[str, bytes]) -> Post:
-    for key, empty in (("content", ""), ("embeds", []), ("components", []), ("flags", 0)):
-        if key in body:
-            post.data[key] = body[key] or empty
-    post.files |= files
-    post.requests.append(body)
-    post.versions.append((time.perf_counter(), post.text))
-    return post
-
-
 class Messages:
     def __init__(self, gateway: Gateway) -> None:
         self.gateway, self.bot = gateway, gateway.bot
         self.channels: dict[str, Channel] = {}
         self.posts: dict[str, Post] = {}
+        self.people: dict[str, Person] = {}
+        self.uploads: dict[str, bytes] = {}
+        self.host = ""  # where uploads are served
         self.interactions: dict[str, Interaction] = {}
         self.nonces: dict[Any, Post] = {}  # clear it, as Discord does after a few minutes
         self._nonces = self.nonces
 
-    def new_post(self, channel: Channel, author: Person, only_for: Person | None = None) -> Post:
+    def new_post(
+        self, channel: Channel, author: Person, only_for: Person | None = None, at: float | None = None
+    ) -> Post:
+        # A forum post shares its id with its first message.
+        in_forum = channel.is_thread and channel.parent.type == FORUM
+        first = in_forum and not channel.last_message_id and not only_for
         data: Json = {
-            "id": snowflake(), "channel_id": channel.id, "author": author.json(), "content": "",
-            "timestamp": timestamp(), "edited_timestamp": None, "tts": False, "pinned": False,
+            "id": channel.id if first else snowflake(at), "channel_id": channel.id, "author": author.json(),
+            "content": "", "timestamp": timestamp(at), "edited_timestamp": None,
+            "tts": False, "pinned": False,
             "mention_everyone": False, "mentions": [], "mention_roles": [], "attachments": [],
             "embeds": [], "components": [], "type": 0, "flags": 0,
         }  # fmt: skip
         post = self.posts[data["id"]] = Post(channel, author, data, only_for or channel.recipient)
+        return post
+
+    def upload(self, name: str, body: bytes) -> Json:
+        key = snowflake()
+        self.uploads[key] = body
+        url = f"http://{self.host}/attachments/{key}/{quote(name)}"
+        return {
+            "id": key, "filename": name, "size": len(body), "url": url, "proxy_url": url,
+            "content_type": mimetypes.guess_type(name)[0],
+        }  # fmt: skip
+
+    def keep_attachments(self, post: Post, kept: list[Json]) -> None:
+        for gone in post.data["attachments"]:
+            if gone not in kept:
+                del self.uploads[gone["id"]]
+        post.data["attachments"] = kept
+
+    def _apply(self, post: Post, body: Json, files: dict[str, bytes]) -> Post:
+        for key, empty in (("content", ""), ("embeds", []), ("components", []), ("flags", 0)):
+            if key in body:
+                post.data[key] = body[key] or empty
+        if "attachments" in body:  # it lists all that are to stay
+            listed = {str(one["id"]) for one in body["attachments"] or []}
+            self.keep_attachments(post, [one for one in post.data["attachments"] if one["id"] in listed])
+        post.data["attachments"] += [self.upload(*file) for file in files.items()]
+        post.files = {one["filename"]: self.uploads[one["id"]] for one in post.data["attachments"]}
+        post.requests.append(body)
+        post.record_version(post.text)
         return post
 
     def as_seen_by_bot(self, post: Post, allowed: int, quoted: bool = False) -> Json:
@@ -90,7 +128,8 @@ class Messages:
         mentioned = any(user["id"] == self.bot.id for user in data["mentions"])
         if mentioned or post.author is self.bot or post.channel.server is None or allowed & MESSAGE_CONTENT:
             return data
-        return data | {"content": "", "attachments": [], "embeds": [], "message_snapshots": []}
+        emptied = {"content": "", "attachments": [], "embeds": [], "components": [], "message_snapshots": []}
+        return {key: value for key, value in data.items() if key != "poll"} | emptied
 
     def fetched(self, post: Post) -> Json:
         return self.as_seen_by_bot(post, self.gateway.privileged)
@@ -102,9 +141,21 @@ class Messages:
             data = data | post.channel.ids()
             if event == "MESSAGE_CREATE":
                 post.channel.last_message_id = post.id
+                if post.channel.is_thread:
+                    await self._wake_thread(post)
             if (server := post.channel.server) and post.author in server.members:
                 data["member"] = server.member_json(post.author)
         await self.gateway.dispatch_message(event, post.channel, data)
+
+    async def _wake_thread(self, post: Post) -> None:
+        """A message reopens its thread, and brings in its author and whomever it pings."""
+        thread = post.channel
+        if thread.archived:
+            await self.gateway.set_archived(thread, False)
+        for person, roles in list(thread.server.members.items()):
+            wrote = person is post.author and "webhook_id" not in post.data
+            if wrote or (post.pinged & {person, *roles} and thread.parent.permits(person)):
+                await self.gateway.set_thread_member(thread, person, True)
 
     async def delete(self, post: Post) -> None:
         post.deleted = True
@@ -114,24 +165,55 @@ class Messages:
     async def _edit(self, post: Post, body: Json, files: dict[str, bytes]) -> None:
         """No edit changes who may see a message, or takes it back from Components V2."""
         check_message(body, files, new=False, flags=post.data["flags"])
-        kept = post.data["flags"] & (EPHEMERAL | COMPONENTS_V2)
-        apply(post, body, files)
+        kept = post.data["flags"] & (EPHEMERAL | COMPONENTS_V2 | HAS_THREAD)
+        self._apply(post, body, files)
         post.data["flags"] = post.data["flags"] & ~(LOADING | EPHEMERAL) | kept
         post.data["edited_timestamp"] = timestamp()
         await self.announce("MESSAGE_UPDATE", post)
 
     def _channel_of(self, request: web.Request) -> Channel:
         channel: Channel = find(self.channels, request.match_info["channel"], 10003)
-        if not self.gateway.reaches(channel.server):
+        if not self.gateway.sees(channel):
             raise Refused(403, 50001, "Missing Access")
         return channel
 
+    def _need(self, channel: Channel, bits: int) -> None:
+        if not channel.permits(self.bot, bits):
+            raise Refused(403, 50013, "Missing Permissions")
+
+    def _need_history(self, channel: Channel) -> None:
+        if not channel.permits(self.bot, READ_HISTORY):
+            raise Refused(403, 50001, "Missing Access")
+
+    def _need_to_send(self, channel: Channel) -> None:
+        if channel.type in (CATEGORY, FORUM):
+            raise Refused(400, 50008, "Cannot send messages in a non-text channel")
+        self._need(channel, SEND_IN_THREADS if channel.is_thread else SEND_MESSAGES)
+        self._need_unlocked(channel)
+
+    def _need_unlocked(self, channel: Channel) -> None:
+        if channel.locked and not channel.permits(self.bot, MANAGE_THREADS):
+            raise Refused(403, 160005, "Thread is locked")
+
+    def _need_open(self, channel: Channel) -> None:
+        if channel.archived:
+            raise Refused(400, 50083, "Thread is archived")
+
     async def _history(self, request: web.Request) -> web.Response:
-        channel, limit = self._channel_of(request), int(request.query.get("limit", 50))
-        before, after = int(request.query.get("before", 1 << 63)), int(request.query.get("after", 0))
-        posts = [p for p in self.posts.values() if p.channel is channel and after < int(p.id) < before]
-        posts = [p for p in posts if not p.deleted and not p.data["flags"] & EPHEMERAL]
-        page = posts[:limit] if "after" in request.query else posts[-limit:]
+        channel, query = self._channel_of(request), request.query
+        limit = int(query.get("limit", 50))
+        require(1 <= limit <= 100, "limit must be 1 to 100")
+        if not channel.permits(self.bot, READ_HISTORY):
+            return respond([])
+        posts = [p for p in self.posts.values() if p.channel is channel and not p.deleted]
+        posts = sorted((p for p in posts if not p.data["flags"] & EPHEMERAL), key=lambda p: int(p.id))
+        if "around" in query:
+            older = sum(int(post.id) < int(query["around"]) for post in posts)
+            page = posts[max(0, older - limit // 2) : older + (limit + 1) // 2]
+        else:
+            before, after = int(query.get("before", 1 << 64)), int(query.get("after", 0))
+            posts = [post for post in posts if after < int(post.id) < before]
+            page = posts[:limit] if "after" in query else posts[-limit:]
         return respond([self.fetched(post) for post in reversed(page)])
 
     async def _send(self, request: web.Request) -> web.Response:
@@ -139,16 +221,21 @@ class Messages:
         body, files = await read_body(request)
         if channel.recipient and not channel.recipient.dms_open:
             raise Refused(403, 50007, "Cannot send messages to this user")
+        self._need_to_send(channel)
+        self._need(channel, ATTACH_FILES if files else 0)
         check_message(body, files, new=True)
         if body.get("enforce_nonce") and (sent := self.nonces.get(body["nonce"])):
             return respond(self.fetched(sent))
         reference = body.get("message_reference")
+        if reference and not channel.permits(self.bot, READ_HISTORY):
+            raise Refused(403, 160002, "Cannot reply without permission to read message history")
         parent = reference and self.posts.get(str(reference["message_id"]))
         if reference and reference.get("fail_if_not_exists", True):
             require(parent and not parent.deleted, "unknown message_reference")
-        post = self.nonces[body.get("nonce")] = apply(self.new_post(channel, self.bot), body, files)
+        post = self.nonces[body.get("nonce")] = self._apply(self.new_post(channel, self.bot), body, files)
         if parent and not parent.deleted:
             post.make_reply(parent)
+        post.resolve_mentions(self.people, body.get("allowed_mentions"))
         await self.announce("MESSAGE_CREATE", post)
         return respond(self.fetched(post))
 
@@ -164,16 +251,32 @@ class Messages:
 
     async def _message(self, request: web.Request) -> web.Response:
         post = self._post_of(request)
+        body, files = await read_body(request) if request.method == "PATCH" else ({}, {})
+        if "token" not in request.match_info:  # an interaction's token needs no permission
+            self._check_rights(request.method, post, files)
         if request.method == "DELETE":
             await self.delete(post)
             return no_content()
         if request.method == "PATCH":
-            await self._edit(post, *await read_body(request))
+            await self._edit(post, body, files)
         return respond(self.fetched(post))
+
+    def _check_rights(self, method: str, post: Post, files: dict[str, bytes]) -> None:
+        if method == "GET":
+            self._need_history(post.channel)
+        elif method == "PATCH":
+            if post.author is not self.bot:
+                raise Refused(403, 50005, "Cannot edit a message authored by another user")
+            self._need_open(post.channel)
+            self._need(post.channel, ATTACH_FILES if files else 0)
+        elif post.author is not self.bot:
+            self._need(post.channel, MANAGE_MESSAGES)
 
     async def _interaction_post(self, asked: Interaction, body: Json, files: dict[str, bytes]) -> Post:
         private = (body.get("flags") or 0) & EPHEMERAL
-        post = apply(self.new_post(asked.channel, self.bot, asked.person if private else None), body, files)
+        post = self.new_post(asked.channel, self.bot, asked.person if private else None)
+        self._apply(post, body, files)
+        post.resolve_mentions(self.people, body.get("allowed_mentions") or {"parse": ["users"]})
         metadata = asked.metadata()
         if asked.original:
             metadata["original_response_message_id"] = asked.original.id

@@ -7,7 +7,7 @@ import shutil
 import signal
 import tempfile
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -17,7 +17,7 @@ from aiohttp import web
 from .gateway import Gateway
 from .model import Model
 from .rest import Rest
-from .world import CATEGORY, TEXT, THREAD, Channel, Person, Post, Role, Server
+from .world import CATEGORY, EPHEMERAL, FORUM, READ_HISTORY, TEXT, THREAD, Channel, Person, Post, Role, Server
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Venue:
         self._runners: list[web.AppRunner] = []
 
     async def __aenter__(self) -> Self:
-        self.discord_host = await self.listen(self.rest.app())
+        self.discord_host = self.rest.host = await self.listen(self.rest.app())
         self.model_url = f"http://{await self.listen(self.model.app())}/v1"
         return self
 
@@ -70,7 +70,7 @@ class Venue:
     def add_channel(self, name: str, server: Server | None = None, under: Channel | None = None) -> Channel:
         """Under a category it is a channel; under a channel, a thread."""
         server = server or (under and under.server) or self.server
-        channel = Channel(name, server, THREAD if under and under.type == TEXT else TEXT, under)
+        channel = Channel(name, server, THREAD if under and under.type != CATEGORY else TEXT, under)
         server.channels.append(channel)
         return self.rest.channels.setdefault(channel.id, channel)
 
@@ -79,8 +79,29 @@ class Venue:
         category.type = CATEGORY
         return category
 
-    def add_role(self, name: str, permissions: int = 0, server: Server | None = None) -> Role:
-        role = Role(name, permissions)
+    def add_forum(self, name: str, server: Server | None = None, under: Channel | None = None) -> Channel:
+        forum = self.add_channel(name, server, under)
+        forum.type = FORUM
+        return forum
+
+    def add_thread(
+        self,
+        name: str,
+        under: Channel | Post,
+        private: bool = False,
+        members: Sequence[Person] = (),
+        archived: bool = False,
+        at: float | None = None,
+    ) -> Channel:
+        """In a channel, or grown from a message. Its first member started it."""
+        thread = self.rest.new_thread(name, under, members[0] if members else self.owner, private, at)
+        thread.members, thread.archived = set(members), archived
+        return thread
+
+    def add_role(
+        self, name: str, permissions: int = 0, server: Server | None = None, mentionable: bool = False
+    ) -> Role:
+        role = Role(name, permissions, mentionable=mentionable)
         (server or self.server).roles.append(role)
         return role
 
@@ -95,14 +116,29 @@ class Venue:
         self, name: str, server: Server | None = None, under: Channel | None = None
     ) -> Channel:
         channel = self.add_channel(name, server, under)
-        await self._channel_event(
-            "CREATE", channel, **({"newly_created": True} if channel.type == THREAD else {})
-        )
+        await self.gateway.dispatch_channel("CREATE", channel, newly_created=True)
         return channel
+
+    async def create_thread(
+        self, name: str, under: Channel | Post, private: bool = False, members: Sequence[Person] = ()
+    ) -> Channel:
+        thread = self.add_thread(name, under, private, members)
+        await self.rest.announce_thread(thread)
+        return thread
+
+    async def archive_thread(self, thread: Channel, locked: bool = False) -> None:
+        thread.locked = locked
+        await self.gateway.set_archived(thread, True)
+
+    async def join_thread(self, person: Person, thread: Channel) -> None:
+        await self.gateway.set_thread_member(thread, person, True)
+
+    async def leave_thread(self, person: Person, thread: Channel) -> None:
+        await self.gateway.set_thread_member(thread, person, False)
 
     async def update_channel(self, channel: Channel) -> None:
         """Tells the bot of a change, such as to the overwrites."""
-        await self._channel_event("UPDATE", channel)
+        await self.gateway.dispatch_channel("UPDATE", channel)
 
     async def move_channel(self, channel: Channel, category: Channel | None) -> None:
         channel.parent = category
@@ -118,22 +154,56 @@ class Venue:
             del self.rest.channels[gone.id]
         for post in self.rest.posts.values():
             post.deleted |= post.channel in doomed
-        await self._channel_event("DELETE", channel)
+        await self.gateway.dispatch_channel("DELETE", channel)
         if channel.type == CATEGORY:
             for orphan in below:
                 await self.move_channel(orphan, None)
 
-    async def _channel_event(self, verb: str, channel: Channel, **more: Any) -> None:
-        event, data = f"{'THREAD' if channel.type == THREAD else 'CHANNEL'}_{verb}", channel.json() | more
-        if event == "THREAD_DELETE":
-            data = {key: data[key] for key in ("id", "guild_id", "parent_id", "type")}
-        if self.gateway.reaches(channel.server):
-            await self.gateway.dispatch(event, data)
+    async def create_role(self, name: str, permissions: int = 0, server: Server | None = None) -> Role:
+        role = self.add_role(name, permissions, server)
+        await self.gateway.dispatch_server("GUILD_ROLE_CREATE", server or self.server, role=role.json())
+        return role
+
+    async def update_role(self, role: Role) -> None:
+        """Tells the bot of a change, such as to the permissions."""
+        server = self._server_with(role)
+        await self.gateway.dispatch_server("GUILD_ROLE_UPDATE", server, role=role.json())
+        await self.gateway.dispatch_access(server)
+
+    async def delete_role(self, role: Role) -> None:
+        """Its holders lose it with no events of their own."""
+        server = self._server_with(role)
+        for roles in (server.roles, *server.members.values()):
+            roles[:] = [other for other in roles if other is not role]
+        await self.gateway.dispatch_server("GUILD_ROLE_DELETE", server, role_id=role.id)
+        for channel in server.channels:
+            if channel.overwrites.pop(role, None):
+                await self.update_channel(channel)
+        await self.gateway.dispatch_access(server)
+
+    def _server_with(self, role: Role) -> Server:
+        return next(server for server in self.gateway.servers if role in server.roles)
+
+    async def set_roles(self, person: Person, *roles: Role, server: Server | None = None) -> None:
+        """In place of those that they have. The bot keeps its own role."""
+        server = server or self.server
+        server.members[person] = [*(role for role in server.members[person] if role.managed_by), *roles]
+        if self.gateway.hears_of(person):
+            await self.gateway.dispatch_server("GUILD_MEMBER_UPDATE", server, **server.member_json(person))
+        await self.gateway.dispatch_access(server)
+
+    async def remove_member(self, person: Person, server: Server | None = None) -> None:
+        server = server or self.server
+        del server.members[person]
+        for channel in server.channels:
+            channel.members.discard(person)
+        if self.gateway.hears_of(person):
+            await self.gateway.dispatch_server("GUILD_MEMBER_REMOVE", server, user=person.json())
 
     async def invite_bot(self, server: Server) -> None:
         if server not in self.gateway.servers:
             self._join(server)
-        await self.gateway.dispatch("GUILD_CREATE", server.json([self.bot]))
+        await self.gateway.dispatch("GUILD_CREATE", self.gateway.server_json(server))
 
     async def remove_bot(self, server: Server) -> None:
         self.gateway.servers.remove(server)
@@ -204,9 +274,21 @@ class Venue:
         return [p for p in self.rest.posts.values() if p.author is self.bot and int(p.id) > int(after)]
 
     def ever_shown_to(self, person: Person) -> str:
-        """Every state of every bot message this person could have read."""
+        """Every state of every bot message that was not for someone else alone, in whatever channel."""
         posts = [post for post in self.bot_posts() if post.only_for in (None, person)]
         return "\n".join(text for post in posts for _, text in post.versions)
+
+    def ever_readable_by(self, person: Person) -> str:
+        """Those states that were shown where this person could then view, and all they can scroll back to."""
+        texts = []
+        for post in self.bot_posts():
+            states = zip(post.versions, post.audiences, strict=True)
+            seen = [text for (_, text), audience in states if person in audience]
+            stays = not post.deleted and not post.data["flags"] & EPHEMERAL
+            if stays and post.channel.permits(person, READ_HISTORY) and post.text not in seen:
+                seen.append(post.text)
+            texts += seen
+        return "\n".join(texts)
 
     async def until(self, found: Callable[[], T | None], what: str, seconds: float = 10) -> T:
         deadline = time.perf_counter() + seconds
