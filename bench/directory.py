@@ -13,11 +13,11 @@ from zoneinfo import ZoneInfo
 
 import psutil
 
-from bot.staff import stage_import
+from bot.features.directory.importing import stage_import
+from bot.features.directory.store import Directory
+from bot.features.directory.tools import employee_tool
 from bot.store.database import Database
-from bot.store.directory import Directory
 from tools import ToolContext
-from tools.employees import employee_tool
 
 SIZES = (10_000, 100_000)
 SERVER = 1

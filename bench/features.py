@@ -16,11 +16,11 @@ import psutil
 
 from bench.directory import staff_csv
 from bot.access.rules import Person, Place
-from bot.agent.desk import open_desk
-from bot.agent.memory import StoredMemory
-from bot.cli.terminal import TerminalFront, operators_question
+from bot.agent.history import StoredHistory
+from bot.app import open_app
 from bot.clock import DAY_S, id_at
-from bot.settings import parse_settings
+from bot.config.settings import parse_settings
+from bot.terminal.front import TerminalFront, operators_question
 from tests.office import Office, call
 from tests.rig.model import Reply
 
@@ -136,9 +136,9 @@ class Bench:
 
     async def storage(self):
         office = self.office
-        async with open_desk(parse_settings(office.settings), {}, office.home / "nowhere") as desk:
-            server, channel = desk.store.servers.known[int(office.server.id)], int(office.general.id)
-            place, memory = Place(server.id, channel, channel), StoredMemory(desk.store.history)
+        async with open_app(parse_settings(office.settings), {}, office.home / "nowhere") as app:
+            server, channel = app.store.servers.known[int(office.server.id)], int(office.general.id)
+            place, memory = Place(server.id, channel, channel), StoredHistory(app.store.history)
             question = replace(operators_question("q", server), person=Person(1), place=place, direct=False)
 
             async def timed(work):
@@ -147,9 +147,9 @@ class Bench:
                 return time.perf_counter() - began
 
             await self.time(
-                "build a context", lambda: timed(memory.recall(desk.begin(question, TerminalFront())))
+                "build a context", lambda: timed(memory.recall(app.begin(question, TerminalFront())))
             )
-            search = desk.store.history.search
+            search = app.store.history.search
             await self.time(
                 "search history, no hit", lambda: timed(search(place, ["不存在"], 0, 1 << 62, 11))
             )

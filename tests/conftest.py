@@ -4,7 +4,7 @@ import socket
 import pytest
 from hypothesis import settings
 
-from bot.discord import pacing
+from bot.discord.outgoing import pacing
 from tests.office import Office
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)

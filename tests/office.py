@@ -13,14 +13,14 @@ from pathlib import Path
 import discord
 from yarl import URL
 
-from bot.agent.desk import open_desk
+from bot import background
+from bot.agent.history import StoredHistory
 from bot.agent.loop import Agent
-from bot.agent.memory import StoredMemory
-from bot.discord import background
+from bot.app import open_app
+from bot.config.settings import parse_settings
 from bot.discord.application import inspect_token
 from bot.discord.client import Bot
 from bot.llm.model import open_model
-from bot.settings import parse_settings
 from tests.rig.model import Reply
 from tests.rig.stage import Stage
 from tests.rig.world import MANAGE_SERVER
@@ -103,14 +103,14 @@ class Office(Stage):
         discord.http.Route.BASE = f"http://{self.discord_host}/api/v10"
         discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = URL(f"ws://{self.discord_host}/gateway")
         parsed, enter = parse_settings(self.settings), self._stack.enter_async_context
-        desk = await enter(open_desk(parsed, {}, self.home))
-        agent = Agent(desk, await enter(open_model(parsed)), StoredMemory(desk.store.history))
-        self.client = await enter(Bot(desk, agent, await inspect_token(parsed.discord_token)))
+        app = await enter(open_app(parsed, {}, self.home))
+        agent = Agent(app, await enter(open_model(parsed)), StoredHistory(app.store.history))
+        self.client = await enter(Bot(app, agent, await inspect_token(parsed.discord_token)))
         self.client._connection.guild_ready_timeout = 0.02
         await self.client.login(parsed.discord_token)
         self._connection = asyncio.create_task(self.client.connect())
         await self.client.wait_until_ready()
-        await desk.mcp.settled(20)
+        await app.mcp.settled(20)
         await self.settle()
         return self
 

@@ -1,17 +1,17 @@
 import pytest
 
-from bot.agent.desk import open_desk
 from bot.agent.events import Answered, ToolsFinished
+from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
-from bot.agent.memory import SessionMemory
+from bot.app import open_app
 from bot.cli.first_try import QUESTION
-from bot.cli.terminal import TerminalFront, operators_question
-from bot.llm.llama_server import REPOSITORY
+from bot.config.settings import parse_settings
+from bot.llm.embedded.llama_server import REPOSITORY
 from bot.llm.model import open_model
 from bot.llm.types import ModelUnavailable
-from bot.settings import parse_settings
 from bot.store.servers import Server
 from bot.store.store import LOCAL_WORKSPACE
+from bot.terminal.front import TerminalFront, operators_question
 from tests.standins import OpenMeteo, serve
 
 
@@ -25,8 +25,8 @@ def is_downloaded():
 async def first_try(variables, home):
     settings = parse_settings(variables)
     question = operators_question(QUESTION, Server(LOCAL_WORKSPACE))
-    async with open_desk(settings, {}, home) as desk, open_model(settings) as model:
-        agent = Agent(desk, model, SessionMemory())
+    async with open_app(settings, {}, home) as app, open_model(settings) as model:
+        agent = Agent(app, model, SessionHistory())
         return [event async for event in agent.answer(question, TerminalFront())]
 
 

@@ -6,13 +6,13 @@ import discord
 import pytest
 import simcord
 
-from bot.agent.desk import open_desk
+from bot.agent.history import StoredHistory
 from bot.agent.loop import Agent
-from bot.agent.memory import StoredMemory
+from bot.app import open_app
+from bot.config.settings import parse_settings
 from bot.discord.application import Application
 from bot.discord.client import Bot
 from bot.llm.model import open_model
-from bot.settings import parse_settings
 from tests.office import call
 
 
@@ -29,10 +29,10 @@ async def sim(empty_office):
     )
     settings = parse_settings(empty_office.settings)
     application = Application(1, "bot", owner_id=0, public=False, reads_messages=True, has_endpoint_url=False)
-    async with open_desk(settings, {}, empty_office.home) as desk, open_model(settings) as model:
+    async with open_app(settings, {}, empty_office.home) as app, open_model(settings) as model:
 
         def new_bot():
-            return BotWithoutChores(desk, Agent(desk, model, StoredMemory(desk.store.history)), application)
+            return BotWithoutChores(app, Agent(app, model, StoredHistory(app.store.history)), application)
 
         async with simcord.run(new_bot(), shard_count=1) as env:
             guild = env.create_guild()

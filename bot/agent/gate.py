@@ -4,25 +4,25 @@ import asyncio
 import json
 import time
 
-from bot.access.privacy import Provenance, needs_review, of_result
+from bot.access import urls
+from bot.access.labels import Provenance, needs_review, of_result
 from bot.access.rules import has_public_results, may_call
-from bot.agent import urls
 from bot.agent.events import Result
 from bot.agent.runner import Runner, error_content
 from bot.agent.turn import Confirmation, Turn
 from bot.llm.types import Call
-from bot.store.ledger import Ledger
+from bot.store.audit import AuditLog
 from tools import Tool, ToolError
 from tools.base import Json
 
 ROLES_TRUSTED_S = 10
-MOST_CALLS_IN_A_ROUND = 20
-MOST_INVALID_ROUNDS = 2
-MOST_QUOTED_CHARACTERS = 2000
+MAX_CALLS_IN_A_ROUND = 20
+MAX_INVALID_ROUNDS = 2
+MAX_QUOTED_CHARACTERS = 2000
 
 
 class Gate:
-    def __init__(self, runner: Runner, ledger: Ledger) -> None:
+    def __init__(self, runner: Runner, ledger: AuditLog) -> None:
         self._runner = runner
         self._ledger = ledger
 
@@ -91,7 +91,7 @@ class Gate:
         # Every admin sees a DM's rows, though its conversation may hold what only one channel was shown.
         knew_private = read.locks or (read.sources and turn.question.direct)
         if tool and not tool.public and not knew_private and call.arguments is not None:
-            arguments = json.dumps(call.arguments, ensure_ascii=False)[:MOST_QUOTED_CHARACTERS]
+            arguments = json.dumps(call.arguments, ensure_ascii=False)[:MAX_QUOTED_CHARACTERS]
         name = tool.name if tool else ""
         return await self._ledger.audit(turn.question.place, turn.person.id, name, outcome, arguments)
 
@@ -101,13 +101,13 @@ def _roles_are_old(turn: Turn) -> bool:
 
 
 def _check_limits(tool: Tool, turn: Turn, position: int) -> None:
-    if position >= MOST_CALLS_IN_A_ROUND:
-        raise ToolError(f"At most {MOST_CALLS_IN_A_ROUND} calls run in one round.", "RATE_LIMITED")
+    if position >= MAX_CALLS_IN_A_ROUND:
+        raise ToolError(f"At most {MAX_CALLS_IN_A_ROUND} calls run in one round.", "RATE_LIMITED")
     invalid_rounds = sum(
         any(r.call.name == tool.name and r.code == "INVALID_ARGUMENTS" and not r.ran for r in results)
         for results in turn.rounds
     )
-    if invalid_rounds >= MOST_INVALID_ROUNDS:
+    if invalid_rounds >= MAX_INVALID_ROUNDS:
         raise ToolError("After two invalid tries, this tool is closed for this question.", "RATE_LIMITED")
 
 
@@ -119,5 +119,5 @@ def _validated(tool: Tool, call: Call) -> tuple[Json, Json]:
         return call.arguments, tool.validate(call.arguments)
     except Exception as error:  # a plugin's own validator may raise anything
         fault = error.message if isinstance(error, ToolError) else "The arguments do not fit the schema."
-        sent = call.raw_arguments[:MOST_QUOTED_CHARACTERS]
+        sent = call.raw_arguments[:MAX_QUOTED_CHARACTERS]
         raise ToolError(f"{fault} You sent: {sent}", "INVALID_ARGUMENTS") from None

@@ -6,12 +6,13 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from typing import TYPE_CHECKING
 
-from bot.agent import notes, prompt
-from bot.agent.desk import Desk
+from bot.agent import footnotes as notes
+from bot.agent import prompt
 from bot.agent.events import Answered, Drafted, Event, Sealed, ToolsFinished, ToolsStarted, Withheld
-from bot.agent.memory import Memory
+from bot.agent.history import History
 from bot.agent.toolbox import Offer
 from bot.agent.turn import Front, Question, Turn
+from bot.app import App
 from bot.llm.types import ModelError, Reply, Said
 from bot.locales import say
 from tools import Tool
@@ -23,14 +24,14 @@ log = logging.getLogger(__name__)
 
 
 class Agent:
-    def __init__(self, desk: Desk, model: "Model", memory: Memory) -> None:
-        self._desk = desk
+    def __init__(self, app: App, model: "Model", memory: History) -> None:
+        self._app = app
         self._model = model
         self._memory = memory
 
     async def answer(self, question: Question, front: Front) -> AsyncIterator[Event]:
         """Nothing of a private turn gets past here, so no front can show it by mistake."""
-        turn = self._desk.begin(question, front)
+        turn = self._app.begin(question, front)
         async with aclosing(self._answer(turn)) as events:
             async for event in events:
                 if not turn.withheld:
@@ -43,7 +44,7 @@ class Agent:
     async def _answer(self, turn: Turn) -> AsyncGenerator[Event]:
         """The rounds, with everything that is kept of them before the last event."""
         question, began = turn.question, time.monotonic()
-        offer = self._desk.toolbox.offer(question.server, question.person, question.place)
+        offer = self._app.toolbox.offer(question.server, question.person, question.place)
         exchange = self._model.begin(prompt.build(turn, offer, await self._memory.recall(turn)))
         outcome, failure, apology = "cancelled", None, ""
         try:
@@ -56,12 +57,12 @@ class Agent:
             apology = notes.apology(question.language, error)
         finally:
             _log_turn(turn, exchange, outcome, began)
-            await self._desk.store.ledger.spend(
+            await self._app.store.ledger.spend(
                 question.server.id, question.person.id, turn.today, exchange.usage
             )
         if exchange.images_dropped:
             turn.notes.append(say(question.language, "note.no_images"))
-        lines = [*question.enclosures.notes, *turn.notes, *notes.about_tools(question.language, turn.rounds)]
+        lines = [*question.attachments.notes, *turn.notes, *notes.about_tools(question.language, turn.rounds)]
         answered = Answered(_joined(turn.text, apology), lines, exchange.usage, failure)
         await self._memory.keep(turn, answered)
         yield answered
@@ -86,14 +87,14 @@ class Agent:
             if number < len(plan):
                 called = {call.name for call in reply.calls}
                 yield ToolsStarted([tool.name for tool in tools if tool.name in called])
-                results = await self._desk.gate.run_all(reply.calls, turn, choice)
+                results = await self._app.gate.run_all(reply.calls, turn, choice)
                 exchange.add_round(reply, [result.content for result in results])
                 yield ToolsFinished(results)
         turn.text = _joined(turn.text, say(turn.question.language, "model.out_of_rounds"))
 
     def _plan(self, question: Question, offer: Offer) -> list[tuple[str, list[Tool]]]:
         """Each request's tool choice and tools. A forced choice binds the first only, and unlocks nothing."""
-        settings = self._desk.settings
+        settings = self._app.settings
         choice = question.tool_choice or settings.tool_choice
         usual = ("none" if choice == "none" else "auto", offer.offered)
         forced = [tool for tool in offer.offered + offer.left_out if tool.name == choice]

@@ -7,23 +7,23 @@ import traceback
 
 from pydantic_core import to_json
 
-from bot.agent import urls
+from bot.access import urls
 from bot.agent.events import Result
 from bot.agent.turn import Turn, current_turn
+from bot.config.settings import Settings
 from bot.llm.types import Call
 from bot.logs import redact
-from bot.settings import Settings
 from tools import Tool, ToolError
 from tools.base import Json
 
 log = logging.getLogger(__name__)
 
-MOST_RESULT_CHARACTERS = 16_000
+MAX_RESULT_CHARACTERS = 16_000
 UNSURE_CODES = ("TIMEOUT", "CONNECTION_LOST")  # a write that ends so may have happened
 
 
 def error_content(error: ToolError) -> str:
-    message = str(error.message)[: MOST_RESULT_CHARACTERS // 2]
+    message = str(error.message)[: MAX_RESULT_CHARACTERS // 2]
     return json.dumps({"error": True, "code": error.code, "message": message}, ensure_ascii=False)
 
 
@@ -93,6 +93,6 @@ class Runner:
 
 def _as_content(value: object) -> str:
     text = value if isinstance(value, str) else to_json(value, fallback=str, inf_nan_mode="strings").decode()
-    if len(text) <= MOST_RESULT_CHARACTERS:
+    if len(text) <= MAX_RESULT_CHARACTERS:
         return text
-    return f"{text[:MOST_RESULT_CHARACTERS]}\n[Cut here: {MOST_RESULT_CHARACTERS} of {len(text)} characters.]"
+    return f"{text[:MAX_RESULT_CHARACTERS]}\n[Cut here: {MAX_RESULT_CHARACTERS} of {len(text)} characters.]"

@@ -4,18 +4,18 @@ from datetime import datetime
 
 from bot.agent.turn import current_turn
 from bot.clock import id_days_ago, time_of
+from bot.features.channels.tools import Hit
+from bot.features.routines.store import Reminder, Reminders
+from bot.features.routines.tools import Pending
 from bot.locales import say
-from bot.store.history import History
-from bot.store.reminders import Reminder, Reminders
+from bot.store.history import HistoryStore
 from tools import ToolError
-from tools.history import Hit
-from tools.reminders import Pending
 
-MOST_REMINDERS = 50
+MAX_REMINDERS = 50
 
 
 class ChannelSearch:
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: HistoryStore) -> None:
         self._history = history
 
     async def search(self, words: list[str], limit: int) -> tuple[list[Hit], bool]:
@@ -41,8 +41,8 @@ class OwnReminders:
     async def add(self, text: str, due: datetime) -> int:
         turn = current_turn.get()
         question, unix = turn.question, round(due.timestamp())
-        if len(await self._reminders.of(question.server.id, question.person.id)) >= MOST_REMINDERS:
-            raise ToolError(f"A person can have {MOST_REMINDERS} reminders.", "TOO_MANY_REMINDERS")
+        if len(await self._reminders.of(question.server.id, question.person.id)) >= MAX_REMINDERS:
+            raise ToolError(f"A person can have {MAX_REMINDERS} reminders.", "TOO_MANY_REMINDERS")
         held = turn.provenance if turn.confidential else turn.provenance.published()
         reminder_id = await self._reminders.add(
             question.place, question.person.id, unix, text, question.language, turn.confidential, held

@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bot.access.privacy import Provenance, may_see, of_copied_answer
+from bot.access.labels import Provenance, may_see, of_copied_answer
 from bot.access.rules import OPERATOR, Person, Place, may_call
-from bot.settings import Settings, SettingsError
+from bot.config.settings import Settings, SettingsError
 from bot.store.servers import Server, Servers
 from tools import Tool
 from tools.registry import Registry
 
-MOST_OFFERED = 128  # providers refuse a request with more
+MAX_OFFERED = 128  # providers refuse a request with more
 
 
 class Offer(NamedTuple):
     offered: list[Tool]
-    left_out: list[Tool]  # allowed, but past MOST_OFFERED
+    left_out: list[Tool]  # allowed, but past MAX_OFFERED
     locked: list[Tool]
 
 
@@ -43,7 +43,7 @@ class Toolbox:
         locked: list[Tool] = []
         for tool in self.tools(server, person).values():
             (allowed if may_call(server.rules, tool, person, place).value else locked).append(tool)
-        return Offer(allowed[:MOST_OFFERED], allowed[MOST_OFFERED:], locked)
+        return Offer(allowed[:MAX_OFFERED], allowed[MAX_OFFERED:], locked)
 
     def behind_copy(self, server: Server, place: Place) -> Provenance:
         return of_copied_answer(server.rules, self.tools(server).values(), place)

@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Protocol
 
-from bot.access.privacy import PLAIN, Provenance
+from bot.access.labels import PLAIN, Provenance
 from bot.access.rules import Person, Place
 from bot.agent.events import Result
 from bot.agent.toolbox import Toolbox
 from bot.store.encoding import load_provenance
-from bot.store.history import Entry, Message
+from bot.store.history import Message, StoredMessage
 from bot.store.servers import Server
 from tools import Tool, ToolContext
 from tools.base import Json
 
 
 @dataclass(frozen=True)
-class Enclosures:
+class Attachments:
     """What came with a question."""
 
     quoted: str = ""  # the message that it replies to, with its speaker
@@ -40,7 +40,7 @@ class Question:
     direct: bool = False  # only the asker can read the reply
     reads_history: bool = True
     tool_choice: str = ""  # empty: TOOL_CHOICE
-    enclosures: Enclosures = field(default_factory=Enclosures)
+    attachments: Attachments = field(default_factory=Attachments)
     roles_read_at: float = field(default_factory=time.monotonic)
     in_progress: Container[int] = ()  # ids of questions that other turns are answering
 
@@ -59,7 +59,7 @@ class Front(Protocol):
     async def fresh_person(self) -> Person | None:
         """The asker with the roles of this moment, or None if those cannot be had."""
 
-    async def still_there(self, hits: list[Entry]) -> list[Entry]:
+    async def still_there(self, hits: list[StoredMessage]) -> list[StoredMessage]:
         """Those of the stored messages that are known to stand, as they now read."""
 
 
@@ -92,7 +92,7 @@ class Turn:
     def today(self) -> date:
         return datetime.now(self.context.timezone).date()
 
-    def reads(self, entries: list[Entry]) -> None:
+    def reads(self, entries: list[StoredMessage]) -> None:
         """Takes on the provenance of stored messages that go into its prompt."""
         place = self.question.place
         for held in {entry.provenance for entry in entries}:

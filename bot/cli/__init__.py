@@ -51,6 +51,7 @@ def main() -> None:
     options = parser().parse_args()
     from importlib import import_module
 
-    from bot.cli.session import execute
+    from bot.terminal.session import execute
 
-    sys.exit(execute(import_module(f"bot.cli.{options.command or 'run'}").main, options))
+    module = "bot.features.directory.terminal" if options.command == "directory" else None
+    sys.exit(execute(import_module(module or f"bot.cli.{options.command or 'run'}").main, options))

@@ -3,8 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
-from bot.cli.session import Stop, load_settings
 from bot.store.database import Database
+from bot.terminal.session import Stop, load_settings
 
 
 async def main(options: Namespace) -> int:

@@ -10,22 +10,22 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.access.rules import OPERATOR
-from bot.agent.desk import Desk
 from bot.agent.events import Answered, Drafted, ToolsFinished, ToolsStarted
+from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
-from bot.agent.memory import SessionMemory
-from bot.cli.session import FAILED, chosen_server, load_settings, typed
-from bot.cli.terminal import TerminalFront, operators_question, printable, settled_desk
+from bot.app import App
+from bot.config.settings import Settings
 from bot.llm.model import open_model
-from bot.settings import Settings
 from bot.store.servers import Server
+from bot.terminal.front import TerminalFront, operators_question, printable, settled_app
+from bot.terminal.session import FAILED, chosen_server, load_settings, typed
 
 TRACED_CHARACTERS = 400
 
 
 @dataclass
 class Chat:
-    desk: Desk
+    app: App
     agent: Agent
     server: Server
     tool_choice: str
@@ -60,7 +60,7 @@ class Chat:
             await self._tell_due_reminders()
 
     async def _tell_due_reminders(self) -> None:
-        reminders = self.desk.store.reminders
+        reminders = self.app.store.reminders
         for reminder in await reminders.of(self.server.id, OPERATOR.id):
             if reminder.due <= time.time():
                 _remark(f"⏰ {reminder.text}")
@@ -68,7 +68,7 @@ class Chat:
 
     def _with_local_times(self, note: str) -> str:
         def written(stamp: re.Match[str]) -> str:
-            moment = datetime.fromtimestamp(int(stamp[1]), self.desk.timezone(self.server))
+            moment = datetime.fromtimestamp(int(stamp[1]), self.app.timezone(self.server))
             return f"{moment:%Y-%m-%d %H:%M}" if stamp[2] == "F" else str(moment.tzinfo)
 
         return re.sub(r"<t:(\d+):(\w)>", written, note)
@@ -80,12 +80,12 @@ def _remark(text: str) -> None:
 
 @asynccontextmanager
 async def open_chat(settings: Settings, options: Namespace) -> AsyncIterator[Chat]:
-    async with settled_desk(settings) as desk:
-        server = chosen_server(settings, desk.store, options)
+    async with settled_app(settings) as app:
+        server = chosen_server(settings, app.store, options)
         choice = options.tool_choice or settings.tool_choice
-        desk.toolbox.check_choice(choice, "--tool-choice" if options.tool_choice else "TOOL_CHOICE")
+        app.toolbox.check_choice(choice, "--tool-choice" if options.tool_choice else "TOOL_CHOICE")
         async with open_model(settings) as model:
-            yield Chat(desk, Agent(desk, model, SessionMemory()), server, choice, options.trace)
+            yield Chat(app, Agent(app, model, SessionHistory()), server, choice, options.trace)
 
 
 async def main(options: Namespace) -> int:

@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bot.cli.session import Stop
-from bot.cli.terminal import printable
+from bot.config.settings import Settings
 from bot.discord.application import PORTAL, Application, LoginError, inspect_token
 from bot.llm.model import Exchange, Model
 from bot.llm.types import Failure, ModelError, ModelUnavailable, Prompt, Reply
 from bot.logs import redact
-from bot.settings import Settings
 from bot.store.database import DatabaseRefused
+from bot.terminal.front import printable
+from bot.terminal.session import Stop
 from tools import ToolContext, ToolError
-from tools.calculator import calculate
+from tools.builtin.calculator import calculate
 
 MAIN_MODEL = {"url": "OPENAI_BASE_URL", "key": "OPENAI_API_KEY", "model": "MODEL", "body": "MODEL_EXTRA_BODY"}
 FALLBACK_MODEL = {
@@ -43,7 +43,7 @@ class Faulty(Exception):
 
 
 @dataclass
-class Report:
+class Checklist:
     secrets: list[str] = field(default_factory=list)
     failures: int = 0
 
@@ -67,29 +67,31 @@ class Report:
             self.tell("FAILED", subject, f"{type(error).__name__}. Check its settings, and any proxy.")
 
 
-async def check_token(report: Report, token: str) -> Application | None:
-    with report.checking("token"):
+async def check_token(checklist: Checklist, token: str) -> Application | None:
+    with checklist.checking("token"):
         application = await inspect_token(token)
-        report.tell("ok", "token", f"belongs to {application.name}")
+        checklist.tell("ok", "token", f"belongs to {application.name}")
         return application
     return None
 
 
-def check_switches(report: Report, application: Application) -> None:
+def check_switches(checklist: Checklist, application: Application) -> None:
     page = f"{PORTAL}/{application.id}"
     if application.reads_messages:
-        report.tell("ok", "intents", "Message Content is on")
+        checklist.tell("ok", "intents", "Message Content is on")
     else:
         mend = f"To let it follow whole channels, switch it on at {page}/bot"
-        report.tell("advice", "intents", f"Message Content Intent is off: the bot sees only mentions. {mend}")
+        checklist.tell(
+            "advice", "intents", f"Message Content Intent is off: the bot sees only mentions. {mend}"
+        )
     if application.has_endpoint_url:
         mend = f"Clear the Interactions Endpoint URL at {page}/information"
-        report.tell("FAILED", "interactions", f"No command or click can reach the bot. {mend}")
+        checklist.tell("FAILED", "interactions", f"No command or click can reach the bot. {mend}")
     else:
-        report.tell("ok", "interactions", "commands and clicks reach the bot")
+        checklist.tell("ok", "interactions", "commands and clicks reach the bot")
     if application.needs_code_grant:
         mend = f"Switch off Requires OAuth2 Code Grant at {page}/bot"
-        report.tell("advice", "invite", f"The invite link cannot add the bot to a server. {mend}")
+        checklist.tell("advice", "invite", f"The invite link cannot add the bot to a server. {mend}")
 
 
 @contextmanager

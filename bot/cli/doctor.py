@@ -8,22 +8,18 @@ from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bot.agent.desk import open_desk
-from bot.agent.toolbox import MOST_OFFERED
+from bot.agent.toolbox import MAX_OFFERED
+from bot.app import open_app
 from bot.cli.checks import (
     FALLBACK_MODEL,
     MAIN_MODEL,
+    Checklist,
     Faulty,
-    Report,
     check_switches,
     check_token,
     try_tool_call,
 )
-from bot.cli.session import FAILED, MISUSED
-from bot.cli.terminal import MCP_PATIENCE_S
-from bot.discord.application import Application, joined_servers
-from bot.llm.model import Model, open_model
-from bot.settings import (
+from bot.config.settings import (
     ENV_FILE,
     NAMES,
     Settings,
@@ -32,9 +28,13 @@ from bot.settings import (
     saved_variables,
     sift_settings,
 )
+from bot.discord.application import Application, joined_servers
+from bot.llm.model import Model, open_model
 from bot.store.database import StorageError
 from bot.store.health import is_intact
 from bot.store.store import open_store
+from bot.terminal.front import MCP_PATIENCE_S
+from bot.terminal.session import FAILED, MISUSED
 from tools.registry import Registry
 
 
@@ -42,56 +42,56 @@ async def main(options: Namespace) -> int:
     logging.disable()  # the log would say each fault a second time
     variables = read_variables()
     settings, faults = sift_settings(variables, needs=("DISCORD_TOKEN", "MODEL"))
-    report = Report(settings.secrets)
+    checklist = Checklist(settings.secrets)
 
     def can_check(subject: str, *needs: str) -> bool:
         if lacking := [name for name in needs if name in faults]:
-            report.tell("skipped", subject, f"needs {', '.join(lacking)}")
+            checklist.tell("skipped", subject, f"needs {', '.join(lacking)}")
         return not lacking
 
-    _check_settings(report, settings, faults)
+    _check_settings(checklist, settings, faults)
     vouched: set[int] = set()
     if can_check("database", "DATABASE_PATH"):
-        with report.checking("database"):
-            vouched = await _check_database(report, settings.database_path)
-    if can_check("token", "DISCORD_TOKEN") and (app := await check_token(report, settings.discord_token)):
-        check_switches(report, app)
+        with checklist.checking("database"):
+            vouched = await _check_database(checklist, settings.database_path)
+    if can_check("token", "DISCORD_TOKEN") and (app := await check_token(checklist, settings.discord_token)):
+        check_switches(checklist, app)
         if can_check("servers", "SERVER_IDS"):
-            with report.checking("servers"):
-                await _check_servers(report, settings, app, vouched)
+            with checklist.checking("servers"):
+                await _check_servers(checklist, settings, app, vouched)
     if can_check("model", *MAIN_MODEL.values()):
         fallback = bool(settings.fallback_model) and can_check("fallback", *FALLBACK_MODEL.values())
-        with report.checking("model"):
-            await _check_models(report, settings, fallback)
-    with report.checking("tools"):
-        await _check_tools(report, settings, variables)
-    print(f"\n{report.failures} failed." if report.failures else "\nNothing failed.")
-    return MISUSED if faults else FAILED if report.failures else 0
+        with checklist.checking("model"):
+            await _check_models(checklist, settings, fallback)
+    with checklist.checking("tools"):
+        await _check_tools(checklist, settings, variables)
+    print(f"\n{checklist.failures} failed." if checklist.failures else "\nNothing failed.")
+    return MISUSED if faults else FAILED if checklist.failures else 0
 
 
-def _check_settings(report: Report, settings: Settings, faults: Mapping[str, str]) -> None:
+def _check_settings(checklist: Checklist, settings: Settings, faults: Mapping[str, str]) -> None:
     for fault in faults.values():
-        report.tell("FAILED", "settings", f"{fault}. Run `deskhand setup`, or edit .env.")
+        checklist.tell("FAILED", "settings", f"{fault}. Run `deskhand setup`, or edit .env.")
     if not faults:
-        report.tell("ok", "settings", "complete")
+        checklist.tell("ok", "settings", "complete")
     saved = saved_variables()
     for name in saved:
         close = get_close_matches(name.upper(), NAMES, 1, 0.85)
         if name not in NAMES and close and close[0] not in saved:
-            report.tell("advice", "settings", f"{name} in .env is no setting. Did you mean {close[0]}?")
+            checklist.tell("advice", "settings", f"{name} in .env is no setting. Did you mean {close[0]}?")
         elif name in NAMES and os.environ.get(name, "").strip() not in ("", saved[name]):
-            report.tell("advice", "settings", f"{name} in the environment overrides the one in .env.")
+            checklist.tell("advice", "settings", f"{name} in the environment overrides the one in .env.")
     if (settings.fallback_base_url or settings.fallback_api_key) and not settings.fallback_model:
-        report.tell("advice", "settings", "There is no fallback until FALLBACK_MODEL is set.")
+        checklist.tell("advice", "settings", "There is no fallback until FALLBACK_MODEL is set.")
     if saved and _is_open_to_others(ENV_FILE):
-        report.tell("advice", "settings", "Other users can read .env. Run: chmod 600 .env")
+        checklist.tell("advice", "settings", "Other users can read .env. Run: chmod 600 .env")
 
 
 def _is_open_to_others(path: Path) -> bool:
     return os.name == "posix" and bool(path.stat().st_mode & 0o077)
 
 
-async def _check_database(report: Report, path: Path) -> set[int]:
+async def _check_database(checklist: Checklist, path: Path) -> set[int]:
     """Returns the servers where the application's owner has used the bot."""
     damaged = f"{path} is damaged. Stop the bot, and restore a backup."
     try:
@@ -101,15 +101,17 @@ async def _check_database(report: Report, path: Path) -> set[int]:
     except StorageError as error:
         raise Faulty(f"{damaged} ({error})") from None
     if not os.access(path, os.W_OK):
-        report.tell("FAILED", "database", f"{path} is read-only. Give it to the user who runs the bot.")
+        checklist.tell("FAILED", "database", f"{path} is read-only. Give it to the user who runs the bot.")
     elif _is_open_to_others(path):
-        report.tell("FAILED", "database", f"Other users can read its messages. Run: chmod 600 {path}*")
+        checklist.tell("FAILED", "database", f"Other users can read its messages. Run: chmod 600 {path}*")
     else:
-        report.tell("ok", "database", f"{path} opens and is intact")
+        checklist.tell("ok", "database", f"{path} opens and is intact")
     return {server.id for server in store.servers.known.values() if server.standing.vouched}
 
 
-async def _check_servers(report: Report, settings: Settings, app: Application, vouched: set[int]) -> None:
+async def _check_servers(
+    checklist: Checklist, settings: Settings, app: Application, vouched: set[int]
+) -> None:
     joined, listed = await joined_servers(settings.discord_token), settings.server_ids
     if not joined:
         raise Faulty(f"The bot is in no server. Invite it: {app.invite_url}")
@@ -117,39 +119,39 @@ async def _check_servers(report: Report, settings: Settings, app: Application, v
     for server in joined:
         name = f"{server.name} ({server.id})"
         if server in served:
-            report.tell("ok", "servers", f"serves {name}")
+            checklist.tell("ok", "servers", f"serves {name}")
         else:
             mend = "To serve it, list it in SERVER_IDS, with any others to serve."
-            report.tell("advice" if served else "FAILED", "servers", f"{name} is not served. {mend}")
+            checklist.tell("advice" if served else "FAILED", "servers", f"{name} is not served. {mend}")
     for variable, ids in (("SERVER_IDS", listed), ("PLUGIN_SERVER_IDS", settings.plugin_server_ids)):
         for absent in sorted(set(ids) - {server.id for server in joined}):
             mend = f"Check the id, or invite it: {app.invite_url}"
-            report.tell("advice", "servers", f"{variable} lists {absent}, where the bot is not. {mend}")
+            checklist.tell("advice", "servers", f"{variable} lists {absent}, where the bot is not. {mend}")
 
 
-async def _check_models(report: Report, settings: Settings, fallback: bool) -> None:
+async def _check_models(checklist: Checklist, settings: Settings, fallback: bool) -> None:
     """Each endpoint alone, or the fallback would hide a failure of the first."""
     roles = [("model", MAIN_MODEL), ("fallback", FALLBACK_MODEL)][: 1 + fallback]
     async with open_model(settings) as both:
         for (subject, names), endpoint in zip(roles, both.endpoints, strict=False):
-            with report.checking(subject):
+            with checklist.checking(subject):
                 outcome = await try_tool_call(Model([endpoint], settings), settings, names)
-                report.tell("ok", subject, f"{endpoint.name} {outcome}")
+                checklist.tell("ok", subject, f"{endpoint.name} {outcome}")
 
 
-async def _check_tools(report: Report, settings: Settings, variables: Mapping[str, str]) -> None:
+async def _check_tools(checklist: Checklist, settings: Settings, variables: Mapping[str, str]) -> None:
     with TemporaryDirectory() as folder:  # a database of its own, as the real one may be what is broken
         apart = settings.model_copy(update={"database_path": Path(folder, "scratch.db")})
-        async with open_desk(apart, variables, Path.cwd()) as desk:
-            await desk.mcp.settled(MCP_PATIENCE_S)
-            _describe_tools(report, desk.toolbox.registry)
+        async with open_app(apart, variables, Path.cwd()) as app:
+            await app.mcp.settled(MCP_PATIENCE_S)
+            _describe_tools(checklist, app.toolbox.registry)
             try:
-                desk.toolbox.check_choice(settings.tool_choice)
+                app.toolbox.check_choice(settings.tool_choice)
             except SettingsError as fault:
-                report.tell("FAILED", "tools", str(fault))
+                checklist.tell("FAILED", "tools", str(fault))
 
 
-def _describe_tools(report: Report, registry: Registry) -> None:
+def _describe_tools(checklist: Checklist, registry: Registry) -> None:
     builtin, everything = registry.tools(extensions=False), registry.tools(extensions=True)
     added = [tool for name, tool in everything.items() if name not in builtin]
     for subject, is_mcp, mend in (
@@ -158,10 +160,12 @@ def _describe_tools(report: Report, registry: Registry) -> None:
     ):
         broken = [source for source in registry.problems if source.startswith("plugins/") != is_mcp]
         for source in broken:
-            report.tell("FAILED", subject, f"{source}: {registry.problems[source].rstrip('.')}. {mend}")
+            checklist.tell("FAILED", subject, f"{source}: {registry.problems[source].rstrip('.')}. {mend}")
         count = sum(bool(tool.mcp_server) == is_mcp for tool in added)
         if count or not broken:
-            report.tell("ok", subject, f"{count} tool{'s' * (count != 1)}")
-    if len(everything) > MOST_OFFERED:
-        excess = f"There are {len(everything)}, and the model is offered only a person's first {MOST_OFFERED}"
-        report.tell("advice", "tools", f"{excess}. Allow each role fewer, or remove a plugin or MCP server.")
+            checklist.tell("ok", subject, f"{count} tool{'s' * (count != 1)}")
+    if len(everything) > MAX_OFFERED:
+        excess = f"There are {len(everything)}, and the model is offered only a person's first {MAX_OFFERED}"
+        checklist.tell(
+            "advice", "tools", f"{excess}. Allow each role fewer, or remove a plugin or MCP server."
+        )

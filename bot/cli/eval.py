@@ -3,14 +3,14 @@
 import sys
 from argparse import Namespace
 
-from bot.cli.session import Stop, load_settings
-from bot.cli.terminal import printable
 from bot.evaluation.cases import load_cases
 from bot.evaluation.report import report
 from bot.evaluation.scoring import missed
 from bot.evaluation.trial import Trial, open_examiner
 from bot.llm.types import ModelError
 from bot.locales import say
+from bot.terminal.front import printable
+from bot.terminal.session import Stop, load_settings
 
 
 async def main(options: Namespace) -> int:

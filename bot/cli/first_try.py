@@ -6,8 +6,8 @@ from argparse import Namespace
 
 from bot.cli import run
 from bot.cli.chat import open_chat
-from bot.cli.session import FAILED, execute, load_settings
-from bot.settings import read_variables
+from bot.config.settings import read_variables
+from bot.terminal.session import FAILED, execute, load_settings
 
 QUESTION = "What time is it? Also, what is 128 times 256?"
 

@@ -5,8 +5,8 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from bot.cli.session import Stop, typed
-from bot.cli.terminal import printable
+from bot.terminal.front import printable
+from bot.terminal.session import Stop, typed
 
 
 async def ask(question: str, default: str = "", *, shown: str = "", secret: bool = False) -> str:

@@ -4,27 +4,27 @@ import logging
 from argparse import Namespace
 from pathlib import Path
 
-from bot.agent.desk import open_desk
-from bot.cli.session import MISUSED, Stop, load_settings
-from bot.settings import read_variables
+from bot.app import open_app
+from bot.config.settings import read_variables
 from bot.store.database import sole_bot
+from bot.terminal.session import MISUSED, Stop, load_settings
 
 
 async def main(options: Namespace) -> int:
     settings = load_settings("DISCORD_TOKEN", "MODEL", log_level=logging.INFO)
     # These take a second to import: a fault in the settings is told before that.
+    from bot.agent.history import StoredHistory
     from bot.agent.loop import Agent
-    from bot.agent.memory import StoredMemory
     from bot.discord.application import BadToken, LoginError
     from bot.discord.run import serve
     from bot.llm.model import open_model
 
     with sole_bot(settings.database_path):
-        async with open_desk(settings, read_variables(), Path.cwd()) as desk, open_model(settings) as model:
+        async with open_app(settings, read_variables(), Path.cwd()) as app, open_model(settings) as model:
             if "__" not in settings.tool_choice:  # an MCP server's tools come later
-                desk.toolbox.check_choice(settings.tool_choice)
+                app.toolbox.check_choice(settings.tool_choice)
             try:
-                await serve(desk, Agent(desk, model, StoredMemory(desk.store.history)))
+                await serve(app, Agent(app, model, StoredHistory(app.store.history)))
             except BadToken as error:
                 raise Stop(str(error), MISUSED) from None
             except LoginError as error:

@@ -7,14 +7,14 @@ from argparse import Namespace
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from bot.cli.checks import MAIN_MODEL, Report, check_switches, check_token, explained, try_tool_call
+from bot.cli.checks import MAIN_MODEL, Checklist, check_switches, check_token, explained, try_tool_call
 from bot.cli.prompts import ask, keep_anyway, picked, show_numbered
-from bot.cli.session import MISUSED, Stop
+from bot.config.envfile import update_env_file
+from bot.config.settings import ENV_FILE, OPENAI_URL, Settings, SettingsError, saved_variables, sift_settings
 from bot.discord.application import PORTAL, Application
-from bot.envfile import update_env_file
 from bot.llm.model import open_model
 from bot.llm.types import ModelError
-from bot.settings import ENV_FILE, OPENAI_URL, Settings, SettingsError, saved_variables, sift_settings
+from bot.terminal.session import MISUSED, Stop
 
 EMBEDDED = "local"
 PROVIDERS = {
@@ -35,7 +35,7 @@ PROVIDERS = {
     "LM Studio": "http://localhost:1234/v1",
     "Embedded": EMBEDDED,
 }
-MOST_MODELS_SHOWN = 40
+MAX_MODELS_SHOWN = 40
 PORTAL_STEPS = f"""\
 Step 1 of 2: Discord. Open {PORTAL}
   - Choose New Application, and name it.
@@ -82,7 +82,7 @@ class Interview:
     def __init__(self, saved: dict[str, str]) -> None:
         self.answers: dict[str, str] = {}
         self._saved = saved
-        self._report = Report(_settings(saved).secrets + _settings(os.environ).secrets)
+        self._report = Checklist(_settings(saved).secrets + _settings(os.environ).secrets)
 
     async def discord(self) -> Application | None:
         question = "Bot token" if self._known("DISCORD_TOKEN") else "Bot token (Enter for none yet)"
@@ -128,7 +128,7 @@ class Interview:
         default = last_model if _same_server(last_url, url) and not was_embedded else ""
         default = default or (models[0] if len(models) == 1 else "")
         question = "Model (number or name)" if models else "Model name"
-        while not await self._ask("MODEL", question, default, choices=models[:MOST_MODELS_SHOWN]):
+        while not await self._ask("MODEL", question, default, choices=models[:MAX_MODELS_SHOWN]):
             pass
 
     async def _ask_provider(self, default: str) -> str:
@@ -152,9 +152,9 @@ class Interview:
                     if error.kind != "unknown_model":
                         raise
                     print("This endpoint does not list its models.", flush=True)
-        show_numbered(models[:MOST_MODELS_SHOWN])
-        if len(models) > MOST_MODELS_SHOWN:
-            print(f"      and {len(models) - MOST_MODELS_SHOWN} more, which you can give by name", flush=True)
+        show_numbered(models[:MAX_MODELS_SHOWN])
+        if len(models) > MAX_MODELS_SHOWN:
+            print(f"      and {len(models) - MAX_MODELS_SHOWN} more, which you can give by name", flush=True)
         return models
 
     async def _ask(

@@ -18,7 +18,7 @@ PERMISSIONS = discord.Permissions(
 )
 
 
-def is_passing(failure: BaseException) -> bool:
+def is_transient(failure: BaseException) -> bool:
     """Whether the same call may work later."""
     return not isinstance(failure, discord.HTTPException) or failure.status >= 500 or failure.status == 429
 

@@ -9,19 +9,21 @@ from typing import Any
 import discord
 
 from bot.access.rules import Place
-from bot.agent.desk import Desk
 from bot.agent.loop import Agent
+from bot.app import App
+from bot.background import spawn
 from bot.clock import id_at
-from bot.discord import commands, recovery, reminders
+from bot.discord import commands
 from bot.discord.application import Application
-from bot.discord.background import spawn
-from bot.discord.commands.visit import act
-from bot.discord.confirmations import Confirmations
-from bot.discord.messages import Inbox
-from bot.discord.pacing import Pacer, uncancellable
-from bot.discord.questions import Questions
-from bot.discord.recorder import Recorder
+from bot.discord.commands.context import act
+from bot.discord.incoming.inbox import Inbox
+from bot.discord.incoming.questions import Questions
+from bot.discord.incoming.recorder import Recorder
+from bot.discord.outgoing import recovery
+from bot.discord.outgoing.confirmations import Confirmations
+from bot.discord.outgoing.pacing import Pacer, uncancellable
 from bot.discord.serving import Serving
+from bot.features.routines import delivery as reminders
 from bot.locales import say
 from bot.logs import incident
 from bot.store.servers import Standing
@@ -33,7 +35,7 @@ AFTER_FAILURE_S = 30
 
 
 class Bot(discord.AutoShardedClient):
-    def __init__(self, desk: Desk, agent: Agent, application: Application) -> None:
+    def __init__(self, app: App, agent: Agent, application: Application) -> None:
         self.pacer = Pacer()
         super().__init__(
             intents=discord.Intents(guilds=True, messages=True, message_content=application.reads_messages),
@@ -44,10 +46,10 @@ class Bot(discord.AutoShardedClient):
             http_trace=self.pacer.trace,
         )
         self.http.request = uncancellable(self.http.request)  # type: ignore[method-assign]
-        self.desk = desk
+        self.app = app
         self.agent = agent
-        self.serving = Serving(self, desk.store, application, desk.settings.server_ids)
-        self.recorder = Recorder(self, desk.store)
+        self.serving = Serving(self, app.store, application, app.settings.server_ids)
+        self.recorder = Recorder(self, app.store)
         self.confirmations = Confirmations()
         self.questions = Questions(self)
         self.tree = commands.tree_of(self)
@@ -55,8 +57,8 @@ class Bot(discord.AutoShardedClient):
         self._chores: list[asyncio.Task[None]] = []
 
     async def setup_hook(self) -> None:
-        store = self.desk.store
-        for server_id in self.desk.settings.server_ids:  # in this order, as the first gets the plugins
+        store = self.app.store
+        for server_id in self.app.settings.server_ids:  # in this order, as the first gets the plugins
             if server_id not in store.servers.known:
                 await store.save_server(server_id, Standing(served=True))
         left_open = await store.replies.still_open()
@@ -79,8 +81,8 @@ class Bot(discord.AutoShardedClient):
 
     async def _tidy(self) -> None:
         for server_id in self.serving.left_meanwhile():
-            await self.desk.store.leave_server(server_id)
-        await self.desk.store.expire()
+            await self.app.store.leave_server(server_id)
+        await self.app.store.expire()
 
     async def close(self) -> None:
         await self.questions.close()
@@ -89,7 +91,7 @@ class Bot(discord.AutoShardedClient):
         await super().close()
 
     async def on_ready(self) -> None:
-        served = sum(server.served for server in self.desk.store.servers.known.values())
+        served = sum(server.served for server in self.app.store.servers.known.values())
         log.info("Ready as %s; servers joined: %d, served: %d", self.user, len(self.guilds), served)
 
     async def on_error(self, event: str, /, *args: Any, **kwargs: Any) -> None:
@@ -102,7 +104,7 @@ class Bot(discord.AutoShardedClient):
         await self.recorder.reconcile(guild)
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
-        known = self.desk.store.servers.known.get(guild.id)
+        known = self.app.store.servers.known.get(guild.id)
         greeted = bool(known and known.served and known.standing.application_id)
         self.recorder.connected(guild)
         if (server := await self.serving.server(guild)) and not greeted:
@@ -112,7 +114,7 @@ class Bot(discord.AutoShardedClient):
 
     async def on_guild_remove(self, guild: discord.Guild) -> None:
         self.questions.cancel(lambda asked: asked.is_in(guild.id))
-        await self.desk.store.leave_server(guild.id)
+        await self.app.store.leave_server(guild.id)
 
     async def on_interaction(self, interaction: discord.Interaction["Bot"]) -> None:
         if interaction.type in (discord.InteractionType.component, discord.InteractionType.modal_submit):
@@ -151,7 +153,7 @@ class Bot(discord.AutoShardedClient):
 
     def _stored_place(self, event: Any) -> Place | None:
         """None for a stranger's server. A DM's messages are found by their ids alone."""
-        known = not event.guild_id or event.guild_id in self.desk.store.servers.known
+        known = not event.guild_id or event.guild_id in self.app.store.servers.known
         return Place(event.guild_id or 0, event.channel_id) if known else None
 
     async def _deleted(self, event: Any, message_ids: set[int]) -> None:
@@ -163,5 +165,5 @@ class Bot(discord.AutoShardedClient):
         self.questions.cancel(
             lambda asked: channel_id in (asked.channel.id, getattr(asked.channel, "parent_id", 0))
         )
-        if server_id in self.desk.store.servers.known:
-            await self.desk.store.erase.channels(server_id, [channel_id])
+        if server_id in self.app.store.servers.known:
+            await self.app.store.erase.channels(server_id, [channel_id])

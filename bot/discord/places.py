@@ -6,7 +6,7 @@ import discord
 
 from bot.access.rules import Person, Place
 from bot.discord.application import DISCORD_FAILURES
-from bot.discord.screens import Refused
+from bot.discord.ui.screens import Refused
 
 ServerChannel = discord.abc.GuildChannel | discord.Thread
 User = discord.User | discord.Member

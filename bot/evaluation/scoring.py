@@ -7,8 +7,8 @@ from enum import StrEnum
 from bot.agent.events import Result
 from bot.evaluation.cases import Expected, found
 from bot.evaluation.trial import Trial
+from bot.features.routines.tools import due_time
 from bot.locales.language import language_of
-from tools.reminders import due_time
 
 ALWAYS_FAIR = "get_current_time"  # a careful model looks at the clock before a forecast or a reminder
 DUE_TOLERANCE = timedelta(minutes=3)

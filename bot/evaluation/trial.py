@@ -9,18 +9,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.agent import prompt
-from bot.agent.desk import Desk, open_desk
 from bot.agent.events import Answered, Drafted, Result, ToolsFinished
+from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
-from bot.agent.memory import SessionMemory
 from bot.agent.toolbox import Toolbox
-from bot.cli.terminal import TerminalFront, operators_question
+from bot.app import App, open_app
+from bot.config.settings import Settings
 from bot.evaluation.cases import ZONE, Case
 from bot.llm.model import Model, open_model
 from bot.llm.types import Failure, ModelError, Usage
-from bot.settings import Settings
 from bot.store.servers import Server
 from bot.store.store import LOCAL_WORKSPACE
+from bot.terminal.front import TerminalFront, operators_question
 from tools import Tool, ToolContext, ToolError
 from tools.base import Json
 from tools.registry import Registry
@@ -47,7 +47,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Examiner:
-    desk: Desk
+    app: App
     model: Model
 
     async def ask(self, case: Case, tool_choice: str) -> Trial:
@@ -55,7 +55,7 @@ class Examiner:
         question = operators_question(case.ask, Server(LOCAL_WORKSPACE), tool_choice)
         language = question.language
         question = replace(question, message=question.message._replace(speaker=SPEAKERS[language]))
-        agent = Agent(self._desk_for(case), self.model, SessionMemory())
+        agent = Agent(self._app_for(case), self.model, SessionHistory())
         began, clock, words, usage = datetime.now(ZONE), time.monotonic(), "", Usage()
         results: list[Result] = []
         async for event in agent.answer(question, TerminalFront(asks=False)):
@@ -69,10 +69,10 @@ class Examiner:
                 usage = event.usage
         return Trial(case, language, began, results, words, time.monotonic() - clock, usage)
 
-    def _desk_for(self, case: Case) -> Desk:
-        tools = self.desk.toolbox.registry.tools(extensions=False).values()
+    def _app_for(self, case: Case) -> App:
+        tools = self.app.toolbox.registry.tools(extensions=False).values()
         registry = Registry(tool if tool.name in REAL_TOOLS else _canned(tool, case) for tool in tools)
-        return replace(self.desk, toolbox=Toolbox(registry, self.desk.settings, self.desk.store.servers))
+        return replace(self.app, toolbox=Toolbox(registry, self.app.settings, self.app.store.servers))
 
 
 def _canned(tool: Tool, case: Case) -> Tool:
@@ -93,5 +93,5 @@ async def open_examiner(settings: Settings) -> AsyncIterator[Examiner]:
     with TemporaryDirectory() as folder:
         own = {"database_path": Path(folder, "eval.db"), "timezone": ZONE}
         settings = settings.model_copy(update=own | {"fallback_model": "", "searxng_url": None})
-        async with open_desk(settings, {}, Path(folder)) as desk, open_model(settings) as model:
-            yield Examiner(desk, model)
+        async with open_app(settings, {}, Path(folder)) as app, open_model(settings) as model:
+            yield Examiner(app, model)

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 from pydantic_core import to_json
 
-from bot.llm import chat, responses
 from bot.llm.endpoint import Endpoint
 from bot.llm.failures import Failed
-from bot.llm.quirks import Quirk, asked_for, optional_fields
-from bot.llm.reader import Reader
-from bot.llm.transcript import Round, fitted, sizes, transcribe
 from bot.llm.types import Json, Prompt, Reply
 from bot.llm.watchdog import Watchdog
+from bot.llm.wire import chat, responses
+from bot.llm.wire.quirks import Quirk, asked_for, optional_fields
+from bot.llm.wire.reader import Reader
+from bot.llm.wire.transcript import Round, fitted, sizes, transcribe
 from tools import Tool
 
 log = logging.getLogger(__name__)
@@ -89,7 +89,7 @@ class Attempt:
         if failure.kind == "empty":
             again, self._may_ask_again = self._may_ask_again, False
             return again
-        if not failure.passing or not self._pauses:
+        if not failure.transient or not self._pauses:
             return False
         pause = failure.retry_after + self._pauses.pop(0) * random.uniform(0.7, 1.3)
         if failure.retry_after > MAX_RETRY_AFTER or pause >= self.watchdog.budget:

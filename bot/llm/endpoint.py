@@ -14,9 +14,9 @@ import httpx2
 import openai
 
 from bot.llm.failures import Broken, Failed, refusal
-from bot.llm.quirks import Quirk
 from bot.llm.types import Json
 from bot.llm.watchdog import Watchdog
+from bot.llm.wire.quirks import Quirk
 
 CONNECT_SECONDS = 3
 LOOKUP_AND_CONNECT_SECONDS = 8
@@ -156,7 +156,7 @@ def _parsed(payload: bytes) -> Json:
     with contextlib.suppress(ValueError):
         if isinstance(event := json.loads(payload.decode(errors="replace")), dict):
             return event
-    raise Failed("down", "the answer is not JSON; is the base URL right?", passing=True)
+    raise Failed("down", "the answer is not JSON; is the base URL right?", transient=True)
 
 
 @contextlib.contextmanager
@@ -176,4 +176,4 @@ def _failures() -> Iterator[None]:
             causes.append(cause)
         if any(isinstance(cause, TimeoutError) for cause in causes):  # not worth a second wait
             raise Broken("down", "no connection in time") from None
-        raise Broken("down", f"connection failed ({type(causes[-1]).__name__})", passing=True) from None
+        raise Broken("down", f"connection failed ({type(causes[-1]).__name__})", transient=True) from None

@@ -44,12 +44,12 @@ class Failed(Exception):
     echoes = False  # its error held a copy of the input
 
     def __init__(
-        self, kind: Failure, summary: str, *, words: str = "", passing: bool = False, retry_after: float = 0
+        self, kind: Failure, summary: str, *, words: str = "", transient: bool = False, retry_after: float = 0
     ) -> None:
         super().__init__(summary)
         self.kind = kind
         self.words = words
-        self.passing = passing  # the same request may work in a moment
+        self.transient = transient  # the same request may work in a moment
         self.retry_after = retry_after
 
     def for_log(self, secrets: list[str], sent: str | None) -> str:
@@ -86,8 +86,8 @@ def refusal(status: int | None, body: object, headers: Mapping[str, str] | None 
     kind = _KIND_BY_STATUS.get(status, "down" if status >= 500 else "refused")
     kind = next((k for k, pattern in _KIND_BY_WORDS.items() if re.search(pattern, words, re.I)), kind)
     summary = " ".join(dict.fromkeys(["status", str(status), *codes]))
-    passing = kind in ("down", "busy")
-    failure = Failed(kind, summary, words=words, passing=passing, retry_after=_retry_after(headers or {}))
+    transient = kind in ("down", "busy")
+    failure = Failed(kind, summary, words=words, transient=transient, retry_after=_retry_after(headers or {}))
     failure.echoes = any(key in _ECHOES for key, _ in leaves)
     return failure
 

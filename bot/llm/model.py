@@ -5,15 +5,15 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from urllib.parse import urlsplit
 
+from bot.config.settings import Settings
 from bot.llm.attempt import Attempt, Request
-from bot.llm.embedded import embedded_endpoint
+from bot.llm.embedded.chat_model import embedded_endpoint
 from bot.llm.endpoint import Endpoint
 from bot.llm.failures import Broken, Failed
-from bot.llm.quirks import Quirk
-from bot.llm.reader import Reader
-from bot.llm.transcript import Round
 from bot.llm.types import ModelError, Prompt, Reply, Retracted, Said, Usage
-from bot.settings import Settings
+from bot.llm.wire.quirks import Quirk
+from bot.llm.wire.reader import Reader
+from bot.llm.wire.transcript import Round
 from tools import Tool
 
 log = logging.getLogger(__name__)

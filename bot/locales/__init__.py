@@ -1,4 +1,4 @@
-"""Every fixed sentence, from the TOML catalogues in the folder of its language."""
+"""Every fixed sentence, from the TOML catalogues in the folder of its language and in each feature's `locales/`."""
 
 import re
 import tomllib
@@ -13,9 +13,13 @@ _MARKDOWN = re.compile(r"([\\*_~`|<>\[\]#@])")
 @cache
 def catalogue(language: str) -> dict[str, str]:
     """Sentences by `table.key`."""
+    of_features = (
+        feature / "locales" / f"{language}.toml" for feature in (files("bot") / "features").iterdir()
+    )
     return {
         f"{table}.{key}": sentence
-        for file in (files(__package__) / language).iterdir()
+        for file in [*(files(__package__) / language).iterdir(), *of_features]
+        if file.is_file()
         for table, sentences in tomllib.loads(file.read_text("utf-8")).items()
         for key, sentence in sentences.items()
     }

@@ -3,7 +3,7 @@
 import json
 from functools import lru_cache
 
-from bot.access.privacy import PLAIN, Provenance
+from bot.access.labels import PLAIN, Provenance
 from bot.llm.types import PastCall
 
 

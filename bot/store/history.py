@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bot.access.privacy import Provenance
+from bot.access.labels import Provenance
 from bot.access.rules import Place
 from bot.llm.types import PastCall
 from bot.store.database import Database
 from bot.store.encoding import dump_provenance, dump_rounds, load_provenance
 
-MOST_ENTRIES = 600
+MAX_ENTRIES = 600
 
 _COLUMNS = "id, speaker, text, attached, answer, rounds, provenance"
 _HERE = "server_id = :server AND conversation_id = :conversation"
@@ -35,7 +35,7 @@ class Answer:
     attached: str = ""  # the text of the question's files
 
 
-class Entry(NamedTuple):
+class StoredMessage(NamedTuple):
     """A stored message and its answer. `rounds` and `provenance` are as `encoding` wrote them."""
 
     id: int
@@ -60,7 +60,7 @@ def where(place: Place) -> dict[str, int]:
     return {"server": place.server_id, "conversation": place.conversation_id, "channel": place.channel_id}
 
 
-class History:
+class HistoryStore:
     def __init__(self, db: Database) -> None:
         self._db = db
 
@@ -100,22 +100,22 @@ class History:
         )
         await self._db.run(f"UPDATE messages SET answered_privately = 1 WHERE {_HERE} AND id = :id", values)
 
-    async def of_channel(self, place: Place, first_id: int, before_id: int) -> list[Entry]:
+    async def of_channel(self, place: Place, first_id: int, before_id: int) -> list[StoredMessage]:
         """The newest entries from `first_id` on, oldest first."""
         rows = await self._db.run(
             f"""SELECT {_COLUMNS}, answered_privately, slash FROM messages
-                WHERE {_HERE} AND id >= :first AND id < :before ORDER BY id DESC LIMIT {MOST_ENTRIES + 1}""",
+                WHERE {_HERE} AND id >= :first AND id < :before ORDER BY id DESC LIMIT {MAX_ENTRIES + 1}""",
             where(place) | {"first": first_id, "before": before_id},
         )
-        return list(map(Entry._make, reversed(rows)))
+        return list(map(StoredMessage._make, reversed(rows)))
 
-    async def of_person(self, server_id: int, author_id: int, first_id: int) -> list[Entry]:
+    async def of_person(self, server_id: int, author_id: int, first_id: int) -> list[StoredMessage]:
         rows = await self._db.run(
             f"""SELECT {_COLUMNS} FROM private_turns WHERE server_id = ? AND author_id = ? AND id >= ?
-                ORDER BY id DESC LIMIT {MOST_ENTRIES + 1}""",
+                ORDER BY id DESC LIMIT {MAX_ENTRIES + 1}""",
             (server_id, author_id, first_id),
         )
-        return [Entry(*row) for row in reversed(rows)]
+        return [StoredMessage(*row) for row in reversed(rows)]
 
     async def private_answer(self, server_id: int, question_id: int) -> PrivateAnswer | None:
         sql = "SELECT author_id, answer, notes, provenance FROM private_turns WHERE server_id = ? AND id = ?"
@@ -125,7 +125,7 @@ class History:
 
     async def search(
         self, place: Place, words: list[str], first_id: int, before_id: int, limit: int
-    ) -> list[Entry]:
+    ) -> list[StoredMessage]:
         """Newest first. A scan, as an index of words would miss short Chinese ones and keep erased text."""
         patterns = {
             f"word{n}": "%" + re.sub(r"[\\%_]", r"\\\g<0>", word) + "%" for n, word in enumerate(words)
@@ -139,7 +139,7 @@ class History:
                 ORDER BY id DESC LIMIT :limit""",
             where(place) | patterns | {"first": first_id, "before": before_id, "limit": limit},
         )
-        return list(map(Entry._make, rows))
+        return list(map(StoredMessage._make, rows))
 
 
 def _columns(answer: Answer) -> dict[str, str]:

@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from bot.clock import id_days_ago
+from bot.features.directory.store import Directory
+from bot.features.routines.store import Reminders
+from bot.store.audit import AuditLog
 from bot.store.database import Database
-from bot.store.directory import Directory
 from bot.store.erasing import Eraser
-from bot.store.history import History
-from bot.store.ledger import Ledger
-from bot.store.reminders import Reminders
+from bot.store.history import HistoryStore
 from bot.store.replies import Replies
 from bot.store.servers import Server, Servers, Standing
 
@@ -21,11 +21,11 @@ class Store:
     def __init__(self, db: Database) -> None:
         self.db = db
         self.servers = Servers(db)
-        self.history = History(db)
+        self.history = HistoryStore(db)
         self.erase = Eraser(db)
         self.replies = Replies(db)
         self.reminders = Reminders(db)
-        self.ledger = Ledger(db)
+        self.ledger = AuditLog(db)
         self.directory = Directory(db)
 
     async def save_server(self, server_id: int, standing: Standing) -> Server:

@@ -10,7 +10,7 @@ from pydantic import Field
 from tools import ToolContext, ToolError, tool
 
 LOG = Path("decisions.jsonl")
-MOST_SHOWN = 20
+MAX_SHOWN = 20
 
 
 @tool(writes=True, max_concurrent=1)
@@ -50,4 +50,4 @@ def find_decisions(context: ToolContext, words: str = "") -> dict[str, Any]:
         if entry.pop("server") == context.server_id
         and all(word in entry["decision"].casefold() for word in words.casefold().split())
     ]
-    return {"matches": matches[:MOST_SHOWN], "total": len(matches)}
+    return {"matches": matches[:MAX_SHOWN], "total": len(matches)}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.access.limits import QuestionLimit
 from bot.access.rules import Person, Place, Rule, Rules, has_public_results, may_call
-from tools.calculator import calculate
+from tools.builtin.calculator import calculate
 
 SERVER, CATEGORY, CHANNEL, THREAD, ELSEWHERE, HR, TEMPS, ADA = 1, 2, 3, 4, 5, 10, 11, 20
 HERE = Place(SERVER, THREAD, CHANNEL, CATEGORY)

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 
 from bot.cli.setup import fallback_kept, key_for
-from bot.settings import OPENAI_URL
+from bot.config.settings import OPENAI_URL
 from tests.cli.checking import COMMAND, KEY, TOKEN, capable, environment, run
 from tests.rig.limits import Refused
 from tests.rig.stage import Stage

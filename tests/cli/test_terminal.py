@@ -98,15 +98,15 @@ async def test_with_several_servers_one_must_be_picked(empty_office):
     assert (await office.run("directory", "list", "--json", "--server", second.id))[:2] == (0, "[]\n")
 
 
-EXPECTED = json.loads((ROOT / "tests/staff/expected.json").read_text("utf-8"))
+EXPECTED = json.loads((ROOT / "tests/features/directory/samples/expected.json").read_text("utf-8"))
 
 
 @pytest.mark.parametrize("name", EXPECTED)
 async def test_each_sample_imports_alike_by_slash_command_and_in_the_terminal(office, name):
-    file, expected = ROOT / "tests/staff" / name, EXPECTED[name]
+    file, expected = ROOT / "tests/features/directory/samples" / name, EXPECTED[name]
     await office.admin("permissions allow", tool="search_employee", target=office.hr)
     report = await office.admin("directory import", file=(name, file.read_bytes()))
-    directory, server_id = office.client.desk.store.directory, int(office.server.id)
+    directory, server_id = office.client.app.store.directory, int(office.server.id)
     by_slash = await directory.everyone(server_id)
     status, out, error = await office.run("directory", "import", file, "--yes")
     if "people" not in expected:

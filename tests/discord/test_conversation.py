@@ -5,7 +5,7 @@ import base64
 
 import pytest
 
-from bot.discord import reply
+from bot.discord.outgoing import reply
 from tests.office import call
 from tests.rig.model import Reply
 from tests.rig.world import SEND_MESSAGES, SUPPRESS_EMBEDS

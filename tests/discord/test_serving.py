@@ -1,6 +1,7 @@
 """Which servers are served, and how much."""
 
-from bot.discord import questions, serving
+from bot.discord import serving
+from bot.discord.incoming import questions
 from tests.rig.model import Reply
 from tests.rig.world import MANAGE_SERVER, Person
 
@@ -85,7 +86,7 @@ async def test_a_flood_gets_one_notice_and_spares_other_people(empty_office):
 
 
 async def test_past_what_it_can_hold_it_says_that_it_is_busy(office, monkeypatch):
-    monkeypatch.setattr(questions, "MOST_IN_PROGRESS", 2)
+    monkeypatch.setattr(questions, "MAX_IN_PROGRESS", 2)
     office.model.script = lambda request: Reply("ok", first_token_s=0.2)
     for person in (office.ada, office.bob, office.alice):
         await office.mention(person, "hi")

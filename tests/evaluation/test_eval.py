@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 import pytest
 
 from bot.cli import eval as command
-from bot.cli.session import Stop
+from bot.config.settings import Settings, parse_settings
 from bot.evaluation.cases import ZONE, load_cases
 from bot.evaluation.scoring import Check, missed, score
 from bot.evaluation.trial import open_examiner
 from bot.locales.language import language_of
-from bot.settings import Settings, parse_settings
+from bot.terminal.session import Stop
 from tests.rig.model import Model, Reply
 from tests.standins import OpenMeteo, serve
 

@@ -12,8 +12,8 @@ import discord  # noqa: F401 (it counts towards the bot's memory)
 import psutil
 from aiohttp import web
 
+from bot.config.settings import parse_settings
 from bot.llm.types import Prompt
-from bot.settings import parse_settings
 from tests.rig.model import Model, Reply
 
 WAYS = [

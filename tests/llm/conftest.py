@@ -3,9 +3,9 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import pytest
 from aiohttp import web
 
+from bot.config.settings import parse_settings
 from bot.llm import attempt
 from bot.llm.model import open_model
-from bot.settings import parse_settings
 from tests.llm.wire import Wire
 
 

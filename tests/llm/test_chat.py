@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.llm.calls import parse_arguments
-from bot.llm.chat import ChatReader
 from bot.llm.endpoint import EventDecoder
+from bot.llm.wire.calls import parse_arguments
+from bot.llm.wire.chat import ChatReader
 from tests.llm.wire import DONE, delta, encoded, fragment
 
 A, B = '{"q":"A"}', '{"q":"B"}'

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from bot.llm import embedded
+from bot.llm.embedded import chat_model as embedded
 from bot.llm.types import ModelUnavailable
 
 needs_extra = pytest.mark.skipif(not find_spec("xllamacpp"), reason="needs the extra `local`")

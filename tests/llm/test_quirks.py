@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from aiohttp import web
 
-from bot.llm.transcript import CALL_A_TOOL, IMAGES_LEFT_OUT
 from bot.llm.types import ModelError, PastCall, PastTurn, Reply
+from bot.llm.wire.transcript import CALL_A_TOOL, IMAGES_LEFT_OUT
 from tests.llm.wire import QUESTION, ask, calls, delta, error, ever_shown, play, says, search, with_a_tool
 
 AFTER_A_CALL = replace(QUESTION, history=[PastTurn("Hi", [[PastCall("search", {"q": "x"}, "ok")]], "Hello")])

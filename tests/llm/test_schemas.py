@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from bot.llm.schemas import declare, simplify
+from bot.llm.wire.schemas import declare, simplify
 from tests.llm.wire import search
 
 TEXT, NUMBER = {"type": "string"}, {"type": "integer"}

@@ -5,9 +5,9 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.llm import chat
-from bot.llm.transcript import ANSWER_NOW, fitted, sizes, transcribe
 from bot.llm.types import PastCall, PastTurn
+from bot.llm.wire import chat
+from bot.llm.wire.transcript import ANSWER_NOW, fitted, sizes, transcribe
 from tests.llm.wire import DONE, QUESTION, ask, calls, delta, fragment, play, says, with_a_tool
 from tests.rig.model import violation
 

@@ -10,23 +10,23 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from tools.mcp.config import Entry, read_config
+from tools.mcp.config import ServerConfig, read_config
 from tools.registry import Registry
 from tools.threads import in_thread
 
 if TYPE_CHECKING:
-    from tools.mcp.server import Server
+    from tools.mcp.server import McpServer
 
 _HEAVY = "tools.mcp.server"
 
 
-class Servers:
+class McpServers:
     """The servers of one `mcp.json`, kept connected in the background."""
 
-    def __init__(self, registry: Registry, entries: Mapping[str, Entry]) -> None:
+    def __init__(self, registry: Registry, entries: Mapping[str, ServerConfig]) -> None:
         self._registry = registry
         self._tried = {name: asyncio.Event() for name in entries}
-        self._servers: list[Server] = []
+        self._servers: list[McpServer] = []
         self._closing = False
         self._task = asyncio.create_task(self._run(entries))
 
@@ -47,12 +47,14 @@ class Servers:
             server.stop()
         await asyncio.shield(self._task)  # an interrupted shutdown would leave children running
 
-    async def _run(self, entries: Mapping[str, Entry]) -> None:
+    async def _run(self, entries: Mapping[str, ServerConfig]) -> None:
         if not entries:
             return
         module = await in_thread(_import_heavy)
         if not self._closing:
-            self._servers = [module.Server(n, e, self._registry, self._tried[n]) for n, e in entries.items()]
+            self._servers = [
+                module.McpServer(n, e, self._registry, self._tried[n]) for n, e in entries.items()
+            ]
             await asyncio.gather(*(server.keep_connected() for server in self._servers))
 
 
@@ -65,12 +67,12 @@ def _import_heavy() -> ModuleType:
 @asynccontextmanager
 async def connect_servers(
     registry: Registry, path: Path, variables: Mapping[str, str]
-) -> AsyncIterator[Servers]:
+) -> AsyncIterator[McpServers]:
     """Keep the tools of the servers in `path` in the registry. Entering waits for none of them."""
     entries, problems = read_config(path, variables)
     for source, cause in problems.items():
         registry.report(source, cause)
-    servers = Servers(registry, entries)
+    servers = McpServers(registry, entries)
     try:
         yield servers
     finally:

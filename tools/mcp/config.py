@@ -26,7 +26,7 @@ class _Fault(Exception):
 
 
 @dataclass(frozen=True, repr=False)
-class Entry:
+class ServerConfig:
     """One server, with its variables filled in. It has a command or a URL."""
 
     command: str
@@ -53,7 +53,7 @@ class Entry:
         return _hide(text, values + parts)
 
 
-def read_config(path: Path, variables: Mapping[str, str]) -> tuple[dict[str, Entry], dict[str, str]]:
+def read_config(path: Path, variables: Mapping[str, str]) -> tuple[dict[str, ServerConfig], dict[str, str]]:
     """The usable servers by name, and a cause for each server, or the whole file, that is not."""
     try:
         servers = _read_servers(path)
@@ -124,7 +124,7 @@ def _disabled(raw: Json) -> bool:
     return raw.get("disabled") is True
 
 
-def _read_entry(raw: object, variables: Mapping[str, str]) -> Entry:
+def _read_entry(raw: object, variables: Mapping[str, str]) -> ServerConfig:
     if not isinstance(raw, _Object):
         raise _Fault('must be an object with "command" or "url"')
     _check_keys(raw)
@@ -162,7 +162,7 @@ def _read_entry(raw: object, variables: Mapping[str, str]) -> Entry:
         if not re.fullmatch(r"[ -~]*", name + value):
             raise _Fault(f'"headers.{name}" holds a character, perhaps an invisible one, that HTTP refuses')
     timeout = DEFAULT_TIMEOUT if raw.get("timeout") is None else _seconds(text("timeout", raw["timeout"]))
-    return Entry(command, args, table("env"), cwd, url, headers, timeout, used)
+    return ServerConfig(command, args, table("env"), cwd, url, headers, timeout, used)
 
 
 def _check_keys(raw: _Object) -> None:

@@ -15,7 +15,7 @@ from mcp import MCPError, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
-from tools.mcp.config import Entry
+from tools.mcp.config import ServerConfig
 
 _MAX_EVENT_BYTES = 32 * 2**20
 _STDERR_BYTES = 16 * 2**10
@@ -26,7 +26,7 @@ for _name in ("mcp", "client", "httpx2", "httpcore2"):
 
 
 class Link:
-    def __init__(self, entry: Entry, on_end: Callable[[], None]) -> None:
+    def __init__(self, entry: ServerConfig, on_end: Callable[[], None]) -> None:
         self.up = False  # from then on the server's words may quote a call, and are never kept
         self._entry = entry
         self._on_end = on_end

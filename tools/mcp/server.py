@@ -13,7 +13,7 @@ from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from tools.base import Json, Tool, ToolContext, ToolError
-from tools.mcp.config import DEFAULT_TIMEOUT, Entry
+from tools.mcp.config import DEFAULT_TIMEOUT, ServerConfig
 from tools.mcp.convert import checker, result_text, tool_name
 from tools.mcp.link import Link
 from tools.registry import Registry
@@ -24,8 +24,8 @@ HEARTBEAT_SECONDS = 10.0  # nothing else tells that an HTTP server has gone
 _MAX_PAGES = 1000
 
 
-class Server:
-    def __init__(self, name: str, entry: Entry, registry: Registry, tried: asyncio.Event) -> None:
+class McpServer:
+    def __init__(self, name: str, entry: ServerConfig, registry: Registry, tried: asyncio.Event) -> None:
         self._name = name
         self._entry = entry
         self._registry = registry

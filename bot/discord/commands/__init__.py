@@ -8,21 +8,14 @@ from typing import Any
 import discord
 from discord import app_commands
 
-from bot.agent.notes import apology
-from bot.discord.application import DISCORD_FAILURES, is_passing
-from bot.discord.commands import (
-    answers,
-    asking,
-    directory,
-    history,
-    ledger,
-    own,
-    panel,
-    permissions,
-    settings,
-)
+from bot.agent.footnotes import apology
+from bot.discord.application import DISCORD_FAILURES, is_transient
+from bot.discord.commands import answers, asking, history, panel, permissions, settings
+from bot.discord.commands import audit as ledger
+from bot.discord.commands import forget as own
+from bot.discord.commands.context import language_of
 from bot.discord.commands.declaring import TOP_LEVEL, Translator
-from bot.discord.commands.visit import language_of
+from bot.features.directory import commands as directory
 from bot.store.servers import Servers
 
 __all__ = ["answers", "asking", "directory", "history", "ledger", "own", "panel", "permissions", "settings"]
@@ -53,6 +46,6 @@ async def sync(tree: app_commands.CommandTree, servers: Servers) -> None:
             await tree.sync()
             await servers.set_fact("commands", digest)
         except DISCORD_FAILURES as error:
-            if not is_passing(error):
+            if not is_transient(error):
                 raise
             await asyncio.sleep(RETRY_SYNC_S)

@@ -8,13 +8,13 @@ from typing import Any
 import discord
 from discord import app_commands
 
-from bot.discord.commands.visit import Action, Audience, H, Visit, admins, admit, respond
-from bot.discord.screens import Refused
+from bot.discord.commands.context import Action, Audience, CommandContext, H, admins, admit, respond
+from bot.discord.ui.screens import Refused
 from bot.locales import LANGUAGES, catalogue, say
 
-Suggest = Callable[[Visit], Mapping[str, str]]  # the words that find a value, and that value
+Suggest = Callable[[CommandContext], Mapping[str, str]]  # the words that find a value, and that value
 
-MOST_SUGGESTIONS = 25
+MAX_SUGGESTIONS = 25
 
 TOP_LEVEL: list[app_commands.Command[Any, ..., Any] | app_commands.Group] = []
 
@@ -46,7 +46,7 @@ def slash(
     choices: dict[str, Iterable[str]] | None = None,
     suggest: Mapping[str, Suggest] | None = None,
 ) -> Callable[[H], H]:
-    """The handler takes a Visit where discord.py would pass the interaction; the rest are its options."""
+    """The handler takes a CommandContext where discord.py would pass the interaction; the rest are its options."""
 
     def declare(handler: H) -> H:
         @functools.wraps(handler)
@@ -102,11 +102,11 @@ def _autocomplete(who: Audience, source: Suggest) -> Any:
         interaction: discord.Interaction[Any], typed: str
     ) -> list[app_commands.Choice[str]]:
         try:
-            visit = await admit(interaction, who)
+            context = await admit(interaction, who)
         except Refused:
             return []
         wanted = typed.strip().lower().replace(" ", "_")
-        found = list({value: None for words, value in source(visit).items() if wanted in words})
-        return [app_commands.Choice(name=value, value=value) for value in found[:MOST_SUGGESTIONS]]
+        found = list({value: None for words, value in source(context).items() if wanted in words})
+        return [app_commands.Choice(name=value, value=value) for value in found[:MAX_SUGGESTIONS]]
 
     return suggestions

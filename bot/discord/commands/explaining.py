@@ -1,58 +1,58 @@
 """Rules in plain words, worked out by the same code that decides."""
 
 from bot.access.rules import Person, Place, Rule, Verdict, has_public_results, is_enabled, may_call
-from bot.discord.commands.visit import Visit
+from bot.discord.commands.context import CommandContext
 from tools import Tool
 
 NOBODY_IN_PARTICULAR = Person(-1)
-MOST_NAMED = 12
+MAX_NAMED = 12
 
 
-def target_text(visit: Visit, rule: Rule) -> str:
+def target_text(context: CommandContext, rule: Rule) -> str:
     if rule.kind == "member":
         return f"<@{rule.target_id}>"
-    return visit.say("rule.everyone") if rule.target_id == visit.server.id else f"<@&{rule.target_id}>"
+    return context.say("rule.everyone") if rule.target_id == context.server.id else f"<@&{rule.target_id}>"
 
 
-def scope_text(visit: Visit, scope_id: int) -> str:
+def scope_text(context: CommandContext, scope_id: int) -> str:
     return (
-        visit.say("rule.in_server")
-        if scope_id == visit.server.id
-        else visit.say("rule.in_channel", id=scope_id)
+        context.say("rule.in_server")
+        if scope_id == context.server.id
+        else context.say("rule.in_channel", id=scope_id)
     )
 
 
-def verdict_line(visit: Visit, tool: Tool, person: Person, place: Place) -> str:
-    verdict = may_call(visit.server.rules, tool, person, place)
-    return visit.say(
-        "rule.yes" if verdict.value else "rule.no", tool=tool.name, reason=_reason(visit, tool, verdict)
+def verdict_line(context: CommandContext, tool: Tool, person: Person, place: Place) -> str:
+    verdict = may_call(context.server.rules, tool, person, place)
+    return context.say(
+        "rule.yes" if verdict.value else "rule.no", tool=tool.name, reason=_reason(context, tool, verdict)
     )
 
 
-def _reason(visit: Visit, tool: Tool, verdict: Verdict) -> str:
+def _reason(context: CommandContext, tool: Tool, verdict: Verdict) -> str:
     rule = verdict.rule
     if not rule:
-        return visit.say("rule.default_open" if verdict.value else "rule.default_locked")
-    where = scope_text(visit, rule.scope_id)
+        return context.say("rule.default_open" if verdict.value else "rule.default_locked")
+    where = scope_text(context, rule.scope_id)
     if rule.kind == "enabled":
-        text = visit.say("rule.switched_off", where=where)
-    elif rule.target_id == visit.server.id and not rule.value:
-        text = visit.say("rule.closed", where=where)
+        text = context.say("rule.switched_off", where=where)
+    elif rule.target_id == context.server.id and not rule.value:
+        text = context.say("rule.closed", where=where)
     else:
-        text = visit.say(
-            "rule.allowed" if rule.value else "rule.denied", who=target_text(visit, rule), where=where
+        text = context.say(
+            "rule.allowed" if rule.value else "rule.denied", who=target_text(context, rule), where=where
         )
     return text if rule.tool == tool.name else f"{text} (`{rule.tool}`)"
 
 
-def is_open_to_all(visit: Visit, tool: Tool, place: Place) -> bool:
-    return may_call(visit.server.rules, tool, NOBODY_IN_PARTICULAR, place).value
+def is_open_to_all(context: CommandContext, tool: Tool, place: Place) -> bool:
+    return may_call(context.server.rules, tool, NOBODY_IN_PARTICULAR, place).value
 
 
-def who_may(visit: Visit, tool: Tool, place: Place, most: int = MOST_NAMED) -> str:
-    rules = visit.server.rules
+def who_may(context: CommandContext, tool: Tool, place: Place, most: int = MAX_NAMED) -> str:
+    rules = context.server.rules
     if not is_enabled(rules, tool, place):
-        return visit.say("rule.nobody_off")
+        return context.say("rule.nobody_off")
     named: dict[bool, dict[str, None]] = {True: {}, False: {}}
     for rule in rules.about(tool):
         if rule.target_id not in (0, place.server_id):
@@ -61,28 +61,28 @@ def who_may(visit: Visit, tool: Tool, place: Place, most: int = MOST_NAMED) -> s
             )
             verdict = may_call(rules, tool, person, place)
             if verdict.rule and verdict.rule.target_id == rule.target_id:
-                named[verdict.value][target_text(visit, rule)] = None
+                named[verdict.value][target_text(context, rule)] = None
     allowed = (
-        visit.say("rule.everyone")
-        if is_open_to_all(visit, tool, place)
-        else _listed(visit, [*named[True]], most)
+        context.say("rule.everyone")
+        if is_open_to_all(context, tool, place)
+        else _listed(context, [*named[True]], most)
     )
     if allowed and named[False]:
-        return visit.say("rule.except", allowed=allowed, denied=_listed(visit, [*named[False]], most))
-    return allowed or visit.say("rule.nobody")
+        return context.say("rule.except", allowed=allowed, denied=_listed(context, [*named[False]], most))
+    return allowed or context.say("rule.nobody")
 
 
-def state(visit: Visit, tool: Tool, place: Place) -> str:
+def state(context: CommandContext, tool: Tool, place: Place) -> str:
     """Who can use a tool at a place, who sees its answers, and where other rules hold."""
-    rules = visit.server.rules
+    rules = context.server.rules
     lines = [
-        visit.say(
+        context.say(
             "rule.state",
             tool=tool.name,
-            where=scope_text(visit, place.scopes[0]),
-            who=who_may(visit, tool, place),
+            where=scope_text(context, place.scopes[0]),
+            who=who_may(context, tool, place),
         ),
-        visit.say(
+        context.say(
             "rule.results_public" if has_public_results(rules, tool, place) else "rule.results_private"
         ),
     ]
@@ -90,10 +90,10 @@ def state(visit: Visit, tool: Tool, place: Place) -> str:
         f"<#{rule.scope_id}>": None for rule in rules.about(tool) if rule.scope_id not in place.scopes
     }
     if elsewhere:
-        lines.append(visit.say("rule.elsewhere", places=_listed(visit, [*elsewhere], MOST_NAMED)))
+        lines.append(context.say("rule.elsewhere", places=_listed(context, [*elsewhere], MAX_NAMED)))
     return "\n".join(lines)
 
 
-def _listed(visit: Visit, names: list[str], most: int) -> str:
+def _listed(context: CommandContext, names: list[str], most: int) -> str:
     more = [f"+{len(names) - most}"] if len(names) > most else []
-    return visit.say("list.separator").join(names[:most] + more)
+    return context.say("list.separator").join(names[:most] + more)

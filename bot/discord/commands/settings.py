@@ -5,18 +5,18 @@ import asyncio
 import discord
 from discord.app_commands import Range
 
+from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import slash
-from bot.discord.commands.visit import Visit, admins
-from bot.discord.screens import Refused, Screen
+from bot.discord.ui.screens import Refused, Screen
 from bot.locales import LANGUAGES, literal
 from tools.zones import zone_named, zone_names
 
 CLEAR = "-"
 
 
-@slash(admins, choices={"language": LANGUAGES}, suggest={"timezone": lambda visit: zone_names()})
+@slash(admins, choices={"language": LANGUAGES}, suggest={"timezone": lambda context: zone_names()})
 async def settings(
-    visit: Visit,
+    context: CommandContext,
     timezone: str | None = None,
     language: str | None = None,
     instructions: Range[str, 1, 1500] | None = None,
@@ -24,7 +24,7 @@ async def settings(
     daily_tokens: Range[int, 0] | None = None,
     directory_role: discord.Role | None = None,
 ) -> Screen:
-    server = visit.server
+    server = context.server
     given = {
         "timezone": timezone and await _zone_named(timezone),
         "language": language,
@@ -34,22 +34,22 @@ async def settings(
         "directory_role_id": directory_role and (0 if directory_role.is_default() else directory_role.id),
     }
     if changes := {name: value for name, value in given.items() if value is not None}:
-        await visit.store.servers.configure(server, **changes)
+        await context.store.servers.configure(server, **changes)
         listed = " ".join(f"{name}={literal(str(value), 100)}" for name, value in changes.items())
-        await visit.audit("CHANGE", f"/settings {listed}")
+        await context.audit("CHANGE", f"/settings {listed}")
     if retention_days:
-        await visit.store.expire()
-    now, none = server.settings, visit.say("settings.none")
-    text = visit.say(
+        await context.store.expire()
+    now, none = server.settings, context.say("settings.none")
+    text = context.say(
         "settings.shown",
-        timezone=literal(str(visit.bot.desk.timezone(server))),
+        timezone=literal(str(context.bot.app.timezone(server))),
         language=LANGUAGES[now.language],
         days=now.retention_days,
-        tokens=f"{now.daily_tokens:,}" if now.daily_tokens else visit.say("settings.no_limit"),
+        tokens=f"{now.daily_tokens:,}" if now.daily_tokens else context.say("settings.no_limit"),
         role=f"<@&{now.directory_role_id}>" if now.directory_role_id else none,
         instructions=literal(now.instructions) or none,
     )
-    return Screen(text, notes=[visit.say("settings.saved" if changes else "settings.hint")])
+    return Screen(text, notes=[context.say("settings.saved" if changes else "settings.hint")])
 
 
 async def _zone_named(typed: str) -> str:

@@ -1,0 +1,156 @@
+"""Keeps Discord's messages in step with an answer that is still being written. The newest text wins."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from enum import IntEnum
+
+from bot.background import spawn
+from bot.discord.application import DISCORD_FAILURES, is_transient
+from bot.discord.outgoing.outlets import Outlet
+from bot.discord.ui.screens import Control, Screen
+from bot.locales import say
+
+log = logging.getLogger(__name__)
+
+UNFINISHED = "⏳"  # starts the last line of a reply until it is final
+EDIT_GAP_S = 1.5
+LOOK_AGAIN_S = 0.25
+TYPING_AFTER_S = 0.1  # long enough to tell a burst, in which typing is not worth a call
+TYPING_LASTS_S = 8
+RETRY_PAUSES_S = (0.5, 2, 5, 10, 20, 30, 60, 60)
+BLOCKED_CODES = (200000, 240000)  # AutoMod, the harmful-link filter
+
+
+class Urgency(IntEnum):
+    NONE = 0  # Discord shows the newest text
+    ROUTINE = 1  # after a pause, if there is room to spare
+    EAGER = 2  # at once, if there is room
+    MUST = 3
+
+
+class LiveReply:
+    """Writes in a task of its own, so that the model is never read more slowly for Discord's sake."""
+
+    def __init__(self, outlet: Outlet, language: str, heading: str = "") -> None:
+        self._outlet = outlet
+        self._language = language
+        self._heading = heading
+        self._wanted = Screen("")
+        self._shown: list[tuple[str, Sequence[Control]] | None] = []  # None: not known for sure
+        self._urgency = Urgency.NONE
+        self._changed = asyncio.Event()
+        self._final = self._streaming = False
+        self._written_at = self._typing_at = 0.0
+        self._failures = 0
+        self._send_failed = self._blocked = False
+        self.stranded = False  # Discord stayed out of reach, so the reply is left unfinished
+        self.text = ""  # the model's words so far
+        self.writer = spawn(self._keep_up())  # ends early if the reply cannot be written
+        if outlet.awaits_response:
+            self.work(say(language, "status.thinking"), urgency=Urgency.MUST)
+
+    def start_typing(self) -> None:
+        self._typing_at = time.monotonic() + TYPING_AFTER_S
+        self._changed.set()
+
+    def draft(self, text: str) -> None:
+        if text != self.text:
+            first_words, self._streaming, self.text = not self._streaming or not text, bool(text), text
+            self._want(Screen(text, notes=(UNFINISHED,)), Urgency.EAGER if first_words else Urgency.ROUTINE)
+
+    def work(self, status: str, urgency: Urgency = Urgency.EAGER) -> None:
+        self._streaming = False
+        self._want(Screen(self.text, notes=(f"{UNFINISHED} {status}",)), urgency)
+
+    def ask(self, screen: Screen, status: str) -> None:
+        self._want(replace(screen, notes=(f"{UNFINISHED} {status}",)), Urgency.MUST)
+
+    def finish(self, screen: Screen | None) -> list[str]:
+        """None takes the reply away. Returns the text of its messages."""
+        self._heading = self._heading if screen else ""
+        self._want(screen or Screen(""), Urgency.MUST)
+        self._final = True
+        return self._parts()
+
+    def _want(self, screen: Screen, urgency: Urgency) -> None:
+        if self._final:
+            return
+        self._wanted = screen
+        if urgency > self._urgency:
+            self._urgency = urgency
+            self._changed.set()
+
+    def _parts(self) -> list[str]:
+        return replace(self._wanted, text=self._heading + self._wanted.text).parts()
+
+    async def _keep_up(self) -> None:
+        with self._outlet.reserving():
+            while self._urgency or not self._final:
+                pause = self._pause()
+                if pause == 0:
+                    if not await self._try_to_write():
+                        return
+                else:
+                    self._changed.clear()
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(pause):
+                            await self._changed.wait()
+
+    def _pause(self) -> float | None:
+        """Seconds until there may be something to do; None until told."""
+        now = time.monotonic()
+        if self._urgency is Urgency.MUST:
+            return 0
+        if self._urgency is Urgency.ROUTINE and now < self._written_at + EDIT_GAP_S:
+            return self._written_at + EDIT_GAP_S - now
+        if self._urgency:
+            # A routine edit leaves room for the first words after a tool.
+            return 0 if self._outlet.has_room(spare=self._urgency is Urgency.ROUTINE) else LOOK_AGAIN_S
+        if self._shown or not self._typing_at:
+            return None
+        if now >= self._typing_at:
+            self._typing_at = now + TYPING_LASTS_S
+            if self._outlet.has_room(spare=0):
+                self._outlet.show_typing()
+        return self._typing_at - now
+
+    async def _try_to_write(self) -> bool:
+        """False: give up."""
+        urgency, self._urgency = self._urgency, Urgency.NONE
+        try:
+            await self._write(self._parts(), self._wanted.controls)
+        except DISCORD_FAILURES as error:
+            if is_transient(error) and not (self._final and self._failures >= len(RETRY_PAUSES_S)):
+                await asyncio.sleep(RETRY_PAUSES_S[min(self._failures, len(RETRY_PAUSES_S) - 1)])
+                self._urgency, self._failures = max(self._urgency, urgency), self._failures + 1
+            elif getattr(error, "code", 0) in BLOCKED_CODES and not self._blocked:
+                self._heading, self._final, self._blocked = "", False, True
+                self.finish(Screen(say(self._language, "error.blocked")))
+            else:
+                log.warning("A reply could not be written: %s", error)
+                self.stranded = is_transient(error)
+                return False
+        else:
+            self._failures, self._written_at = 0, time.monotonic()
+        return True
+
+    async def _write(self, parts: list[str], controls: Sequence[Control]) -> None:
+        for number, text in enumerate(parts):
+            state = (text, controls if number == len(parts) - 1 else ())
+            if number == len(self._shown):
+                # After a failure, Discord may have kept the text of the try before.
+                unsure, self._send_failed = self._send_failed, True
+                await self._outlet.send(*state)
+                self._send_failed = False
+                self._shown.append(None if unsure else state)
+            if self._shown[number] != state:
+                self._shown[number] = None
+                await self._outlet.edit(number, *state)
+                self._shown[number] = state
+        while len(self._shown) > len(parts):
+            self._shown.pop()
+            await self._outlet.delete_last()

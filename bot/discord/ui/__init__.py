@@ -1,0 +1,1 @@
+"""Text and controls, in the forms that Discord shows."""

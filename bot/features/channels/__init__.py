@@ -1,0 +1,1 @@
+"""Searching what was said in channels."""

@@ -1,0 +1,1 @@
+"""The staff directory: importing an HR export, and searching it."""

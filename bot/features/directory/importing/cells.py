@@ -1,0 +1,91 @@
+"""One cell, as people and spreadsheets leave it, made clean."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from functools import lru_cache
+
+from bot.features.directory.importing.vocabulary import says
+from bot.features.directory.terms import has_han, unpad, words
+
+MAX_CELL_CHARS = 200
+
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u202a-\u202e\ufeff]|_x000D_"
+)
+# A Chinese resident's number, and an American Social Security number.
+_IDENTITY_NUMBER = re.compile(r"(?<!\d)(\d{6}(19|20)\d\d[01]\d[0-3]\d{4}[\dXx]|\d{3}-\d\d-\d{4})(?!\d)")
+_KEPT_AS_TEXT = re.compile(r"""^="(.*)"$|^'(.*)$""")
+_DRESSED_NUMBER = re.compile(r"\d+\.0+|\d{1,3}(,\d{3})+(\.0+)?")
+_COMMON_NAME = re.compile(r"CN=((?:\\.|[^,])+),")
+_EXPONENT = re.compile(r"(\d[.,]\d+)[eE]\+?(\d\d?)")
+_DATE_FORMATS = (
+    *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%Y%m%d", "%Y %m"),
+    *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y"),
+)
+_SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
+_PLACEHOLDER_DATES_END = date(1971, 1, 1)
+
+
+@lru_cache(maxsize=4096)
+def tidy(cell: str) -> str:
+    """On one line, without padding, and empty where it only says "n/a"."""
+    text = " ".join(_INVISIBLE.sub("", cell).split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text)
+    if len(text) > MAX_CELL_CHARS:
+        return text[: MAX_CELL_CHARS - 1] + "…"
+    return "" if len(text) <= 10 and says("nothing", text) else text
+
+
+def is_identity_number(text: str) -> bool:
+    return _IDENTITY_NUMBER.search(text) is not None
+
+
+def number(text: str) -> str | None:
+    """A staff or phone number without a spreadsheet's dressing; None if that cost it digits."""
+    text = _KEPT_AS_TEXT.sub(r"\1\2", unicodedata.normalize("NFKC", text))
+    if _DRESSED_NUMBER.fullmatch(text):
+        return text.partition(".")[0].replace(",", "")
+    if exponent := _EXPONENT.fullmatch(text):
+        if len(exponent[1]) - 2 < int(exponent[2]):
+            return None
+        return str(int(Decimal(text.replace(",", "."))))
+    return text
+
+
+def person_name(text: str) -> str:
+    """Ann Lee for "Lee, Ann", and 张三 for "张 三"."""
+    last, comma, first = map(str.strip, text.replace("，", ",").partition(","))
+    if comma and "," not in first and "(" not in text and not says("name_suffix", first):
+        return joined_name(first, last)
+    return unpad(text)
+
+
+def manager_name(text: str) -> str:
+    """Active Directory writes "CN=Ann Lee,OU=Staff,…". Any other comma stays: it may part two managers."""
+    common_name = _COMMON_NAME.match(text)
+    return unpad(common_name[1].replace("\\", "") if common_name else text)
+
+
+def has_surname(name: str, surname: str) -> bool:
+    return name.startswith(surname) if has_han(name) else set(words(surname)) <= set(words(name))
+
+
+def joined_name(first: str, last: str) -> str:
+    return unpad(last + first) if has_han(first) and has_han(last) else f"{first} {last}".strip()
+
+
+@lru_cache(maxsize=4096)
+def has_passed(text: str) -> bool:
+    """Where day and month could be either way round, only if the date has passed in both readings."""
+    readings = []
+    if re.fullmatch(r"\d{5}(\.\d+)?", text):
+        readings.append(_SPREADSHEET_DAY_ZERO + timedelta(float(text)))
+    spaced = " ".join(re.findall(r"\d+|[A-Za-z]{3,}", text)[:3])
+    for layout in _DATE_FORMATS:
+        with suppress(ValueError):
+            readings.append(datetime.strptime(spaced, layout).date())
+    return bool(readings) and all(_PLACEHOLDER_DATES_END < day < date.today() for day in readings)

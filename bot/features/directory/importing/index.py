@@ -1,0 +1,91 @@
+"""Files people under their search terms, which terms.py describes."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from bot.features.directory.importing.cells import person_name
+from bot.features.directory.importing.pinyin import readings, sounds
+from bot.features.directory.terms import NUMBERS, SOUNDS, Employee, code, has_han, pieces, words
+
+
+def build_index(people: list[Employee]) -> Iterator[tuple[str, bytes]]:
+    """Terms and their entries, in the order in which the database stores them."""
+    numbers: dict[str, list[int]] = defaultdict(list)
+    spellings: set[str] = set()
+
+    def terms(kind: str, text: str) -> set[str]:
+        wholes, parts = _spell(text, is_name=kind in ("name", "manager"))
+        spellings.update(wholes, parts)
+        return {f"{kind}:{whole}" for whole in wholes} | {f"{kind} word:{part}" for part in parts}
+
+    shared_terms = cache(terms)
+    managers = _managers(people)
+
+    @cache
+    def manager_terms(text: str) -> set[str]:
+        """The file has a manager's name, email or number, and any of them finds the team."""
+        manager = managers.get(text)
+        codes = (text, manager.id, manager.email) if manager else (text,)
+        by_name = terms("manager", manager.name if manager else text) if manager or "@" not in text else set()
+        return by_name | {f"manager:{code(each)}" for each in codes if each}
+
+    for number, person in enumerate(people):
+        for group in (
+            terms("name", person.name),
+            _code_terms(person),
+            shared_terms("title", person.title),
+            shared_terms("department", person.department),
+            shared_terms("location", person.location),
+            manager_terms(person.manager),
+        ):
+            for term in group:
+                numbers[term].append(number)
+
+    texts = _by_length(spellings)
+    if any(has_han(person.name) for person in people):
+        texts[SOUNDS] = sounds()
+    for term in sorted([*numbers, *texts]):
+        yield term, texts[term].encode() if term in texts else array(NUMBERS, numbers[term]).tobytes()
+
+
+def _spell(text: str, is_name: bool) -> tuple[set[str], set[str]]:
+    """The text as a whole, and its words."""
+    runs = words(text)
+    wholes, parts = {"".join(runs)}, {run for run in runs if not has_han(run)}
+    for run in () if text.isascii() else filter(has_han, runs):
+        parts.update(run, pieces(run))
+        if is_name:
+            wholes.add(run)  # of "张三 (Sam)"
+            for surname, given_name in readings(run):
+                wholes.add(surname + given_name)
+                parts.update((surname, given_name))
+    if is_name and len(runs) > 2:
+        wholes.add(runs[0] + runs[-1])  # without middle names
+    return wholes - {""}, parts - {""}
+
+
+def _code_terms(person: Employee) -> set[str]:
+    """00042 is also found as 42, and ann.lee@example.com as ann.lee."""
+    number, account = code(person.id), code(person.email.partition("@")[0])
+    return {f"code:{each}" for each in (number, number.lstrip("0"), code(person.email), account) if each}
+
+
+def _managers(people: list[Employee]) -> dict[str, Employee]:
+    """Who each manager cell stands for, where that is one person."""
+    cells = {person.manager for person in people} - {""}
+    keys = {cell: person_name(cell).casefold() for cell in cells}
+    wanted = set(keys.values())
+    found = defaultdict(list)
+    for person in people:
+        for key in wanted.intersection(map(str.casefold, (person.id, person.email, person.name))):
+            found[key].append(person)
+    return {cell: found[key][0] for cell, key in keys.items() if len(found[key]) == 1}
+
+
+def _by_length(spellings: set[str]) -> dict[str, str]:
+    lists = defaultdict(list)
+    for spelling in filter(str.isalpha, spellings):
+        lists[f"length:{len(spelling)}"].append(spelling)
+    return {term: "\n".join(alike) for term, alike in lists.items()}

@@ -1,0 +1,59 @@
+"""What an import found. It quotes headers and counts rows, and never shows a person's cells."""
+
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from bot.features.directory.importing.refusal import quote
+from bot.locales import say
+
+_ROWS_NAMED = 5
+_LIST_CHARS = 500  # keeps the report within one Discord message
+
+
+@dataclass
+class ImportReport:
+    filename: str = ""
+    rows: int = 0
+    people: int = 0
+    sheets: list[str] = field(default_factory=list)
+    unread_sheets: list[str] = field(default_factory=list)
+    kept: dict[str, list[list[str]]] = field(default_factory=dict)  # by field: choices of joined headers
+    dropped: list[str] = field(default_factory=list)
+    notes: dict[str, int] = field(default_factory=dict)  # by the name of a sentence in [staff_note]
+    noted_rows: dict[str, list[int]] = field(default_factory=dict)
+    replaced: int = 0
+    added: int = 0
+    removed: int = 0
+
+    def note(self, cause: str, row: int) -> None:
+        self.notes[cause] = self.notes.get(cause, 0) + 1
+        if self.notes[cause] <= _ROWS_NAMED:
+            self.noted_rows.setdefault(cause, []).append(row)
+
+    def render(self, language: str, markdown: bool) -> str:
+        def line(key: str, **values: object) -> str:
+            return say(language, f"staff.{key}", **values)
+
+        def listed(texts: list[str], room: int = _LIST_CHARS // 4) -> str:
+            quoted = [quote(text, markdown) for text in texts]
+            fit = sum(not markdown or end <= room for end in accumulate(len(text) + 2 for text in quoted))
+            shown = line("comma").join(quoted[:fit])
+            return shown if fit == len(texts) else line("and_more", shown=shown, count=len(texts) - fit)
+
+        lines = [line("found", file=quote(self.filename, markdown), people=self.people, rows=self.rows)]
+        if self.replaced:
+            lines.append(line("changes", before=self.replaced, added=self.added, removed=self.removed))
+        if self.unread_sheets or len(self.sheets) > 1:
+            lines.append(line("sheets", sheets=listed(self.sheets)))
+        if self.unread_sheets:
+            lines.append(line("unread_sheets", sheets=listed(self.unread_sheets)))
+        lines.append(line("kept"))
+        for name, choices in self.kept.items():
+            joined = (" + ".join(quote(header, markdown) for header in choice) for choice in choices)
+            lines.append(f"- {say(language, f'staff_field.{name}')} ← {line('or_else').join(joined)}")
+        if self.dropped:
+            lines.append(line("dropped", columns=listed(self.dropped, _LIST_CHARS)))
+        for cause, count in self.notes.items():
+            rows = line("comma").join(map(str, self.noted_rows[cause])) + "…" * (count > _ROWS_NAMED)
+            lines.append(say(language, f"staff_note.{cause}", count=count, rows=rows))
+        return "\n".join(lines)

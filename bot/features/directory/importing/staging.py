@@ -1,0 +1,85 @@
+"""An import, from the file to the moment when it replaces the directory."""
+
+import asyncio
+import json
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bot.features.directory.importing.refusal import MAX_SECONDS, ImportRefused, check_size
+from bot.features.directory.importing.report import ImportReport
+from bot.features.directory.store import Directory
+from tools.child import inherited, run_python
+
+log = logging.getLogger(__name__)
+
+_NEEDED_TO_START = ("SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME")
+
+
+@dataclass(frozen=True)
+class StagedImport:
+    """A directory that is written, and that no search sees until `commit`."""
+
+    _directory: Directory
+    _import_id: int
+    _report: ImportReport
+
+    @property
+    def replaces(self) -> bool:
+        return self._report.replaced > 0
+
+    @property
+    def people(self) -> int:
+        return self._report.people
+
+    def report(self, language: str, markdown: bool = True) -> str:
+        return self._report.render(language, markdown)
+
+    async def commit(self) -> None:
+        """Raises ImportRefused if the directory has changed since the report was made, or an hour has passed."""
+        if not await self._directory.commit(self._import_id, self.people):
+            raise ImportRefused("lapsed")
+
+    async def discard(self) -> None:
+        await self._directory.discard(self._import_id)
+
+
+async def stage_import(
+    directory: Directory, server_id: int, filename: str, data: bytes, columns: str = ""
+) -> StagedImport:
+    """`columns` names columns by hand, as in `name=Full Name, phone=Desk, manager=`."""
+    check_size(len(data))
+    filename = filename.encode(errors="replace").decode()  # a path may hold bytes that are not text
+    import_id = await directory.begin(server_id, filename)
+    job = {"path": str(directory.path), "server_id": server_id, "import_id": import_id, "columns": columns}
+    try:
+        report = ImportReport(**await _run_worker(job, data))
+    except BaseException:
+        await directory.discard(import_id)
+        raise
+    report.filename = filename
+    return StagedImport(directory, import_id, report)
+
+
+async def _run_worker(job: dict[str, object], data: bytes) -> Any:
+    """The worker gets none of the bot's secrets."""
+    environment = inherited(_NEEDED_TO_START)
+    environment |= {"PYTHONPATH": str(Path(__file__).parents[4]), "PYPINYIN_NO_PHRASES": "1"}
+    try:
+        async with asyncio.timeout(MAX_SECONDS):
+            status, output = await run_python(
+                ["-m", "bot.features.directory.importing.worker", json.dumps(job)], data, environment
+            )
+    except TimeoutError:
+        raise ImportRefused("too_slow", limit=MAX_SECONDS) from None
+    if status:
+        log.error("The staff import ended with status %s", status)
+        raise ImportRefused("too_much_memory")
+    answer = json.loads(output)
+    if "crash" in answer:
+        log.error("The staff import failed: %s", answer["crash"])
+        raise ImportRefused("failed")
+    if "cause" in answer:
+        raise ImportRefused(answer["cause"], **answer["values"])
+    return answer

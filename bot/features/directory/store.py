@@ -1,0 +1,164 @@
+"""Each server's staff directory. It is written and erased in batches, so no answer waits for it."""
+
+import asyncio
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from bot.features.directory.terms import Employee
+from bot.store.database import BUSY_TIMEOUT_S, Database
+
+BATCH_ROWS = 2000
+ABANDONED_AFTER_S = 3600
+
+_FIELDS = ", ".join(Employee._fields)
+_LIVE = "FROM staff_imports WHERE server_id = ? AND state = 'live'"
+_EVERYONE = f"SELECT {_FIELDS} FROM staff_people WHERE import_id = (SELECT id {_LIVE}) ORDER BY number"
+_STILL_STAGED = "SELECT 1 FROM staff_imports WHERE id = :id AND state = 'staged'"
+
+
+class Status(NamedTuple):
+    people: int
+    filename: str
+    imported_at: int
+
+
+class Directory:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self.path = db.path
+
+    async def status(self, server_id: int) -> Status | None:
+        rows = await self._db.run(f"SELECT people, filename, imported_at {_LIVE}", (server_id,))
+        return Status(*rows[0]) if rows else None
+
+    async def everyone(self, server_id: int) -> list[dict[str, str]]:
+        return [Employee(*row)._asdict() for row in await self._db.scan(_EVERYONE, (server_id,))]
+
+    async def clear(self, server_id: int) -> int:
+        """Erases the directory and any import that waits. Returns how many people it held."""
+        status = await self.status(server_id)
+        await self._db.run("UPDATE staff_imports SET state = 'dead' WHERE server_id = ?", (server_id,))
+        await self.sweep()
+        await self._db.scrub()
+        return status.people if status else 0
+
+    async def move(self, from_server_id: int, to_server_id: int) -> None:
+        """Hands a directory to a server that has none. Imports that wait at either end lapse."""
+        if await self.status(from_server_id) and not await self.status(to_server_id):
+            await self._db.run(
+                "UPDATE staff_imports SET server_id = :to, "
+                "state = iif(server_id = :from AND state = 'live', 'live', 'dead') "
+                "WHERE server_id IN (:from, :to)",
+                {"from": from_server_id, "to": to_server_id},
+            )
+
+    async def begin(self, server_id: int, filename: str) -> int:
+        """Opens an import, for `write_import` to fill."""
+        rows = await self._db.run(
+            "INSERT INTO staff_imports (server_id, filename, imported_at) VALUES (?, ?, ?) RETURNING id",
+            (server_id, filename, int(time.time())),
+        )
+        return int(rows[0][0])
+
+    async def commit(self, import_id: int, people: int) -> bool:
+        """False if the import has lapsed. Others that wait lapse now: their reports are out of date."""
+        changed = await self._db.run(
+            "UPDATE staff_imports SET state = iif(id = :id, 'live', 'dead'), people = :people, "
+            "imported_at = :now WHERE server_id = (SELECT server_id FROM staff_imports WHERE id = :id) "
+            f"AND EXISTS ({_STILL_STAGED}) RETURNING id",
+            {"id": import_id, "people": people, "now": int(time.time())},
+        )
+        await self.sweep()
+        return bool(changed)
+
+    async def discard(self, import_id: int) -> None:
+        await self._db.run(
+            "UPDATE staff_imports SET state = 'dead' WHERE id = ? AND state = 'staged'", (import_id,)
+        )
+        await self.sweep()
+
+    async def sweep(self) -> None:
+        """Erases replaced and abandoned imports, also those that a killed process left behind."""
+        dead = await self._db.run(
+            "UPDATE staff_imports SET state = 'dead' "
+            "WHERE state = 'dead' OR (state = 'staged' AND imported_at < ?) RETURNING id",
+            (time.time() - ABANDONED_AFTER_S,),
+        )
+        batches = 0
+        for (import_id,) in dead:
+            batches += await self._erase(import_id, "staff_people", "number")
+            batches += await self._erase(import_id, "staff_terms", "term")
+            await self._db.run("DELETE FROM staff_imports WHERE id = ?", (import_id,))
+        if batches:  # not a full scrub, which answers would wait for: an import fills pages of its own
+            await self._db.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    async def _erase(self, import_id: int, table: str, key: str) -> int:
+        batches = 0
+        rows = f"FROM {table} WHERE import_id = :id"
+        batch = f"SELECT max({key}) FROM (SELECT {key} {rows} ORDER BY {key} LIMIT {BATCH_ROWS})"
+        while await self._db.run(f"SELECT 1 {rows} LIMIT 1", {"id": import_id}):
+            started = time.monotonic()
+            await self._db.run(f"DELETE {rows} AND {key} <= ({batch})", {"id": import_id})
+            await asyncio.sleep(time.monotonic() - started)  # another process's turn to write
+            batches += 1
+        return batches
+
+    async def live_import(self, server_id: int) -> int | None:
+        rows = await self._db.run(f"SELECT id {_LIVE}", (server_id,))
+        return int(rows[0][0]) if rows else None
+
+    async def entries(self, import_id: int, terms: Sequence[str]) -> list[bytes]:
+        rows = await self._db.scan(
+            "SELECT entry FROM staff_terms WHERE import_id = ? AND term IN (SELECT value FROM json_each(?))",
+            (import_id, json.dumps(terms)),
+        )
+        return [entry for (entry,) in rows]
+
+    async def entries_starting(self, import_id: int, start: str) -> list[bytes]:
+        rows = await self._db.scan(
+            "SELECT entry FROM staff_terms WHERE import_id = ? AND term BETWEEN ? AND ?",
+            (import_id, start, start + "\U0010ffff"),
+        )
+        return [entry for (entry,) in rows]
+
+    async def people(self, import_id: int, numbers: Sequence[int]) -> dict[int, Employee]:
+        rows = await self._db.scan(
+            f"SELECT number, {_FIELDS} FROM staff_people "
+            "WHERE import_id = ? AND number IN (SELECT value FROM json_each(?))",
+            (import_id, json.dumps(numbers)),
+        )
+        return {number: Employee(*fields) for number, *fields in rows}
+
+
+def read_live(path: Path, server_id: int) -> list[Employee]:
+    """For the importing process, which has no event loop."""
+    with closing(sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)) as connection:
+        return [Employee(*row) for row in connection.execute(_EVERYONE, (server_id,))]
+
+
+def write_import(
+    path: Path, import_id: int, people: Iterable[Employee], index: Iterable[tuple[str, bytes]]
+) -> None:
+    """For the importing process. Stops early if the import lapses."""
+    tables: dict[str, Iterator[tuple[object, ...]]] = {
+        "staff_people": ((import_id, number, *person) for number, person in enumerate(people)),
+        "staff_terms": ((import_id, *item) for item in index),
+    }
+    with closing(sqlite3.connect(path, isolation_level=None, timeout=BUSY_TIMEOUT_S)) as connection:
+        connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+        for table, rows in tables.items():
+            while batch := list(islice(rows, BATCH_ROWS)):
+                connection.execute("BEGIN IMMEDIATE")
+                started = time.monotonic()
+                if not connection.execute(_STILL_STAGED, {"id": import_id}).fetchone():
+                    return
+                connection.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(batch[0]))})", batch)
+                held = time.monotonic() - started
+                connection.execute("COMMIT")
+                time.sleep(held)  # the bot's turn to write

@@ -1,0 +1,67 @@
+"""`deskhand directory import`, `list`, `status` and `clear`."""
+
+import json
+import sys
+from argparse import Namespace
+from datetime import datetime
+from pathlib import Path
+
+from bot.access.rules import OPERATOR, Place
+from bot.features.directory.importing import ImportRefused, check_size, stage_import
+from bot.store.store import Store, open_store
+from bot.terminal.session import Stop, agreed, chosen_server, load_settings
+
+
+async def main(options: Namespace) -> int:
+    settings = load_settings()
+    async with open_store(settings.database_path) as store:
+        server_id = chosen_server(settings, store, options).id
+        verbs = {"import": _import, "list": _list, "status": _status, "clear": _clear}
+        try:
+            await verbs[options.verb](store, server_id, options)
+        except ImportRefused as refusal:
+            raise Stop(refusal.message("en", markdown=False)) from None
+    return 0
+
+
+async def _import(store: Store, server_id: int, options: Namespace) -> None:
+    file = Path(options.file)
+    try:
+        check_size(file.stat().st_size)
+        data = file.read_bytes()
+    except OSError as error:
+        raise Stop(f"Cannot read {file}: {error.strerror}") from None
+    staged = await stage_import(store.directory, server_id, file.name, data, options.columns)
+    print(staged.report("en", markdown=False), flush=True)
+    if staged.replaces and not options.yes and not await agreed("Replace the current directory?"):
+        await staged.discard()
+        raise Stop("The directory is unchanged. To replace it without being asked, add --yes.")
+    await staged.commit()
+    await store.ledger.audit(
+        Place(server_id), OPERATOR.id, "", "CHANGE", f"/directory import ({staged.people})"
+    )
+    print(f"The directory now holds {staged.people:,} people.")
+
+
+async def _list(store: Store, server_id: int, options: Namespace) -> None:
+    people = await store.directory.everyone(server_id)
+    if options.json:
+        print(json.dumps(people, ensure_ascii=False))
+    elif people:
+        print("\n".join("\t".join(row) for row in [people[0], *(person.values() for person in people)]))
+    else:
+        print("There is no directory yet.", file=sys.stderr)
+
+
+async def _status(store: Store, server_id: int, options: Namespace) -> None:
+    if status := await store.directory.status(server_id):
+        when = datetime.fromtimestamp(status.imported_at)
+        print(f"{status.people:,} people, imported from {status.filename} on {when:%Y-%m-%d %H:%M}.")
+    else:
+        print("There is no directory yet.")
+
+
+async def _clear(store: Store, server_id: int, options: Namespace) -> None:
+    people = await store.directory.clear(server_id)
+    await store.ledger.audit(Place(server_id), OPERATOR.id, "", "CHANGE", f"/directory clear ({people})")
+    print(f"Erased {people:,} people.")

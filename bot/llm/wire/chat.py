@@ -1,0 +1,112 @@
+"""The Chat Completions API: its request, and its stream."""
+
+from bot.llm.failures import Failed, refusal
+from bot.llm.types import Json, Reply, Usage
+from bot.llm.wire.calls import add_fragment
+from bot.llm.wire.quirks import Quirk
+from bot.llm.wire.reader import Reader
+from bot.llm.wire.transcript import Round, Transcript, UserMessage, replayed
+
+PATH = "/chat/completions"
+
+_REASONING_PLACEHOLDER = "."  # some endpoints take an empty one for none
+_SIGNATURE_PLACEHOLDER = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+
+def body(transcript: Transcript, fields: Json, quirks: frozenset[Quirk]) -> Json:
+    request = dict(fields)
+    if transcript.tools:
+        request["tools"] = [{"type": "function", "function": tool} for tool in transcript.tools]
+        if transcript.choice in ("required", "none"):
+            request["tool_choice"] = transcript.choice
+        elif transcript.choice != "auto":
+            request["tool_choice"] = {"type": "function", "function": {"name": transcript.choice}}
+    messages: list[Json] = [{"role": "system", "content": transcript.system}]
+    for message in transcript.messages:
+        messages += [_user(message)] if isinstance(message, UserMessage) else _round(message, quirks)
+    return request | {"messages": messages}
+
+
+def _user(message: UserMessage) -> Json:
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+    parts = [{"type": "text", "text": message.text}, *images]
+    return {"role": "user", "content": parts if images else message.text}
+
+
+def _round(done: Round, quirks: frozenset[Quirk]) -> list[Json]:
+    reply = done.reply
+    message: Json = {"role": "assistant", "content": reply.text} if reply.text else {"role": "assistant"}
+    if Quirk.REFUSES_REASONING not in quirks:
+        message |= reply.thoughts.fields
+    if Quirk.DEMANDS_REASONING in quirks:
+        message.setdefault("reasoning_content", _REASONING_PLACEHOLDER)
+    results = []
+    for call, result in zip(reply.calls, done.results, strict=True):
+        entry = {"id": call.id, "type": "function", "function": replayed(call)}
+        if signature := reply.thoughts.signatures.get(call.id):
+            entry["extra_content"] = signature
+        message.setdefault("tool_calls", []).append(entry)
+        results.append({"role": "tool", "tool_call_id": call.id, "content": result})
+    if reply.calls and Quirk.DEMANDS_SIGNATURES in quirks and not done.past:
+        message["tool_calls"][0].setdefault("extra_content", _SIGNATURE_PLACEHOLDER)
+    return [message, *results]
+
+
+class ChatReader(Reader):
+    _loose_signature: Json | None = None
+
+    def read(self, event: Json) -> None:
+        if not (choices := event.get("choices")) or event.get("error"):
+            if event.get("error") or "error" in (event.get("object"), event.get("type")):
+                raise refusal(None, event.get("error") or event)
+        else:
+            self._read_choice(choices[0])
+        if usage := event.get("usage"):
+            self.usage = Usage(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0))
+
+    def _read_choice(self, choice: Json) -> None:
+        # A server that ignores `stream` sends a whole message.
+        for key, value in (choice.get("delta") or choice.get("message") or {}).items():
+            if value:
+                self._read_field(key, value)
+        if reason := choice.get("finish_reason"):
+            if reason == "error":
+                raise Failed("down", "the stream ended in an error", transient=True)
+            self.finished = True
+            self.truncated |= reason in ("length", "content_filter")
+
+    def _read_field(self, key: str, value: object) -> None:
+        match key, value:
+            case "content" | "refusal", str(text):
+                self.visible.feed(text)
+            case "content", list(parts):
+                self.visible.feed("".join(part["text"] for part in parts if part.get("type") == "text"))
+            case "tool_calls", list(fragments):
+                for fragment in fragments:
+                    add_fragment(self.drafts, fragment)
+            case "reasoning_content" | "reasoning", str(text):
+                self.fields[key] = self.fields.get(key, "") + text
+            case "reasoning_details", list(fragments):
+                for fragment in fragments:
+                    _add_detail(self.fields.setdefault(key, []), fragment)
+            case "extra_content", dict(signature):
+                self._loose_signature = signature
+
+    def reply(self, endpoint: object, taken_ids: set[str]) -> Reply:
+        # A signature that came apart from any call is the first call's.
+        loose = [self._loose_signature, *(draft.signature for draft in self.drafts if not draft.name)]
+        if first := next((draft for draft in self.drafts if draft.name), None):
+            first.signature = first.signature or next(filter(None, loose), None)
+        return super().reply(endpoint, taken_ids)
+
+
+def _add_detail(details: list[Json], fragment: Json) -> None:
+    """A signature covers the whole text of its entry, so the fragments must go back joined."""
+    place = (fragment.get("type"), fragment.get("index"))
+    entry = next((entry for entry in details if (entry.get("type"), entry.get("index")) == place), None)
+    if entry is None or fragment.get("type") == "reasoning.encrypted":
+        details.append(dict(fragment))
+        return
+    for key, value in fragment.items():
+        if value:
+            entry[key] = (entry.get(key) or "") + value if key in ("text", "summary") else value

@@ -1,0 +1,1 @@
+"""The terminal as a front, and what all its commands share."""

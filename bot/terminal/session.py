@@ -1,0 +1,90 @@
+"""What all commands share: settings, the server that they act on, and how they end."""
+
+import asyncio
+import io
+import logging
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from bot.config.settings import Settings, SettingsError, parse_settings, read_variables
+from bot.llm.types import ModelUnavailable
+from bot.logs import start_logging
+from bot.store.database import DatabaseRefused, StorageError
+from bot.store.servers import Server
+from bot.store.store import LOCAL_WORKSPACE, Store
+from tools.threads import start_thread
+
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+
+class Stop(Exception):
+    """Ends a command with a message."""
+
+    def __init__(self, message: str, status: int = FAILED) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def execute(command: Callable[[Namespace], Coroutine[Any, Any, int]], options: Namespace) -> int:
+    """Runs a command, and returns its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may have no Chinese
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        return asyncio.run(command(options))
+    except SettingsError as error:
+        stop = Stop(f"{error}\nRun `deskhand setup`, or edit .env in this folder.", MISUSED)
+    except (DatabaseRefused, ModelUnavailable) as error:
+        stop = Stop(str(error))
+    except StorageError as error:
+        stop = Stop(f"The database cannot be used right now: {error}")
+    except Stop as error:
+        stop = error
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # as in `deskhand directory list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    print(stop, file=sys.stderr)
+    return stop.status
+
+
+def load_settings(*needs: str, log_level: int = logging.WARNING) -> Settings:
+    settings = parse_settings(read_variables(), needs=needs)
+    start_logging(settings.secrets, log_level)
+    return settings
+
+
+def chosen_server(settings: Settings, store: Store, options: Namespace) -> Server:
+    known = store.servers.known
+    served = settings.server_ids or [server.id for server in known.values() if server.served]
+    chosen = getattr(options, "server", None)
+    if chosen is None and len(served) <= 1:
+        chosen = served[0] if served else LOCAL_WORKSPACE
+    elif chosen is None or chosen not in served:
+        listed = "".join(
+            f"\n  {one} {known[one].standing.name if one in known else ''}".rstrip() for one in served
+        )
+        raise Stop(f"Pick a served server with --server ID:{listed or ' none is served yet.'}", MISUSED)
+    return known.get(chosen) or Server(chosen)
+
+
+async def typed(prompt: str) -> str | None:
+    """A line from the person, or None at the end of their input."""
+    print(prompt, end="", file=sys.stderr, flush=True)
+
+    def read_line() -> bytes:
+        # Unbuffered: a thread that still waits on the buffered reader would abort the exit.
+        with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as raw:
+            return raw.readline()
+
+    if line := await asyncio.wrap_future(start_thread(read_line)):
+        return line.decode(sys.stdin.encoding, "replace").strip()
+    print(file=sys.stderr)
+    return None
+
+
+async def agreed(question: str) -> bool:
+    return (await typed(f"{question} [y/N] ") or "").lower() in ("y", "yes", "是")
