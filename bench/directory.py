@@ -16,6 +16,7 @@ import psutil
 from bot.features.directory.importing import stage_import
 from bot.features.directory.store import Directory
 from bot.features.directory.tools import employee_tool
+from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 from tools import ToolContext
 
@@ -82,7 +83,7 @@ async def _watch(db: Database, peaks: dict[str, float]) -> None:
 
 async def measure(people: int, folder: Path) -> None:
     data = staff_csv(people)
-    async with Database.open(folder / f"{people}.db") as db:
+    async with Database.open(DatabaseFile(str(folder / f"{people}.db"))) as db:
         directory = Directory(db)
         print(f"{people:,} people ({len(data) / 1e6:.1f} MB)")
         for step in ("import", "replace"):

@@ -10,13 +10,13 @@ import sqlite3
 import statistics
 import time
 from contextlib import closing
-from dataclasses import replace
 
 import psutil
 
 from bench.directory import staff_csv
 from bot.access.rules import Person, Place
 from bot.agent.history import StoredHistory
+from bot.agent.turn import Asker
 from bot.app import open_app
 from bot.clock import DAY_S, id_at
 from bot.config.settings import parse_settings
@@ -72,7 +72,8 @@ def fill(office, scale):
             f"INSERT INTO messages ({columns}) VALUES (?,?,?,?,?,?,?,1)", map(message, range(count))
         )
         rows = ((server, general, general, n % 200, int(now)) for n in range(count // 10))
-        db.executemany("INSERT INTO audit VALUES (NULL, ?, ?, ?, 0, ?, ?, 'calculate', 'OK', '', 1)", rows)
+        columns = "server_id, conversation_id, channel_id, user_id, at, private_thread, tool, outcome, detail"
+        db.executemany(f"INSERT INTO audit ({columns}) VALUES (?,?,?,?,?, 0, 'calculate', 'OK', '')", rows)
 
 
 class Bench:
@@ -137,19 +138,23 @@ class Bench:
     async def storage(self):
         office = self.office
         async with open_app(parse_settings(office.settings), {}, office.home / "nowhere") as app:
-            server, channel = app.store.servers.known[int(office.server.id)], int(office.general.id)
-            place, memory = Place(server.id, channel, channel), StoredHistory(app.store.history)
-            question = replace(operators_question("q", server), person=Person(1), place=place, direct=False)
+            core, channel = app.core, int(office.general.id)
+            server = core.store.servers.known[int(office.server.id)]
+            place, history = (
+                Place(server.id, channel, channel),
+                StoredHistory(core.store.history, core.store.private),
+            )
+            viewer = core.toolbox.viewer(server, Person(1), place)
+            question = operators_question("q", Asker(server=server, viewer=viewer, name="", language="en"))
+            caller = await core.profiles.caller(question, TerminalFront())
 
             async def timed(work):
                 began = time.perf_counter()
                 await work
                 return time.perf_counter() - began
 
-            await self.time(
-                "build a context", lambda: timed(memory.recall(app.begin(question, TerminalFront())))
-            )
-            search = app.store.history.search
+            await self.time("build a context", lambda: timed(history.recall(question, caller)))
+            search = core.store.history.search
             await self.time(
                 "search history, no hit", lambda: timed(search(place, ["不存在"], 0, 1 << 62, 11))
             )

@@ -1,82 +1,77 @@
-"""Puts together what both fronts share: the store, the tools and the gate."""
+"""Puts the parts together, and lists the features.
+
+`deskhand --help` reads that list, so whatever is slow to import is imported only when the app opens.
+"""
+
+from __future__ import annotations
 
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
-from datetime import date, datetime
-from pathlib import Path
-from zoneinfo import ZoneInfo
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple
 
-from bot.access import urls
-from bot.agent.gate import Gate
-from bot.agent.runner import Runner
-from bot.agent.storage import ChannelSearch, OwnReminders
-from bot.agent.toolbox import Toolbox
-from bot.agent.turn import Front, Question, Turn
-from bot.config.settings import NAMES, Settings
-from bot.features.channels.tools import history_tool
-from bot.features.directory.tools import employee_tool
-from bot.features.routines.tools import reminder_tools
-from bot.store.servers import Server
-from bot.store.store import Store, open_store
-from tools import ToolContext
-from tools.builtin.calculator import calculate
-from tools.builtin.clock import get_current_time
-from tools.builtin.weather import weather_tool
-from tools.builtin.web import web_tools
-from tools.mcp import McpServers, connect_servers
-from tools.plugins import load_plugins
-from tools.registry import Registry
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from bot.agent.core import Core
+    from bot.config.settings import Settings
+    from bot.discord.parts import OnDiscord
+    from bot.features.base import Feature
+    from tools.mcp import McpServers
+
+FEATURES = ("channels", "directory", "routines")  # folders of bot/features
 
 
-@dataclass(frozen=True)
-class App:
-    settings: Settings
-    store: Store
-    toolbox: Toolbox
-    gate: Gate
+class App(NamedTuple):
+    """All of Deskhand but a front and a model."""
+
+    core: Core
+    features: list[Feature]
     mcp: McpServers
 
-    def timezone(self, server: Server) -> ZoneInfo:
-        return ZoneInfo(server.settings.timezone) if server.settings.timezone else self.settings.timezone
+    @property
+    def on_discord(self) -> list[OnDiscord]:
+        return [feature.on_discord for feature in self.features if feature.on_discord]
 
-    def today(self, server: Server) -> date:
-        return datetime.now(self.timezone(server)).date()
 
-    def begin(self, question: Question, front: Front) -> Turn:
-        person, place = question.person, question.place
-        zone = self.timezone(question.server)
-        context = ToolContext(person.id, question.name, place.server_id, place.conversation_id, zone)
-        given = urls.found_in(f"{question.message.text}\n{question.attachments.quoted}")
-        held, read_at = question.attachments.provenance, question.roles_read_at
-        return Turn(
-            question, front, self.toolbox, context, person, read_at, provenance=held, given_urls=given
-        )
+def feature_modules(name: str) -> list[ModuleType]:
+    """`feature` builds a feature; `arguments`, where there is one, declares its terminal commands."""
+    paths = (f"bot.features.{feature}.{name}" for feature in FEATURES)
+    return [import_module(path) for path in paths if find_spec(path)]
+
+
+@asynccontextmanager
+async def open_features(settings: Settings) -> AsyncIterator[tuple[Core, list[Feature]]]:
+    """The store with every feature's tables, and no tool but theirs."""
+    from bot.agent.core import open_core
+
+    async with open_core(settings) as core:
+        features: list[Feature] = [module.build(core) for module in feature_modules("feature")]
+        for feature in features:
+            await core.store.include(*feature.records)
+            core.toolbox.registry.build_in(feature.tools)
+            core.hooks.extend([feature.hooks] if feature.hooks else [])
+        yield core, features
 
 
 @asynccontextmanager
 async def open_app(settings: Settings, variables: Mapping[str, str], home: Path) -> AsyncIterator[App]:
     """`home` holds `plugins/` and `mcp.json`; `variables` are for both."""
+    from bot.config.settings import NAMES
+    from tools.builtin.catalogue import builtin_tools
+    from tools.mcp import connect_servers
+    from tools.plugins import load_plugins
+
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        store = await enter(open_store(settings.database_path))
-        registry = Registry(
-            [
-                get_current_time,
-                calculate,
-                await enter(weather_tool(settings.weather_api_url, settings.geocoding_api_url)),
-                employee_tool(store.directory),
-                history_tool(ChannelSearch(store.history)),
-                *reminder_tools(OwnReminders(store.reminders)),
-                *await enter(web_tools(settings.searxng_url)),
-            ]
-        )
+        core, features = await enter(open_features(settings))
+        registry = core.toolbox.registry
+        urls = (settings.weather_api_url, settings.geocoding_api_url, settings.searxng_url)
+        registry.build_in(await enter(builtin_tools(*urls)))
         # Plugins look for their own keys in the environment. Deskhand's stay out, as children inherit it.
         os.environ.update({name: value for name, value in variables.items() if name not in NAMES})
         load_plugins(registry, home / "plugins")
-        mcp = await enter(connect_servers(registry, home / "mcp.json", variables))
-        toolbox = Toolbox(registry, settings, store.servers)
-        runner = Runner(settings)
-        stack.callback(runner.abandon)
-        yield App(settings, store, toolbox, Gate(runner, store.ledger), mcp)
+        yield App(core, features, await enter(connect_servers(registry, home / "mcp.json", variables)))

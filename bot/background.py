@@ -1,25 +1,43 @@
 """Tasks that nobody waits for."""
 
 import asyncio
-from collections.abc import Coroutine
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, NamedTuple, TypeVar
 
 from bot.logs import incident
 
 T = TypeVar("T")
 
-_running: set[asyncio.Task[Any]] = set()  # the event loop holds tasks only weakly
+AFTER_FAILURE_S = 30
+
+running: set[asyncio.Task[Any]] = set()  # the event loop holds tasks only weakly
 
 
 def spawn(work: Coroutine[Any, Any, T], quiet: bool = False) -> asyncio.Task[T]:
     """A failure is logged, unless `quiet`."""
 
     def ended(task: asyncio.Task[T]) -> None:
-        _running.discard(task)
+        running.discard(task)
         if not task.cancelled() and (error := task.exception()) and not quiet:
             incident(error)
 
     task = asyncio.create_task(work)
-    _running.add(task)
+    running.add(task)
     task.add_done_callback(ended)
     return task
+
+
+class Chore(NamedTuple):
+    """Work that is done again and again while the bot runs, whatever fails."""
+
+    work: Callable[[], Awaitable[None]]
+    pause_s: float = 0
+
+    async def repeat(self) -> None:
+        while True:
+            try:
+                await self.work()
+            except Exception as error:
+                incident(error)
+                await asyncio.sleep(AFTER_FAILURE_S)
+            await asyncio.sleep(self.pause_s)

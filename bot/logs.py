@@ -3,16 +3,9 @@
 import logging
 import secrets as random
 
+from tools.text import redact
+
 log = logging.getLogger("bot")
-
-SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "ollama", and also a word
-
-
-def redact(text: str, secrets: list[str]) -> str:
-    for secret in secrets:
-        if len(secret) >= SHORTEST_SECRET:
-            text = text.replace(secret, "[secret]")
-    return text
 
 
 class _Redacting(logging.Formatter):

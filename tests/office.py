@@ -58,6 +58,19 @@ def find_bo():
     return call("search_employee", query="Bo Lindgren")
 
 
+def discord_agent(app, model):
+    return Agent(app.core, model, StoredHistory(app.core.store.history, app.core.store.private))
+
+
+class Heard:
+    """The number of the last event that reached the bot."""
+
+    sequence = None
+
+    async def on_socket_raw_receive(self, text):
+        self.sequence = json.loads(text).get("s") or self.sequence
+
+
 class Office(Stage):
     """`ada` is in HR, `bob` has no role, and `alice` is an admin."""
 
@@ -103,10 +116,13 @@ class Office(Stage):
         discord.http.Route.BASE = f"http://{self.discord_host}/api/v10"
         discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = URL(f"ws://{self.discord_host}/gateway")
         parsed, enter = parse_settings(self.settings), self._stack.enter_async_context
-        app = await enter(open_app(parsed, {}, self.home))
-        agent = Agent(app, await enter(open_model(parsed)), StoredHistory(app.store.history))
-        self.client = await enter(Bot(app, agent, await inspect_token(parsed.discord_token)))
-        self.client._connection.guild_ready_timeout = 0.02
+        self.app = app = await enter(open_app(parsed, {}, self.home))
+        agent = discord_agent(app, await enter(open_model(parsed)))
+        application = await inspect_token(parsed.discord_token)
+        options = {"guild_ready_timeout": 0.02, "enable_debug_events": True}
+        self.client = await enter(Bot(app.core, agent, app.on_discord, application, **options))
+        self._heard = Heard()
+        self.client.listen(self._heard)
         await self.client.login(parsed.discord_token)
         self._connection = asyncio.create_task(self.client.connect())
         await self.client.wait_until_ready()
@@ -147,17 +163,18 @@ class Office(Stage):
         """Waits until the bot has heard everything, and has nothing left to do."""
 
         def busy():
-            handlers = [
-                t for t in asyncio.all_tasks() if t.get_name().startswith(("discord.py: ", "CommandTree"))
-            ]
-            own = [t for t in background._running - set(self.client._chores[2:]) if t.get_loop() is loop]
-            behind = self.client._get_websocket(shard_id=0).sequence != self.gateway._sequence
-            return handlers or behind or [t for t in own if t.get_coro().__name__ != "_discard_later"]
+            commands = [t for t in asyncio.all_tasks() if t.get_name().startswith("CommandTree")]
+            own = [t for t in background.running if t.get_loop() is loop]
+            return commands or own or self._heard.sequence != self.gateway.sequence
 
         loop = asyncio.get_running_loop()
         async with asyncio.timeout(20):
             while busy():
                 await asyncio.sleep(0.002)
+
+    async def tidy(self):
+        """What the bot does every hour."""
+        await self.client.chores[0].work()
 
     # The model
 
@@ -220,9 +237,7 @@ class Office(Stage):
         )
 
     def thread_on(self, post):
-        thread = self.add_channel("thread", under=post.channel)
-        thread.id = post.id
-        return self.rest.channels.setdefault(thread.id, thread)
+        return self.add_thread("thread", post)
 
     async def staff_for_hr(self):
         await self.admin("directory import", file=("staff.csv", STAFF))

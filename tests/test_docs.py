@@ -1,11 +1,13 @@
 """Each command is documented once, as it is, and no link is broken."""
 
-import argparse
 import re
 
+import pytest
+
 from bot.cli import parser
-from bot.discord import commands
 from tests.office import ROOT
+
+SUBCOMMAND = 1
 
 
 def documented(prefix):
@@ -13,31 +15,33 @@ def documented(prefix):
     return re.findall(rf"^\| `({prefix}[^`]+)` \|", page, re.M)
 
 
-def test_each_slash_command_has_one_row_with_its_options():
-    leaves = [leaf for top in commands.TOP_LEVEL for leaf in getattr(top, "commands", [top])]
-    usages = [
-        " ".join(
-            [f"/{leaf.qualified_name}", *(p.name if p.required else f"[{p.name}]" for p in leaf.parameters)]
-        )
-        for leaf in leaves
+async def test_each_slash_command_has_one_row_with_its_options(office):
+    def usages(path, command):
+        options = command.get("options", [])
+        if below := [option for option in options if option["type"] == SUBCOMMAND]:
+            return [usage for one in below for usage in usages(f"{path} {one['name']}", one)]
+        return [" ".join([path, *(o["name"] if o.get("required") else f"[{o['name']}]" for o in options)])]
+
+    synced = [
+        usage for name, command in office.rest.commands.items() for usage in usages(f"/{name}", command)
     ]
-    assert sorted(documented("/")) == sorted(usages)
+    assert sorted(documented("/")) == sorted(synced)
 
 
-def test_each_terminal_command_has_one_row_with_its_flags():
-    def leaves(node):
-        below = [action for action in node._actions if isinstance(action, argparse._SubParsersAction)]
-        return [leaf for child in below[0].choices.values() for leaf in leaves(child)] if below else [node]
+def test_each_terminal_command_has_one_row_with_its_flags(capsys):
+    def leaves(*words):
+        with pytest.raises(SystemExit):
+            parser().parse_args([*words, "--help"])
+        text = capsys.readouterr().out
+        below = re.findall(r"^    (\w+)(?:  |$)", text, re.M)
+        flags = set(re.findall(r"--[\w-]+", text.split("\n\n")[0])) - {"--server"}
+        return [leaf for word in below for leaf in leaves(*words, word)] or [(" ".join(words), flags)]
 
-    rows = documented("deskhand ")
-    assert len(rows) == len(leaves(parser()))
-    for leaf in leaves(parser()):
-        (row,) = [row for row in rows if f"{row} ".startswith(f"{leaf.prog} ")]
-        assert set(re.findall(r"--[\w-]+", row)) == set(leaf._option_string_actions) - {
-            "-h",
-            "--help",
-            "--server",
-        }
+    rows, commands = documented("deskhand (?!--)"), leaves()
+    assert len(rows) == len(commands)
+    for command, flags in commands:
+        (row,) = [row for row in rows if f"{row} ".startswith(f"deskhand {command} ")]
+        assert set(re.findall(r"--[\w-]+", row)) == flags
 
 
 def test_links_between_pages_lead_somewhere():

@@ -30,7 +30,7 @@ async def test_memory_and_tasks_stay_flat(empty_office, monkeypatch, caplog, tur
                 await office.mention(person, "sum", channel)
             await office.settle()
             assert sum("word" in post.text for post in office.bot_posts()) == len(seats)
-            for record in (office.rest.posts, office.rest._nonces, office.rest.typing, office.model.requests):
+            for record in (office.rest.posts, office.rest.nonces, office.rest.typing, office.model.requests):
                 record.clear()  # the rig shares this process
         await asyncio.sleep(1.1)  # the pacer gives its slots back
         gc.collect()

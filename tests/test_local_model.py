@@ -9,9 +9,8 @@ from bot.config.settings import parse_settings
 from bot.llm.embedded.llama_server import REPOSITORY
 from bot.llm.model import open_model
 from bot.llm.types import ModelUnavailable
-from bot.store.servers import Server
-from bot.store.store import LOCAL_WORKSPACE
-from bot.terminal.front import TerminalFront, operators_question
+from bot.store.servers import LOCAL_WORKSPACE, Server
+from bot.terminal.front import TerminalFront, operator, operators_question
 from tests.standins import OpenMeteo, serve
 
 
@@ -24,9 +23,9 @@ def is_downloaded():
 
 async def first_try(variables, home):
     settings = parse_settings(variables)
-    question = operators_question(QUESTION, Server(LOCAL_WORKSPACE))
     async with open_app(settings, {}, home) as app, open_model(settings) as model:
-        agent = Agent(app, model, SessionHistory())
+        question = operators_question(QUESTION, operator(app.core.toolbox, Server(LOCAL_WORKSPACE)))
+        agent = Agent(app.core, model, SessionHistory())
         return [event async for event in agent.answer(question, TerminalFront())]
 
 

@@ -9,14 +9,13 @@ import re
 
 import pytest
 
-from bot.access.rules import Verdict
+from bot.access.viewer import Viewer
 from bot.agent import gate
-from bot.agent.toolbox import Toolbox
-from bot.agent.turn import Turn
+from bot.agent.caller import Caller
 from tests.office import TEAM_TOOLS
 from tests.rig.model import Reply
 
-MARKER = re.compile(r"MARK_(pay|review)_([a-z]+)_END")
+MARKER = re.compile(r"MARK\\*_(pay|review)\\*_([a-z]+)\\*_END")  # also as Markdown escapes it
 SECRETS = ("pay", "review")
 PLUGIN = '''
     @tool
@@ -167,17 +166,17 @@ async def test_no_marker_reaches_anyone_who_may_not_see_it(empty_office, caplog,
 @pytest.mark.parametrize(
     ("owner", "name", "broken"),
     [
-        (gate, "may_call", lambda *_: Verdict(True)),
-        (gate, "has_public_results", lambda *_: True),
-        (gate, "needs_review", lambda *_: False),
-        (Turn, "withheld", False),
-        (Toolbox, "may_see", lambda *_: True),
+        (Viewer, "may_use", lambda *_: True),
+        (Viewer, "needs_privacy", lambda *_: False),
+        (gate, "could_leak", lambda *_: False),
+        (Caller, "hidden_from_channel", False),
+        (Viewer, "may_read", lambda *_: asyncio.sleep(0, True)),
     ],
-    ids=["may_call", "has_public_results", "needs_review", "withheld", "may_see"],
+    ids=["may_use", "needs_privacy", "could_leak", "hidden_from_channel", "may_read"],
 )
 async def test_the_play_notices_a_gate_that_is_broken_on_purpose(
     empty_office, caplog, monkeypatch, owner, name, broken
 ):
     monkeypatch.setattr(owner, name, broken)
     with pytest.raises(AssertionError, match="leak"):
-        await Play(empty_office, 1).run(300 if name == "may_see" else 70, caplog)
+        await Play(empty_office, 1).run(300 if name == "may_read" else 70, caplog)

@@ -6,19 +6,12 @@ import discord
 import pytest
 import simcord
 
-from bot.agent.history import StoredHistory
-from bot.agent.loop import Agent
 from bot.app import open_app
 from bot.config.settings import parse_settings
 from bot.discord.application import Application
 from bot.discord.client import Bot
 from bot.llm.model import open_model
-from tests.office import call
-
-
-class BotWithoutChores(Bot):
-    async def _repeat(self, chore, pause_s):
-        """simcord waits for every task of the bot to end, and these never do."""
+from tests.office import call, discord_agent
 
 
 @pytest.fixture
@@ -32,7 +25,9 @@ async def sim(empty_office):
     async with open_app(settings, {}, empty_office.home) as app, open_model(settings) as model:
 
         def new_bot():
-            return BotWithoutChores(app, Agent(app, model, StoredHistory(app.store.history)), application)
+            bot = Bot(app.core, discord_agent(app, model), app.on_discord, application)
+            bot.chores.clear()  # simcord waits for every task of the bot to end, and these never do
+            return bot
 
         async with simcord.run(new_bot(), shard_count=1) as env:
             guild = env.create_guild()

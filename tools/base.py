@@ -32,14 +32,17 @@ class ToolContext:
 
 @dataclass(frozen=True)
 class Tool:
+    """What the model is offered, how a call is checked and run, and what the gate must know of it."""
+
     name: str
     description: str
     parameters: Json
     # Returns what `run` takes, or raises ToolError with the code INVALID_ARGUMENTS.
     validate: Callable[[Json], Json]
-    run: Callable[[Json, ToolContext], Awaitable[object]]
+    run: Callable[[Json, Any], Awaitable[object]]  # takes a ToolContext, unless it is a feature's tool
 
     public: bool = False
+    private_results: bool = False  # even though it is public
     writes: bool = False
     outbound: bool = False
     timeout: float | None = None  # None stands for TOOL_TIMEOUT

@@ -51,8 +51,8 @@ def tool(
 def tool(function: Function | None = None, /, **traits: Any) -> Tool | Callable[[Function], Tool]:
     """Make a tool of a function. Without `public=True` it is locked and its answers are private."""
     if function is None:
-        return lambda function: _from_function(function, traits)
-    return _from_function(function, traits)
+        return lambda function: from_function(function, traits)
+    return from_function(function, traits)
 
 
 def invalid_arguments(faults: Iterable[tuple[Iterable[str | int], str]]) -> ToolError:
@@ -63,14 +63,15 @@ def invalid_arguments(faults: Iterable[tuple[Iterable[str | int], str]]) -> Tool
     return ToolError("; ".join(lines), "INVALID_ARGUMENTS")
 
 
-def _from_function(function: Function, traits: Json) -> FunctionTool:
+def from_function(function: Function, traits: Json, context_type: type = ToolContext) -> FunctionTool:
+    """A parameter of `context_type` is filled in by whoever runs the tool, and hidden from the model."""
     _check_definition(function, traits)
     description, notes = _read_docstring(inspect.getdoc(function) or "")
     if not description:
         raise DefinitionError(f"{function.__name__} needs a docstring that tells the model when to use it")
     parameters = inspect.signature(function).parameters
     hints = get_type_hints(function)
-    contexts = [name for name in parameters if hints[name] in (ToolContext, ToolContext | None)]
+    contexts = [name for name in parameters if hints[name] in (context_type, context_type | None)]
     adapter, schema = _describe(function, [p for p in parameters.values() if p.name not in contexts], notes)
     optional = schema["properties"].keys() - schema.get("required", [])
 
@@ -83,7 +84,7 @@ def _from_function(function: Function, traits: Json) -> FunctionTool:
         except SystemExit as error:  # from a plugin's own validator
             raise RuntimeError("raised SystemExit") from error
 
-    async def run(arguments: Json, context: ToolContext) -> object:
+    async def run(arguments: Json, context: object) -> object:
         call = partial(function, **arguments | dict.fromkeys(contexts, context))
         result = call() if inspect.iscoroutinefunction(function) else await in_thread(call)
         return await result if inspect.isawaitable(result) else result

@@ -9,6 +9,8 @@ log = logging.getLogger(__name__)
 
 
 class Registry:
+    """The built-in tools, and the extensions: those of plugin files and MCP servers."""
+
     def __init__(self, builtin: Iterable[Tool]) -> None:
         self.problems: dict[str, str] = {}  # a plugin file or an MCP server, and a cause free of secrets
         self._builtin = self._all = _by_name(builtin)
@@ -24,6 +26,14 @@ class Registry:
     def provide(self, source: str, tools: Iterable[Tool]) -> None:
         """Replace all the tools of one source."""
         self._sources[source] = list(tools)
+        self._combine()
+
+    def build_in(self, tools: Iterable[Tool]) -> None:
+        """Add built-in tools, or replace those of the same names."""
+        self._builtin = _by_name([*self._builtin.values(), *tools])
+        self._combine()
+
+    def _combine(self) -> None:
         self._all = self._builtin | _by_name(tool for tools in self._sources.values() for tool in tools)
 
     def owner(self, name: str) -> str | None:

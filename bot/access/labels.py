@@ -1,51 +1,73 @@
-"""Which tools stand behind a piece of text, and what follows from that."""
+"""Whatever the bot reads carries a label: the locks that a reader must pass."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Literal, NamedTuple, cast
 
-from bot.access.rules import Person, Place, Rules, has_results_rule, may_call
-from tools import Tool
+from bot.access.rules import Place
+
+LockKind = Literal["tool", "docs", "staff", "channel", "person"]
+
+
+class Lock(NamedTuple):
+    """As text, it is the name that rules use: `search_employee`, `docs:handbook`. Or else `channel:123`."""
+
+    kind: LockKind
+    id: str
+
+    def __str__(self) -> str:
+        return self.id if self.kind == "tool" else f"{self.kind}:{self.id}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Lock":
+        kind, colon, name = text.partition(":")
+        return cls(cast(LockKind, kind), name) if colon else cls("tool", text)
+
+    @property
+    def is_ruled(self) -> bool:
+        """Whether `/permissions` decides who passes it."""
+        return self.kind not in ("channel", "person")
+
+    @property
+    def channel_and_thread(self) -> tuple[int, int]:
+        """Of a channel's lock. The thread is 0, unless it is a private one."""
+        channel_id, _, thread_id = self.id.partition("/")
+        return int(channel_id), int(thread_id or 0)
+
+
+def person_lock(person_id: int) -> Lock:
+    return Lock("person", str(person_id))
+
+
+def channel_lock(place: Place) -> Lock:
+    """A public thread has the readers of its parent, and so its lock."""
+    thread = f"/{place.conversation_id}" if place.private_thread else ""
+    return Lock("channel", f"{place.channel_id}{thread}")
 
 
 @dataclass(frozen=True)
-class Provenance:
-    """An answer inherits the provenance of everything in its prompt."""
+class Label:
+    """An answer inherits the label of everything in its prompt."""
 
-    locks: frozenset[str] = frozenset()  # only someone who may use all of these tools may see the text
-    sources: frozenset[str] = frozenset()  # tools that are not public, even if their results were made so
+    locks: frozenset[Lock] = frozenset()
+    restricted: frozenset[Lock] = frozenset()  # sources that not every member may read, released or not
 
-    def __or__(self, other: "Provenance") -> "Provenance":
+    @classmethod
+    def of(cls, *locks: Lock) -> "Label":
+        return cls(frozenset(locks))
+
+    def __or__(self, other: "Label") -> "Label":
         if other is PLAIN:
             return self
-        return Provenance(self.locks | other.locks, self.sources | other.sources)
+        return Label(self.locks | other.locks, self.restricted | other.restricted)
 
-    def published(self) -> "Provenance":
-        """Once a channel has read the text, nothing locks it; it still may not be sent away unseen."""
-        return Provenance(sources=self.sources)
+    @property
+    def owner_id(self) -> int | None:
+        """The person whose lock it holds."""
+        return next((int(lock.id) for lock in self.locks if lock.kind == "person"), None)
 
-
-PLAIN = Provenance()
-
-
-def of_result(tool: Tool, public_results: bool) -> Provenance:
-    name = frozenset([tool.name])
-    if not tool.public:
-        return Provenance(name, name)
-    return PLAIN if public_results else Provenance(locks=name)
+    def released(self) -> "Label":
+        """Once a channel has read the text, its lock alone guards it. It still may not leave unseen."""
+        return Label(restricted=self.restricted)
 
 
-def of_copied_answer(rules: Rules, tools: Iterable[Tool], place: Place) -> Provenance:
-    """A quote does not say what stood behind it: it may be any tool whose results were ever public here."""
-    opened = (tool.name for tool in tools if not tool.public and has_results_rule(rules, tool, place))
-    return Provenance(sources=frozenset(opened))
-
-
-def may_see(held: Provenance, rules: Rules, tools: Mapping[str, Tool], person: Person, place: Place) -> bool:
-    return all(name in tools and may_call(rules, tools[name], person, place).value for name in held.locks)
-
-
-def needs_review(tool: Tool, held: Provenance) -> bool:
-    """Whether this call could carry restricted data to somewhere new."""
-    if tool.mcp_server:
-        return any(not source.startswith(f"{tool.mcp_server}__") for source in held.sources)
-    return tool.outbound and bool(held.sources)
+PLAIN = Label()

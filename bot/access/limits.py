@@ -14,6 +14,8 @@ class _Record:
 
 
 class QuestionLimit:
+    """A sliding window of a minute for each person."""
+
     def __init__(self, per_minute: int) -> None:
         self._per_minute = per_minute
         self._records: OrderedDict[int, _Record] = OrderedDict()  # by their last admitted question

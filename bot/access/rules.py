@@ -1,4 +1,4 @@
-"""Who may call a tool where, and whether its answers are public there."""
+"""Who may use a tool, a collection or a staff field where, and whether its answers are public there."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,8 +11,23 @@ Kind = Literal["role", "member", "enabled", "public"]
 
 
 @dataclass(frozen=True)
+class Resource:
+    """What rules can name besides a tool, such as `docs:handbook`. The rest are its defaults, as a tool's."""
+
+    name: str
+    public: bool = False
+    private_results: bool = False
+    mcp_server: None = None
+
+
+Subject = Tool | Resource
+
+
+@dataclass(frozen=True)
 class Rule:
-    tool: str  # a tool's name, or `server__*`
+    """One line that an admin set."""
+
+    subject: str  # a tool's or a resource's name, or `server__*`
     scope_id: int  # a server, category or channel
     kind: Kind
     target_id: int  # @everyone is the role with the server's id
@@ -21,11 +36,14 @@ class Rule:
 
 @dataclass(frozen=True)
 class Person:
+    """Someone, as rules know them."""
+
     id: int
     role_ids: frozenset[int] = frozenset()
 
 
-OPERATOR = Person(0)
+OPERATOR = Person(0)  # in the terminal
+NOBODY_IN_PARTICULAR = Person(-1)
 
 
 @dataclass(frozen=True)
@@ -50,6 +68,8 @@ class Place:
 
 @dataclass(frozen=True)
 class Verdict:
+    """Yes or no, and the rule that decided."""
+
     value: bool
     rule: Rule | None = None  # None: the tool's default
 
@@ -58,56 +78,73 @@ class Rules:
     """One server's rules."""
 
     def __init__(self, rules: Iterable[Rule] = ()) -> None:
-        self._by_tool: dict[str, list[Rule]] = {}
+        self.replace(rules)
+
+    def replace(self, rules: Iterable[Rule]) -> None:
+        """In place, so that a turn in progress meets the new ones."""
+        self._by_subject: dict[str, list[Rule]] = {}
         for rule in rules:
-            self._by_tool.setdefault(rule.tool, []).append(rule)
+            self._by_subject.setdefault(rule.subject, []).append(rule)
 
     def __iter__(self) -> Iterator[Rule]:
-        return (rule for rules in self._by_tool.values() for rule in rules)
+        return (rule for rules in self._by_subject.values() for rule in rules)
 
-    def about(self, tool: Tool) -> list[Rule]:
+    def about(self, subject: Subject) -> list[Rule]:
         """The tool's own rules, then those of its MCP server that none of them overrides."""
-        own = self._by_tool.get(tool.name, [])
-        if not tool.mcp_server:
+        own = self._by_subject.get(subject.name, [])
+        if not subject.mcp_server:
             return own
         taken = {(rule.scope_id, rule.kind, rule.target_id) for rule in own}
-        shared = self._by_tool.get(f"{tool.mcp_server}__*", [])
+        shared = self._by_subject.get(f"{subject.mcp_server}__*", [])
         return own + [rule for rule in shared if (rule.scope_id, rule.kind, rule.target_id) not in taken]
 
 
-def may_call(rules: Rules, tool: Tool, person: Person, place: Place) -> Verdict:
+def may_call(rules: Rules, subject: Subject, person: Person, place: Place) -> Verdict:
     if person is OPERATOR:
         return Verdict(True)
-    here = _covering(rules, tool, place)
+    here = _covering(rules, subject, place)
     if not (switch := _switch(here, "enabled", True)).value:
         return switch
     theirs = [rule for rule in here if _names(rule, person) or _is_for_everyone(rule, place)]
     denial = next((rule for rule in theirs if not rule.value and not _is_for_everyone(rule, place)), None)
     rule = denial or next(iter(theirs), None)
-    return Verdict(rule.value, rule) if rule else Verdict(tool.public)
+    return Verdict(rule.value, rule) if rule else Verdict(subject.public)
 
 
-def is_enabled(rules: Rules, tool: Tool, place: Place) -> bool:
-    return _switch(_covering(rules, tool, place), "enabled", True).value
+def is_open_to_every_member(rules: Rules, subject: Subject, place: Place) -> bool:
+    denials = (r for r in _covering(rules, subject, place) if r.kind in ("role", "member") and not r.value)
+    return may_call(rules, subject, NOBODY_IN_PARTICULAR, place).value and all(
+        _is_for_everyone(rule, place) for rule in denials
+    )
 
 
-def has_public_results(rules: Rules, tool: Tool, place: Place) -> bool:
-    return _switch(_covering(rules, tool, place), "public", tool.public).value
+def is_enabled(rules: Rules, subject: Subject, place: Place) -> bool:
+    return _switch(_covering(rules, subject, place), "enabled", True).value
 
 
-def has_results_rule(rules: Rules, tool: Tool, place: Place) -> bool:
-    return any(rule.kind == "public" for rule in _covering(rules, tool, place))
+def has_public_results(rules: Rules, subject: Subject, place: Place) -> bool:
+    return _switch(
+        _covering(rules, subject, place), "public", subject.public and not subject.private_results
+    ).value
 
 
-def _covering(rules: Rules, tool: Tool, place: Place) -> list[Rule]:
+def has_results_rule(rules: Rules, subject: Subject, place: Place) -> bool:
+    return any(rule.kind == "public" for rule in _covering(rules, subject, place))
+
+
+def _covering(rules: Rules, subject: Subject, place: Place) -> list[Rule]:
     """By rank: the nearest scope, then the tool's own rules, then names before @everyone."""
-    about = rules.about(tool)
+    about = rules.about(subject)
     if not about:
         return about
     scopes = place.scopes
     return sorted(
         (rule for rule in about if rule.scope_id in scopes),
-        key=lambda rule: (scopes.index(rule.scope_id), rule.tool != tool.name, _is_for_everyone(rule, place)),
+        key=lambda rule: (
+            scopes.index(rule.scope_id),
+            rule.subject != subject.name,
+            _is_for_everyone(rule, place),
+        ),
     )
 
 

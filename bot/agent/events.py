@@ -41,13 +41,13 @@ class Answered:
 
 
 @dataclass(frozen=True)
-class Withheld:
-    """The turn has become private. Only `Sealed` follows."""
+class TurnedPrivate:
+    """The channel may see no more of this turn. Only `AnsweredPrivately` follows."""
 
 
 @dataclass(frozen=True)
-class Sealed:
+class AnsweredPrivately:
     """The answer is stored for the asker, under the question's id."""
 
 
-Event = Drafted | ToolsStarted | ToolsFinished | Answered | Withheld | Sealed
+Event = Drafted | ToolsStarted | ToolsFinished | Answered | TurnedPrivate | AnsweredPrivately

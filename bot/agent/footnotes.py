@@ -7,13 +7,13 @@ from bot.agent.runner import UNSURE_CODES
 from bot.llm.types import ModelError
 from bot.locales import catalogue, say
 from bot.logs import incident
-from bot.store.database import StorageError
+from bot.store.connection import StorageError
 
 
-def labels(language: str, names: Iterable[str]) -> str:
+def titles(language: str, names: Iterable[str]) -> str:
     """Built-in tools go by a friendly name."""
     known = catalogue(language)
-    named = (known.get(f"label.{name}", f"`{name}`") for name in dict.fromkeys(names))
+    named = (known.get(f"title.{name}", f"`{name}`") for name in dict.fromkeys(names))
     return say(language, "list.separator").join(named)
 
 
@@ -22,7 +22,7 @@ def about_tools(language: str, rounds: list[list[Result]]) -> list[str]:
     results = [result for results in rounds for result in results]
     if ran := [result.tool.name for result in results if result.tool and result.ran]:
         credits = [r.tool.credit for r in results if r.tool and r.tool.credit and not r.code]
-        used = say(language, "note.used", tools=labels(language, ran))
+        used = say(language, "note.used", tools=titles(language, ran))
         lines.append(" · ".join([used, *dict.fromkeys(credits)]))
     return list(dict.fromkeys(lines))
 
@@ -58,4 +58,4 @@ def _failure(language: str, result: Result) -> str:
         return say(language, "failed.UNKNOWN_TOOL")
     key = "failed.unsure" if _is_unsure(result) else f"failed.{result.code}"
     known = key if key in catalogue(language) else "failed.TOOL_FAILED"
-    return say(language, known, tool=labels(language, [result.tool.name]))
+    return say(language, known, tool=titles(language, [result.tool.name]))

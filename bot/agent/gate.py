@@ -1,15 +1,18 @@
-"""The one gate: known? allowed? valid? within limits? confirmed? Then run under a timeout, and audit."""
+"""The one gate. It decides: known? allowed? valid? needs a click? Then it audits, and runs the call."""
 
 import asyncio
 import json
 import time
+from dataclasses import dataclass
 
 from bot.access import urls
-from bot.access.labels import Provenance, needs_review, of_result
-from bot.access.rules import has_public_results, may_call
+from bot.access.labels import Label
+from bot.access.outbound import could_leak
+from bot.agent.caller import Caller
 from bot.agent.events import Result
 from bot.agent.runner import Runner, error_content
-from bot.agent.turn import Confirmation, Turn
+from bot.agent.toolbox import Toolbox
+from bot.agent.turn import Confirmation
 from bot.llm.types import Call
 from bot.store.audit import AuditLog
 from tools import Tool, ToolError
@@ -21,91 +24,110 @@ MAX_INVALID_ROUNDS = 2
 MAX_QUOTED_CHARACTERS = 2000
 
 
-class Gate:
-    def __init__(self, runner: Runner, ledger: AuditLog) -> None:
-        self._runner = runner
-        self._ledger = ledger
+@dataclass(frozen=True)
+class Decision:
+    """A call that the rules allow."""
 
-    async def run_all(self, calls: list[Call], turn: Turn, choice: str = "auto") -> list[Result]:
-        """Runs one round side by side. A failure comes back as a result."""
-        read = turn.provenance  # what the model had read when it wrote these calls
+    tool: Tool
+    call: Call
+    given: Json  # the arguments as the model wrote them
+    arguments: Json  # and as the tool takes them
+    read: Label  # what the model had read when it wrote them
+    needs_click: bool
+
+
+class Gate:
+    def __init__(self, toolbox: Toolbox, runner: Runner, audit: AuditLog) -> None:
+        self._toolbox = toolbox
+        self._runner = runner
+        self._audit = audit
+
+    async def run_round(self, caller: Caller, calls: list[Call], choice: str = "auto") -> list[Result]:
+        """Takes the calls through both steps, side by side. A failure comes back as a result."""
+        read = caller.label
         async with asyncio.TaskGroup() as group:
             passes = [
-                group.create_task(self._pass(call, turn, read, choice, position))
+                group.create_task(self._pass(caller, call, read, choice, position))
                 for position, call in enumerate(calls)
             ]
         results = [done.result() for done in passes]
-        turn.rounds.append(results)
+        caller.rounds.append(results)
         return results
 
-    async def _pass(self, call: Call, turn: Turn, read: Provenance, choice: str, position: int) -> Result:
-        tool = turn.toolbox.tools(turn.question.server, turn.person).get(call.name)
-        try:
-            if tool is None:
-                raise ToolError("There is no such tool.", "UNKNOWN_TOOL")
-            if choice == "none":
-                raise ToolError("No tool may be called now. Answer in words.", "PERMISSION_DENIED")
-            await self._check_allowed(tool, turn, refresh=not tool.public and _roles_are_old(turn))
-            _check_limits(tool, turn, position)
-            given, arguments = _validated(tool, call)
-            if tool.writes or needs_review(tool, read) or urls.is_unknown(tool, given, turn.given_urls):
-                if not await turn.front.confirm(Confirmation(tool, given, read, turn.withheld)):
-                    raise ToolError(
-                        "The person did not confirm this call. Do not repeat it.", "NOT_CONFIRMED"
-                    )
-                await self._check_allowed(tool, turn, refresh=True)
-                if not turn.may_see(read):
-                    raise ToolError(
-                        "This person may no longer use the data of this call.", "PERMISSION_DENIED"
-                    )
-        except ToolError as refusal:
-            await self._audit(tool, call, turn, read, refusal.code)
-            return Result(call, tool, error_content(refusal), refusal.code)
-        return await self._run(tool, call, arguments, turn, read)
+    async def decide(self, caller: Caller, call: Call, read: Label) -> Decision:
+        """Raises ToolError. Nothing is run or recorded."""
+        if not (tool := self._tool(caller, call)):
+            raise ToolError("There is no such tool.", "UNKNOWN_TOOL")
+        await _check_allowed(caller, tool, refresh=not tool.public and _roles_are_old(caller))
+        _check_tries(caller, tool)
+        given, arguments = _validated(tool, call)
+        needs_click = tool.writes or could_leak(tool, read) or urls.is_unknown(tool, given, caller.given_urls)
+        return Decision(tool, call, given, arguments, read, needs_click)
 
-    async def _check_allowed(self, tool: Tool, turn: Turn, refresh: bool) -> None:
-        if refresh:
-            if not (person := await turn.front.fresh_person()):
-                raise ToolError("This person's roles could not be checked.", "PERMISSION_DENIED")
-            turn.person, turn.roles_read_at = person, time.monotonic()
-        if not may_call(turn.question.server.rules, tool, turn.person, turn.question.place).value:
-            raise ToolError(
-                "This person may not use this tool here. An admin can allow it.", "PERMISSION_DENIED"
-            )
-
-    async def _run(self, tool: Tool, call: Call, arguments: Json, turn: Turn, read: Provenance) -> Result:
-        # Audited first, so that nothing runs unrecorded, even if the process dies meanwhile.
-        row_id = await self._audit(tool, call, turn, read, "STARTED")
-        public_results = has_public_results(turn.question.server.rules, tool, turn.question.place)
-        turn.private |= not public_results
-        turn.provenance |= of_result(tool, public_results)
+    async def run(self, caller: Caller, decision: Decision) -> Result:
+        """Audits first, so that nothing runs unrecorded, even if the process dies meanwhile."""
+        tool, call = decision.tool, decision.call
+        row_id = await self._record(caller, tool, call, decision.read, "STARTED")
+        caller.take(caller.viewer.label_of_results(tool))
         began = time.monotonic()
-        result = await self._runner.run(
-            tool, call, arguments, turn, discreet=bool(read.locks or read.sources)
-        )
-        await self._ledger.amend(row_id, result.code or "OK", round((time.monotonic() - began) * 1000))
+        result = await self._runner.run(caller, tool, call, decision.arguments)
+        await self._audit.amend(row_id, result.code or "OK", round((time.monotonic() - began) * 1000))
         return result
 
-    async def _audit(self, tool: Tool | None, call: Call, turn: Turn, read: Provenance, outcome: str) -> int:
-        arguments = ""
+    async def _pass(self, caller: Caller, call: Call, read: Label, choice: str, position: int) -> Result:
+        tool = self._tool(caller, call)
+        try:
+            if tool and choice == "none":
+                raise ToolError("No tool may be called now. Answer in words.", "PERMISSION_DENIED")
+            if position >= MAX_CALLS_IN_A_ROUND:
+                raise ToolError(f"At most {MAX_CALLS_IN_A_ROUND} calls run in one round.", "RATE_LIMITED")
+            decision = await self.decide(caller, call, read)
+            if decision.needs_click:
+                await _confirm(caller, decision)
+        except ToolError as refusal:
+            await self._record(caller, tool, call, read, refusal.code)
+            return Result(call, tool, error_content(refusal), refusal.code)
+        return await self.run(caller, decision)
+
+    def _tool(self, caller: Caller, call: Call) -> Tool | None:
+        return self._toolbox.tools(caller.server, caller.person).get(call.name)
+
+    async def _record(self, caller: Caller, tool: Tool | None, call: Call, read: Label, outcome: str) -> int:
         # Every admin sees a DM's rows, though its conversation may hold what only one channel was shown.
-        knew_private = read.locks or (read.sources and turn.question.direct)
-        if tool and not tool.public and not knew_private and call.arguments is not None:
+        may_quote_secrets = any(lock.is_ruled for lock in read.locks) or (read.restricted and caller.direct)
+        arguments = ""
+        if tool and not tool.public and not may_quote_secrets and call.arguments is not None:
             arguments = json.dumps(call.arguments, ensure_ascii=False)[:MAX_QUOTED_CHARACTERS]
-        name = tool.name if tool else ""
-        return await self._ledger.audit(turn.question.place, turn.person.id, name, outcome, arguments)
+        return await self._audit.record(
+            caller.place, caller.person.id, tool.name if tool else "", outcome, arguments
+        )
 
 
-def _roles_are_old(turn: Turn) -> bool:
-    return time.monotonic() - turn.roles_read_at > ROLES_TRUSTED_S
+async def _confirm(caller: Caller, decision: Decision) -> None:
+    """A click takes time, so the rights are checked again after it."""
+    request = Confirmation(decision.tool, decision.given, decision.read, caller.hidden_from_channel)
+    if not await caller.front.confirm(request):
+        raise ToolError("The person did not confirm this call. Do not repeat it.", "NOT_CONFIRMED")
+    await _check_allowed(caller, decision.tool, refresh=True)
+    if not await caller.viewer.may_read(decision.read):
+        raise ToolError("This person may no longer use the data of this call.", "PERMISSION_DENIED")
 
 
-def _check_limits(tool: Tool, turn: Turn, position: int) -> None:
-    if position >= MAX_CALLS_IN_A_ROUND:
-        raise ToolError(f"At most {MAX_CALLS_IN_A_ROUND} calls run in one round.", "RATE_LIMITED")
+async def _check_allowed(caller: Caller, tool: Tool, refresh: bool) -> None:
+    if refresh and not await caller.refresh_roles():
+        raise ToolError("This person's roles could not be checked.", "PERMISSION_DENIED")
+    if not caller.viewer.may_use(tool):
+        raise ToolError("This person may not use this tool here. An admin can allow it.", "PERMISSION_DENIED")
+
+
+def _roles_are_old(caller: Caller) -> bool:
+    return time.monotonic() - caller.roles_read_at > ROLES_TRUSTED_S
+
+
+def _check_tries(caller: Caller, tool: Tool) -> None:
     invalid_rounds = sum(
         any(r.call.name == tool.name and r.code == "INVALID_ARGUMENTS" and not r.ran for r in results)
-        for results in turn.rounds
+        for results in caller.rounds
     )
     if invalid_rounds >= MAX_INVALID_ROUNDS:
         raise ToolError("After two invalid tries, this tool is closed for this question.", "RATE_LIMITED")

@@ -4,72 +4,99 @@ import logging
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
-from bot.agent import footnotes as notes
-from bot.agent import prompt
-from bot.agent.events import Answered, Drafted, Event, Sealed, ToolsFinished, ToolsStarted, Withheld
-from bot.agent.history import History
+from bot.access import urls
+from bot.agent import footnotes, prompt
+from bot.agent.caller import Caller
+from bot.agent.core import Core
+from bot.agent.events import (
+    Answered,
+    AnsweredPrivately,
+    Drafted,
+    Event,
+    ToolsFinished,
+    ToolsStarted,
+    TurnedPrivate,
+)
+from bot.agent.history import History, past_calls
 from bot.agent.toolbox import Offer
-from bot.agent.turn import Front, Question, Turn
-from bot.app import App
+from bot.agent.turn import Front, Question
+from bot.llm.model import Exchange, Model
 from bot.llm.types import ModelError, Reply, Said
 from bot.locales import say
+from bot.store.history import Answer
 from tools import Tool
-
-if TYPE_CHECKING:
-    from bot.llm.model import Exchange, Model
 
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class _Turn:
+    question: Question
+    caller: Caller
+    offer: Offer
+    exchange: Exchange
+    text: str = ""  # the answer, as far as whole rounds have given it
+
+
 class Agent:
-    def __init__(self, app: App, model: "Model", memory: History) -> None:
-        self._app = app
+    """Answers questions, for Discord and the terminal alike."""
+
+    def __init__(self, core: Core, model: Model, history: History) -> None:
+        self._settings, self._toolbox, self._gate = core.settings, core.toolbox, core.gate
+        self._profiles, self._usage = core.profiles, core.store.usage
         self._model = model
-        self._memory = memory
+        self._history = history
 
     async def answer(self, question: Question, front: Front) -> AsyncIterator[Event]:
         """Nothing of a private turn gets past here, so no front can show it by mistake."""
-        turn = self._app.begin(question, front)
-        async with aclosing(self._answer(turn)) as events:
+        caller = await self._profiles.caller(question, front)
+        async with aclosing(self._answer(question, caller)) as events:
             async for event in events:
-                if not turn.withheld:
+                if not caller.hidden_from_channel:
                     yield event
                 elif isinstance(event, ToolsFinished):
-                    yield Withheld()
+                    yield TurnedPrivate()
                 elif isinstance(event, Answered):
-                    yield Sealed()
+                    yield AnsweredPrivately()
 
-    async def _answer(self, turn: Turn) -> AsyncGenerator[Event]:
+    async def _answer(self, question: Question, caller: Caller) -> AsyncGenerator[Event]:
         """The rounds, with everything that is kept of them before the last event."""
-        question, began = turn.question, time.monotonic()
-        offer = self._app.toolbox.offer(question.server, question.person, question.place)
-        exchange = self._model.begin(prompt.build(turn, offer, await self._memory.recall(turn)))
+        began, language = time.monotonic(), question.language
+        turn = await self._begin(question, caller)
         outcome, failure, apology = "cancelled", None, ""
         try:
-            async with aclosing(self._rounds(turn, exchange, offer)) as events:
+            async with aclosing(self._rounds(turn)) as events:
                 async for event in events:
                     yield event
             outcome = "answered"
         except ModelError as error:
             outcome, failure = f"model {error.kind}", error.kind
-            apology = notes.apology(question.language, error)
+            apology = footnotes.apology(language, error)
         finally:
-            _log_turn(turn, exchange, outcome, began)
-            await self._app.store.ledger.spend(
-                question.server.id, question.person.id, turn.today, exchange.usage
-            )
-        if exchange.images_dropped:
-            turn.notes.append(say(question.language, "note.no_images"))
-        lines = [*question.attachments.notes, *turn.notes, *notes.about_tools(question.language, turn.rounds)]
-        answered = Answered(_joined(turn.text, apology), lines, exchange.usage, failure)
-        await self._memory.keep(turn, answered)
-        yield answered
+            _log_turn(turn, outcome, began)
+            day = self._profiles.server_day(question.server)
+            await self._usage.spend(question.server.id, question.person.id, day, turn.exchange.usage)
+        if turn.exchange.images_dropped:
+            caller.notes.append(say(language, "note.no_images"))
+        text = _joined(turn.text, apology)
+        notes = [*question.attachments.notes, *caller.notes, *footnotes.about_tools(language, caller.rounds)]
+        answer = Answer(text, notes, past_calls(caller), caller.label, question.attachments.attached)
+        await self._history.keep(question, caller, answer, turn.text if failure else None)
+        yield Answered(text, notes, turn.exchange.usage, failure)
 
-    async def _rounds(self, turn: Turn, exchange: "Exchange", offer: Offer) -> AsyncGenerator[Event]:
+    async def _begin(self, question: Question, caller: Caller) -> _Turn:
+        caller.given_urls = urls.found_in(f"{question.message.text}\n{question.attachments.quoted}")
+        offer = self._toolbox.offer(question.server, question.viewer)
+        history = await self._history.recall(question, caller)
+        return _Turn(
+            question, caller, offer, self._model.begin(prompt.build(question, caller, offer, history))
+        )
+
+    async def _rounds(self, turn: _Turn) -> AsyncGenerator[Event]:
         """Calls tools until the model has what it needs. The answer grows in `turn.text`."""
-        plan = self._plan(turn.question, offer)
+        caller, exchange, plan = turn.caller, turn.exchange, self._plan(turn.question, turn.offer)
         for number, (choice, tools) in enumerate(plan, 1):
             earlier, text, reply = turn.text, "", Reply("", [])
             async with aclosing(exchange.stream(tools, choice)) as stream:
@@ -82,24 +109,23 @@ class Agent:
             turn.text = _joined(earlier, text)
             if not reply.calls:
                 if reply.cut_off:
-                    turn.notes.append(say(turn.question.language, "note.cut_off"))
+                    caller.notes.append(say(caller.language, "note.cut_off"))
                 return
             if number < len(plan):
                 called = {call.name for call in reply.calls}
                 yield ToolsStarted([tool.name for tool in tools if tool.name in called])
-                results = await self._app.gate.run_all(reply.calls, turn, choice)
+                results = await self._gate.run_round(caller, reply.calls, choice)
                 exchange.add_round(reply, [result.content for result in results])
                 yield ToolsFinished(results)
-        turn.text = _joined(turn.text, say(turn.question.language, "model.out_of_rounds"))
+        turn.text = _joined(turn.text, say(caller.language, "model.out_of_rounds"))
 
     def _plan(self, question: Question, offer: Offer) -> list[tuple[str, list[Tool]]]:
         """Each request's tool choice and tools. A forced choice binds the first only, and unlocks nothing."""
-        settings = self._app.settings
-        choice = question.tool_choice or settings.tool_choice
+        choice = question.tool_choice or self._settings.tool_choice
         usual = ("none" if choice == "none" else "auto", offer.offered)
         forced = [tool for tool in offer.offered + offer.left_out if tool.name == choice]
         first = (choice, forced or offer.offered) if forced or choice == "required" else usual
-        return [first, *[usual] * (settings.max_rounds - 1), ("none", offer.offered)]
+        return [first, *(usual for _ in range(1, self._settings.max_rounds)), ("none", offer.offered)]
 
 
 def _joined(earlier: str, later: str) -> str:
@@ -107,17 +133,19 @@ def _joined(earlier: str, later: str) -> str:
     return f"{earlier}\n\n{later}" if earlier and later else earlier or later
 
 
-def _log_turn(turn: Turn, exchange: "Exchange", outcome: str, began: float) -> None:
-    place, usage = turn.question.place, exchange.usage
-    calls = [f"{r.tool.name if r.tool else '?'}:{r.code or 'OK'}" for results in turn.rounds for r in results]
+def _log_turn(turn: _Turn, outcome: str, began: float) -> None:
+    caller, usage = turn.caller, turn.exchange.usage
+    calls = [
+        f"{r.tool.name if r.tool else '?'}:{r.code or 'OK'}" for results in caller.rounds for r in results
+    ]
     log.info(
         "%s in %.2f s: server=%d channel=%d user=%d private=%s tools=%s tokens=%d+%d",
         outcome,
         time.monotonic() - began,
-        place.server_id,
-        place.conversation_id,
-        turn.person.id,
-        "yes" if turn.confidential else "no",
+        caller.place.server_id,
+        caller.place.conversation_id,
+        caller.person.id,
+        "yes" if caller.private else "no",
         ",".join(calls) or "-",
         usage.prompt_tokens,
         usage.completion_tokens,

@@ -3,8 +3,9 @@
 import json
 from datetime import date
 
+from bot.agent.caller import Caller
 from bot.agent.toolbox import Offer
-from bot.agent.turn import Turn
+from bot.agent.turn import Question
 from bot.llm.types import PastTurn, Prompt
 
 SYSTEM = """\
@@ -44,17 +45,19 @@ def day_line(day: date) -> str:
     return f"[{day:%A %Y-%m-%d}]"
 
 
-def build(turn: Turn, offer: Offer, history: list[PastTurn]) -> Prompt:
-    question, attachments = turn.question, turn.question.attachments
-    zone = str(turn.context.timezone).replace("Etc/UTC", "UTC")  # the name that every model knows
+def build(question: Question, caller: Caller, offer: Offer, history: list[PastTurn]) -> Prompt:
+    attachments = question.attachments
+    zone = str(caller.profile.timezone).replace("Etc/UTC", "UTC")  # the name that every model knows
     system = [SYSTEM, f"Local time zone: {zone}."]  # beside the question, its city reads as part of it
     if instructions := question.server.settings.instructions:
         system.append(f"From this server's admins: {instructions}")
     if locked := [tool.name for tool in offer.locked]:
-        names = ", ".join(locked[:MAX_LOCKED_NAMED]) + (", and more" * (len(locked) > MAX_LOCKED_NAMED))
+        names = ", ".join(locked[:MAX_LOCKED_NAMED]) + (
+            ", and more" if len(locked) > MAX_LOCKED_NAMED else ""
+        )
         system.append(f"Locked for this person (if one is needed, say to ask an admin): {names}.")
     parts = [
-        f"[Sent on {turn.today:%A %Y-%m-%d}]",
+        f"[Sent on {caller.now:%A %Y-%m-%d}]",
         attachments.quoted and f"[The last message replies to]\n{attachments.quoted}\n[The last message]",
         line(question.message.speaker, question.message.text, attachments.attached),
     ]

@@ -8,13 +8,15 @@ import traceback
 from pydantic_core import to_json
 
 from bot.access import urls
+from bot.access.labelled import Labelled, Locked
+from bot.agent.caller import Caller
 from bot.agent.events import Result
-from bot.agent.turn import Turn, current_turn
+from bot.agent.feature_tool import FeatureTool
 from bot.config.settings import Settings
 from bot.llm.types import Call
-from bot.logs import redact
 from tools import Tool, ToolError
 from tools.base import Json
+from tools.text import redact
 
 log = logging.getLogger(__name__)
 
@@ -39,24 +41,30 @@ class Runner:
         for task in self._running:
             task.cancel()
 
-    async def run(self, tool: Tool, call: Call, arguments: Json, turn: Turn, discreet: bool) -> Result:
-        """`discreet`: the arguments may hold private data, which an exception's text could quote."""
+    async def run(self, caller: Caller, tool: Tool, call: Call, arguments: Json) -> Result:
         try:
-            value = await self._bounded(tool, arguments, turn)
+            value = await self._bounded(
+                tool, arguments, caller if isinstance(tool, FeatureTool) else caller.context
+            )
+            if isinstance(value, Labelled):
+                value = await caller.read(value)
             if tool.finds_urls:
-                turn.given_urls |= urls.in_results(value)
+                caller.given_urls |= urls.in_results(value)
             return Result(call, tool, redact(_as_content(value), self._secrets), ran=True)
         except ToolError as error:
             failure = error
+        except Locked:
+            failure = ToolError("This person may not read that.", "PERMISSION_DENIED")
         except Exception as error:
-            cause = type(error).__name__ if discreet else repr(error)[:1000]
+            # Its text could quote the arguments, or the tool's own data.
+            cause = type(error).__name__ if caller.private or caller.label.restricted else repr(error)[:1000]
             trace = "".join(traceback.format_tb(error.__traceback__)[-3:]).rstrip()
             log.error("%s raised %s\n%s", tool.name, cause, trace)
             failure = ToolError("The tool failed.")
         content = redact(error_content(failure), self._secrets)
         return Result(call, tool, content, failure.code, ran=failure.code != "RATE_LIMITED")
 
-    async def _bounded(self, tool: Tool, arguments: Json, turn: Turn) -> object:
+    async def _bounded(self, tool: Tool, arguments: Json, context: object) -> object:
         seconds = tool.timeout or self._timeout
         slots = self._slots.setdefault(tool.name, asyncio.Semaphore(tool.max_concurrent))
         try:
@@ -72,9 +80,8 @@ class Runner:
                 task.exception()  # or asyncio would log the text of a failure that came too late
 
         async def work() -> object:
-            return await tool.run(arguments, turn.context)
+            return await tool.run(arguments, context)
 
-        current_turn.set(turn)
         task = asyncio.create_task(work())
         self._running.add(task)
         task.add_done_callback(ended)

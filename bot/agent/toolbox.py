@@ -1,10 +1,14 @@
-"""Which tools exist on a server, and which of them someone may use."""
+"""Which tools and resources exist on a server, and which tools someone is offered."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
-from bot.access.labels import Provenance, may_see, of_copied_answer
-from bot.access.rules import OPERATOR, Person, Place, may_call
+from bot.access.channels import Channels, NoChannels
+from bot.access.rules import OPERATOR, Person, Place, Subject
+from bot.access.viewer import Viewer
+from bot.agent.hooks import Hooks
 from bot.config.settings import Settings, SettingsError
 from bot.store.servers import Server, Servers
 from tools import Tool
@@ -14,16 +18,21 @@ MAX_OFFERED = 128  # providers refuse a request with more
 
 
 class Offer(NamedTuple):
+    """One person's tools at one place."""
+
     offered: list[Tool]
     left_out: list[Tool]  # allowed, but past MAX_OFFERED
     locked: list[Tool]
 
 
 class Toolbox:
-    def __init__(self, registry: Registry, settings: Settings, servers: Servers) -> None:
+    def __init__(
+        self, registry: Registry, settings: Settings, servers: Servers, hooks: Sequence[Hooks]
+    ) -> None:
         self.registry = registry
         self._settings = settings
         self._servers = servers
+        self._hooks = hooks
 
     @property
     def plugin_server_ids(self) -> tuple[int, ...]:
@@ -33,20 +42,31 @@ class Toolbox:
     def tools(self, server: Server, person: Person | None = None) -> Mapping[str, Tool]:
         return self.registry.tools(person is OPERATOR or server.id in self.plugin_server_ids)
 
+    def subjects(self, server: Server, person: Person | None = None) -> Mapping[str, Subject]:
+        """All that rules can name: the tools, then the features' resources."""
+        resources = {one.name: one for hooks in self._hooks for one in hooks.resources(server)}
+        layers: list[Any] = [resources, self.tools(server, person)]
+        return ChainMap(*layers)
+
+    def viewer(
+        self,
+        server: Server,
+        person: Person,
+        place: Place,
+        channels: Channels | None = None,
+        reads_here: bool = True,
+    ) -> Viewer:
+        subjects = partial(self.subjects, server, person)
+        return Viewer(person, place, server.rules, subjects, channels or NoChannels(), reads_here)
+
     def check_choice(self, choice: str, source: str = "TOOL_CHOICE") -> None:
         choices = ["auto", "required", "none", *self.registry.tools(True)]
         if choice not in choices:
             raise SettingsError(f"{source} names no tool. Use auto, required, none or a tool's name.")
 
-    def offer(self, server: Server, person: Person, place: Place) -> Offer:
+    def offer(self, server: Server, viewer: Viewer) -> Offer:
         allowed: list[Tool] = []
         locked: list[Tool] = []
-        for tool in self.tools(server, person).values():
-            (allowed if may_call(server.rules, tool, person, place).value else locked).append(tool)
+        for tool in self.tools(server, viewer.person).values():
+            (allowed if viewer.may_use(tool) else locked).append(tool)
         return Offer(allowed[:MAX_OFFERED], allowed[MAX_OFFERED:], locked)
-
-    def behind_copy(self, server: Server, place: Place) -> Provenance:
-        return of_copied_answer(server.rules, self.tools(server).values(), place)
-
-    def may_see(self, held: Provenance, server: Server, person: Person, place: Place) -> bool:
-        return may_see(held, server.rules, self.tools(server, person), person, place)

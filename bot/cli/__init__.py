@@ -2,6 +2,9 @@
 
 import argparse
 import sys
+from importlib import import_module
+
+from bot.app import feature_modules
 
 
 def parser() -> argparse.ArgumentParser:
@@ -29,18 +32,8 @@ def parser() -> argparse.ArgumentParser:
     call.add_argument("tool")
     call.add_argument("arguments", nargs="?", default="{}", metavar="JSON")
 
-    directory = commands.add_parser(
-        "directory", parents=[on_server], help="import or list the staff directory"
-    )
-    verbs = directory.add_subparsers(dest="verb", required=True)
-    importing = verbs.add_parser("import", parents=[on_server], help="import a CSV, TSV or XLSX file")
-    importing.add_argument("file")
-    importing.add_argument("--columns", default="", help='name columns by hand: "name=Full Name, phone=Desk"')
-    importing.add_argument("--yes", action="store_true", help="replace the directory without asking")
-    listing = verbs.add_parser("list", parents=[on_server], help="print everyone")
-    listing.add_argument("--json", action="store_true")
-    verbs.add_parser("status", parents=[on_server], help="say what the directory holds")
-    verbs.add_parser("clear", parents=[on_server], help="erase the directory")
+    for feature in feature_modules("arguments"):
+        feature.add_commands(commands, on_server)
 
     commands.add_parser("eval", help="score the model on tool choice, arguments and honesty")
     commands.add_parser("backup", help="copy the database, also while the bot runs").add_argument("file")
@@ -49,9 +42,7 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     options = parser().parse_args()
-    from importlib import import_module
-
     from bot.terminal.session import execute
 
-    module = "bot.features.directory.terminal" if options.command == "directory" else None
-    sys.exit(execute(import_module(module or f"bot.cli.{options.command or 'run'}").main, options))
+    module = getattr(options, "module", f"bot.cli.{options.command or 'run'}")
+    sys.exit(execute(import_module(module).main, options))

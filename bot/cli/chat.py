@@ -2,22 +2,21 @@
 
 import re
 import sys
-import time
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
-from bot.access.rules import OPERATOR
 from bot.agent.events import Answered, Drafted, ToolsFinished, ToolsStarted
 from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
-from bot.app import App
-from bot.config.settings import Settings
+from bot.app import App, open_app
+from bot.config.settings import Settings, read_variables
 from bot.llm.model import open_model
 from bot.store.servers import Server
-from bot.terminal.front import TerminalFront, operators_question, printable, settled_app
+from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operator, operators_question, printable
 from bot.terminal.session import FAILED, chosen_server, load_settings, typed
 
 TRACED_CHARACTERS = 400
@@ -25,6 +24,8 @@ TRACED_CHARACTERS = 400
 
 @dataclass
 class Chat:
+    """The operator's conversation."""
+
     app: App
     agent: Agent
     server: Server
@@ -33,7 +34,7 @@ class Chat:
 
     async def ask(self, text: str) -> bool:
         """Prints the answer, as it comes if someone is watching. False if the model failed."""
-        question = operators_question(text, self.server, self.tool_choice)
+        question = operators_question(text, operator(self.app.core.toolbox, self.server), self.tool_choice)
         printed, line_open, answered = "", False, False
         async for event in self.agent.answer(question, TerminalFront()):
             if isinstance(event, Answered) or (isinstance(event, Drafted) and sys.stdout.isatty()):
@@ -57,18 +58,14 @@ class Chat:
         while (text := await typed("> ")) not in (None, "exit", "quit"):
             if text:
                 await self.ask(text)
-            await self._tell_due_reminders()
-
-    async def _tell_due_reminders(self) -> None:
-        reminders = self.app.store.reminders
-        for reminder in await reminders.of(self.server.id, OPERATOR.id):
-            if reminder.due <= time.time():
-                _remark(f"⏰ {reminder.text}")
-                await reminders.remove(reminder.id, OPERATOR.id)
+            for feature in self.app.features:
+                if feature.after_terminal_answer:
+                    for line in await feature.after_terminal_answer(self.server.id):
+                        _remark(line)
 
     def _with_local_times(self, note: str) -> str:
         def written(stamp: re.Match[str]) -> str:
-            moment = datetime.fromtimestamp(int(stamp[1]), self.app.timezone(self.server))
+            moment = datetime.fromtimestamp(int(stamp[1]), self.app.core.profiles.server_zone(self.server))
             return f"{moment:%Y-%m-%d %H:%M}" if stamp[2] == "F" else str(moment.tzinfo)
 
         return re.sub(r"<t:(\d+):(\w)>", written, note)
@@ -80,12 +77,13 @@ def _remark(text: str) -> None:
 
 @asynccontextmanager
 async def open_chat(settings: Settings, options: Namespace) -> AsyncIterator[Chat]:
-    async with settled_app(settings) as app:
-        server = chosen_server(settings, app.store, options)
+    async with open_app(settings, read_variables(), Path.cwd()) as app:
+        await app.mcp.settled(MCP_PATIENCE_S)  # unlike the bot, a command waits for their tools
+        server = chosen_server(settings, app.core.store, options)
         choice = options.tool_choice or settings.tool_choice
-        app.toolbox.check_choice(choice, "--tool-choice" if options.tool_choice else "TOOL_CHOICE")
+        app.core.toolbox.check_choice(choice, "--tool-choice" if options.tool_choice else "TOOL_CHOICE")
         async with open_model(settings) as model:
-            yield Chat(app, Agent(app, model, SessionHistory()), server, choice, options.trace)
+            yield Chat(app, Agent(app.core, model, SessionHistory()), server, choice, options.trace)
 
 
 async def main(options: Namespace) -> int:

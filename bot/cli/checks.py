@@ -10,12 +10,12 @@ from bot.config.settings import Settings
 from bot.discord.application import PORTAL, Application, LoginError, inspect_token
 from bot.llm.model import Exchange, Model
 from bot.llm.types import Failure, ModelError, ModelUnavailable, Prompt, Reply
-from bot.logs import redact
 from bot.store.database import DatabaseRefused
 from bot.terminal.front import printable
 from bot.terminal.session import Stop
 from tools import ToolContext, ToolError
 from tools.builtin.calculator import calculate
+from tools.text import redact
 
 MAIN_MODEL = {"url": "OPENAI_BASE_URL", "key": "OPENAI_API_KEY", "model": "MODEL", "body": "MODEL_EXTRA_BODY"}
 FALLBACK_MODEL = {
@@ -44,6 +44,8 @@ class Faulty(Exception):
 
 @dataclass
 class Checklist:
+    """Prints a line for each check, with no secret in it, and counts the failures."""
+
     secrets: list[str] = field(default_factory=list)
     failures: int = 0
 

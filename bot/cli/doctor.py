@@ -30,7 +30,7 @@ from bot.config.settings import (
 )
 from bot.discord.application import Application, joined_servers
 from bot.llm.model import Model, open_model
-from bot.store.database import StorageError
+from bot.store.connection import StorageError
 from bot.store.health import is_intact
 from bot.store.store import open_store
 from bot.terminal.front import MCP_PATIENCE_S
@@ -53,7 +53,7 @@ async def main(options: Namespace) -> int:
     vouched: set[int] = set()
     if can_check("database", "DATABASE_PATH"):
         with checklist.checking("database"):
-            vouched = await _check_database(checklist, settings.database_path)
+            vouched = await _check_database(checklist, settings)
     if can_check("token", "DISCORD_TOKEN") and (app := await check_token(checklist, settings.discord_token)):
         check_switches(checklist, app)
         if can_check("servers", "SERVER_IDS"):
@@ -91,11 +91,12 @@ def _is_open_to_others(path: Path) -> bool:
     return os.name == "posix" and bool(path.stat().st_mode & 0o077)
 
 
-async def _check_database(checklist: Checklist, path: Path) -> set[int]:
+async def _check_database(checklist: Checklist, settings: Settings) -> set[int]:
     """Returns the servers where the application's owner has used the bot."""
+    path = settings.database_path
     damaged = f"{path} is damaged. Stop the bot, and restore a backup."
     try:
-        async with open_store(path) as store:
+        async with open_store(settings) as store:
             if not await is_intact(store.db):
                 raise Faulty(damaged)
     except StorageError as error:
@@ -144,9 +145,9 @@ async def _check_tools(checklist: Checklist, settings: Settings, variables: Mapp
         apart = settings.model_copy(update={"database_path": Path(folder, "scratch.db")})
         async with open_app(apart, variables, Path.cwd()) as app:
             await app.mcp.settled(MCP_PATIENCE_S)
-            _describe_tools(checklist, app.toolbox.registry)
+            _describe_tools(checklist, app.core.toolbox.registry)
             try:
-                app.toolbox.check_choice(settings.tool_choice)
+                app.core.toolbox.check_choice(settings.tool_choice)
             except SettingsError as fault:
                 checklist.tell("FAILED", "tools", str(fault))
 
@@ -163,7 +164,7 @@ def _describe_tools(checklist: Checklist, registry: Registry) -> None:
             checklist.tell("FAILED", subject, f"{source}: {registry.problems[source].rstrip('.')}. {mend}")
         count = sum(bool(tool.mcp_server) == is_mcp for tool in added)
         if count or not broken:
-            checklist.tell("ok", subject, f"{count} tool{'s' * (count != 1)}")
+            checklist.tell("ok", subject, "1 tool" if count == 1 else f"{count} tools")
     if len(everything) > MAX_OFFERED:
         excess = f"There are {len(everything)}, and the model is offered only a person's first {MAX_OFFERED}"
         checklist.tell(

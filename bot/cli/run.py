@@ -22,9 +22,10 @@ async def main(options: Namespace) -> int:
     with sole_bot(settings.database_path):
         async with open_app(settings, read_variables(), Path.cwd()) as app, open_model(settings) as model:
             if "__" not in settings.tool_choice:  # an MCP server's tools come later
-                app.toolbox.check_choice(settings.tool_choice)
+                app.core.toolbox.check_choice(settings.tool_choice)
             try:
-                await serve(app, Agent(app, model, StoredHistory(app.store.history)))
+                history = StoredHistory(app.core.store.history, app.core.store.private)
+                await serve(app.core, Agent(app.core, model, history), app.on_discord)
             except BadToken as error:
                 raise Stop(str(error), MISUSED) from None
             except LoginError as error:

@@ -5,12 +5,19 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 
 from bot.cli.checks import MAIN_MODEL, Checklist, check_switches, check_token, explained, try_tool_call
 from bot.cli.prompts import ask, keep_anyway, picked, show_numbered
 from bot.config.envfile import update_env_file
-from bot.config.settings import ENV_FILE, OPENAI_URL, Settings, SettingsError, saved_variables, sift_settings
+from bot.config.settings import (
+    ENV_FILE,
+    OPENAI_URL,
+    Settings,
+    SettingsError,
+    same_server,
+    saved_variables,
+    sift_settings,
+)
 from bot.discord.application import PORTAL, Application
 from bot.llm.model import open_model
 from bot.llm.types import ModelError
@@ -125,7 +132,7 @@ class Interview:
         self.answers["OPENAI_BASE_URL"] = url
         await self._ask("OPENAI_API_KEY", "API key" if key else "API key (Enter for none)", key, secret=True)
         models = await self._list_models()
-        default = last_model if _same_server(last_url, url) and not was_embedded else ""
+        default = last_model if same_server(last_url, url) and not was_embedded else ""
         default = default or (models[0] if len(models) == 1 else "")
         question = "Model (number or name)" if models else "Model name"
         while not await self._ask("MODEL", question, default, choices=models[:MAX_MODELS_SHOWN]):
@@ -186,7 +193,7 @@ def key_for(url: str, sources: list[Mapping[str, str]]) -> str:
     urls = [_value(source, "OPENAI_BASE_URL") for source in sources]
     for source, own_url in zip(sources, urls, strict=True):
         homes = [own_url] if own_url else [OPENAI_URL, *filter(None, urls)]
-        if (key := _value(source, "OPENAI_API_KEY")) and all(_same_server(home, url) for home in homes):
+        if (key := _value(source, "OPENAI_API_KEY")) and all(same_server(home, url) for home in homes):
             return key
     return ""
 
@@ -194,11 +201,11 @@ def key_for(url: str, sources: list[Mapping[str, str]]) -> str:
 def fallback_kept(saved: dict[str, str], environment: Mapping[str, str], url: str | None) -> dict[str, str]:
     """A fallback that relied on the old provider stays with it, so that its key goes nowhere else."""
     old, faults = sift_settings({"OPENAI_BASE_URL": environment.get("OPENAI_BASE_URL", "")} | saved)
-    moved = url and "OPENAI_BASE_URL" not in faults and not _same_server(old.openai_base_url, url)
+    moved = url and "OPENAI_BASE_URL" not in faults and not same_server(old.openai_base_url, url)
     if not moved or not (old.fallback_model or old.fallback_api_key) or "FALLBACK_BASE_URL" in faults:
         return {}
     home = old.fallback_base_url or old.openai_base_url
-    key = old.fallback_api_key or (old.openai_api_key if _same_server(home, old.openai_base_url) else "")
+    key = old.key_for(home, old.fallback_api_key)
     return {"FALLBACK_BASE_URL": home} | ({"FALLBACK_API_KEY": key} if key else {})
 
 
@@ -210,7 +217,3 @@ def _value(variables: Mapping[str, str], name: str) -> str:
     """A setting as the bot would take it, or nothing if it is unset or bad."""
     settings = _settings(variables)
     return str(getattr(settings, name.lower())) if name.lower() in settings.model_fields_set else ""
-
-
-def _same_server(url: str, other: str) -> bool:
-    return urlsplit(url)[:2] == urlsplit(other)[:2]

@@ -24,6 +24,10 @@ ENV_FILE = Path(".env")
 _WRAPPING = " \t\r\n\xa0\u200b\u3000\ufeff\"'`" + CURLY_QUOTES
 
 
+def same_server(url: str, other: str) -> bool:
+    return urlsplit(url)[:2] == urlsplit(other)[:2]
+
+
 def _one_line(text: str) -> str:
     if re.search(r"[\x00-\x1f]", text):
         raise ValueError("holds a line break or the like. Close its quotes, and use single ones round a \\")
@@ -119,6 +123,11 @@ class Settings(BaseModel):
     @property
     def embedded(self) -> bool:
         return self.model == "local" or self.model.endswith(".gguf")
+
+    def key_for(self, url: str | None, own_key: str) -> str:
+        """The key for a further endpoint. The main one's goes to no other server."""
+        shares_server = same_server(url or self.openai_base_url, self.openai_base_url)
+        return own_key or (self.openai_api_key if shares_server else "")
 
     @property
     def secrets(self) -> list[str]:

@@ -33,6 +33,8 @@ class BadToken(LoginError):
 
 @dataclass(frozen=True)
 class Application:
+    """The bot, as Discord's developer portal describes it."""
+
     id: int
     name: str
     owner_id: int

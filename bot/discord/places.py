@@ -6,7 +6,7 @@ import discord
 
 from bot.access.rules import Person, Place
 from bot.discord.application import DISCORD_FAILURES
-from bot.discord.ui.screens import Refused
+from bot.locales import Refused
 
 ServerChannel = discord.abc.GuildChannel | discord.Thread
 User = discord.User | discord.Member
@@ -23,6 +23,11 @@ async def fetch_member(guild: discord.Guild, user_id: int) -> discord.Member | N
         return await guild.fetch_member(user_id)
     except discord.NotFound:
         return None
+
+
+def is_hidden(channel: discord.abc.GuildChannel) -> bool:
+    """Discord gives a channel that the bot cannot view this name, and overwrites that are made up."""
+    return channel.name == "___hidden___"
 
 
 def cached_parent(channel: object) -> discord.abc.GuildChannel | None:

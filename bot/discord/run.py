@@ -4,17 +4,19 @@ import asyncio
 import gc
 import logging
 import signal
+from collections.abc import Iterable
 
+from bot.agent.core import Core
 from bot.agent.loop import Agent
-from bot.app import App
 from bot.discord.application import inspect_token
 from bot.discord.client import Bot
+from bot.discord.parts import OnDiscord
 
 log = logging.getLogger(__name__)
 
 
-async def serve(app: App, agent: Agent) -> None:
-    application = await inspect_token(app.settings.discord_token)
+async def serve(core: Core, agent: Agent, features: Iterable[OnDiscord]) -> None:
+    application = await inspect_token(core.settings.discord_token)
     if not application.reads_messages:
         log.warning(
             "The bot sees only messages that mention it. To let it follow whole channels, switch on "
@@ -23,9 +25,9 @@ async def serve(app: App, agent: Agent) -> None:
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-    async with Bot(app, agent, application) as bot:
+    async with Bot(core, agent, features, application) as bot:
         gc.freeze()  # or each full collection would walk every imported module, with answers waiting
-        running = asyncio.create_task(bot.start(app.settings.discord_token))
+        running = asyncio.create_task(bot.start(core.settings.discord_token))
         running.add_done_callback(lambda _: stop.set())
         await stop.wait()
         if running.done():

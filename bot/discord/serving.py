@@ -1,13 +1,17 @@
 """Which servers the bot works for. Anyone can invite a public application, and would be an admin there."""
 
+import logging
 import time
 
 import discord
 
 from bot.discord.application import Application
 from bot.discord.places import User, fetch_member
+from bot.locales import say
 from bot.store.servers import Server, Standing
 from bot.store.store import Store
+
+log = logging.getLogger(__name__)
 
 APPLICATION_TRUSTED_S = 10
 
@@ -21,6 +25,35 @@ class Serving:
         self._application = application
         self._read_at = time.monotonic()
         self._listed = listed
+
+    async def save_listed(self) -> None:
+        for server_id in self._listed:  # in this order, as the first gets the plugins
+            if server_id not in self._store.servers.known:
+                await self._store.save_server(server_id, Standing(served=True))
+
+    async def on_ready(self) -> None:
+        client, served = self._client, sum(server.served for server in self._store.servers.known.values())
+        log.info("Ready as %s; servers joined: %d, served: %d", client.user, len(client.guilds), served)
+
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        if not await self.server(guild):
+            log.warning("Server %d is not served. To serve it, list it in SERVER_IDS", guild.id)
+
+    async def on_guild_join(self, guild: discord.Guild) -> None:
+        known = self._store.servers.known.get(guild.id)
+        greeted = bool(known and known.served and known.standing.application_id)
+        if (server := await self.server(guild)) and not greeted:
+            channels = filter(None, [guild.system_channel, *guild.text_channels])
+            if channel := next((c for c in channels if c.permissions_for(guild.me).send_messages), None):
+                await channel.send(say(server.settings.language, "hello.welcome"), suppress_embeds=True)
+
+    async def on_guild_remove(self, guild: discord.Guild) -> None:
+        await self._store.leave_server(guild.id)
+
+    async def tidy(self) -> None:
+        for server_id in self._left_meanwhile():
+            await self._store.leave_server(server_id)
+        await self._store.expire()
 
     async def server(self, guild: discord.Guild, user: User | None = None) -> Server | None:
         """None for a stranger's server. `user` is whoever is using the bot there right now."""
@@ -47,7 +80,7 @@ class Serving:
                 return server, member
         return None
 
-    def left_meanwhile(self) -> list[int]:
+    def _left_meanwhile(self) -> list[int]:
         """Servers that removed the bot while it was away. Those of another token's bot are left alone."""
         return [
             server.id

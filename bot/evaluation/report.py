@@ -4,6 +4,7 @@ from statistics import median
 
 from bot.evaluation.scoring import Check, missed, score
 from bot.evaluation.trial import Trial
+from tools.text import shorten
 
 QUOTED_CHARACTERS = 160
 
@@ -47,5 +48,4 @@ def _failure(choice: str, trial: Trial) -> str:
 
 
 def _short(text: str) -> str:
-    line = " ".join(text.split()) or "nothing"
-    return line[:QUOTED_CHARACTERS] + "…" * (len(line) > QUOTED_CHARACTERS)
+    return shorten(text, QUOTED_CHARACTERS) or "nothing"

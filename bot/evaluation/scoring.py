@@ -7,8 +7,8 @@ from enum import StrEnum
 from bot.agent.events import Result
 from bot.evaluation.cases import Expected, found
 from bot.evaluation.trial import Trial
-from bot.features.routines.tools import due_time
 from bot.locales.language import language_of
+from bot.text.times import moment_of
 
 ALWAYS_FAIR = "get_current_time"  # a careful model looks at the clock before a forecast or a reminder
 DUE_TOLERANCE = timedelta(minutes=3)
@@ -69,6 +69,6 @@ def _meets(result: Result, expected: Expected, began: datetime) -> bool:
         return False
     if expected.due:
         due = datetime.fromisoformat(json.loads(result.content)["due"].split()[0])
-        if abs(due - due_time(expected.due, began)) > DUE_TOLERANCE:
+        if abs(due - moment_of(expected.due, began)) > DUE_TOLERANCE:
             return False
     return expected.takes(result.call.arguments or {}) and found(expected.gives, result.content)

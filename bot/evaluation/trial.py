@@ -9,21 +9,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.agent import prompt
+from bot.agent.core import Core
 from bot.agent.events import Answered, Drafted, Result, ToolsFinished
 from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
-from bot.agent.toolbox import Toolbox
-from bot.app import App, open_app
+from bot.app import open_app
 from bot.config.settings import Settings
 from bot.evaluation.cases import ZONE, Case
 from bot.llm.model import Model, open_model
 from bot.llm.types import Failure, ModelError, Usage
-from bot.store.servers import Server
-from bot.store.store import LOCAL_WORKSPACE
-from bot.terminal.front import TerminalFront, operators_question
-from tools import Tool, ToolContext, ToolError
+from bot.store.servers import LOCAL_WORKSPACE, Server
+from bot.terminal.front import TerminalFront, operator, operators_question
+from tools import Tool, ToolError
 from tools.base import Json
-from tools.registry import Registry
 
 # These need neither network nor data, so they run for real. Every other tool is canned.
 REAL_TOOLS = ("get_current_time", "calculate", "set_reminder")
@@ -47,15 +45,22 @@ class Trial:
 
 @dataclass(frozen=True)
 class Examiner:
-    app: App
+    """Asks the cases, one at a time."""
+
+    core: Core
     model: Model
 
     async def ask(self, case: Case, tool_choice: str) -> Trial:
         """Raises ModelError if the model is out of reach."""
-        question = operators_question(case.ask, Server(LOCAL_WORKSPACE), tool_choice)
+        question = operators_question(
+            case.ask, operator(self.core.toolbox, Server(LOCAL_WORKSPACE)), tool_choice
+        )
         language = question.language
         question = replace(question, message=question.message._replace(speaker=SPEAKERS[language]))
-        agent = Agent(self._app_for(case), self.model, SessionHistory())
+        registry = self.core.toolbox.registry
+        tools = registry.tools(extensions=False).values()
+        registry.build_in(_canned(tool, case) for tool in tools if tool.name not in REAL_TOOLS)
+        agent = Agent(self.core, self.model, SessionHistory())
         began, clock, words, usage = datetime.now(ZONE), time.monotonic(), "", Usage()
         results: list[Result] = []
         async for event in agent.answer(question, TerminalFront(asks=False)):
@@ -69,14 +74,9 @@ class Examiner:
                 usage = event.usage
         return Trial(case, language, began, results, words, time.monotonic() - clock, usage)
 
-    def _app_for(self, case: Case) -> App:
-        tools = self.app.toolbox.registry.tools(extensions=False).values()
-        registry = Registry(tool if tool.name in REAL_TOOLS else _canned(tool, case) for tool in tools)
-        return replace(self.app, toolbox=Toolbox(registry, self.app.settings, self.app.store.servers))
-
 
 def _canned(tool: Tool, case: Case) -> Tool:
-    async def run(arguments: Json, context: ToolContext) -> Json:
+    async def run(arguments: Json, context: object) -> Json:
         for expected in case.calls:
             if expected.tool == tool.name and expected.error:  # however the model words a second try
                 raise ToolError(*expected.error)
@@ -94,4 +94,4 @@ async def open_examiner(settings: Settings) -> AsyncIterator[Examiner]:
         own = {"database_path": Path(folder, "eval.db"), "timezone": ZONE}
         settings = settings.model_copy(update=own | {"fallback_model": "", "searxng_url": None})
         async with open_app(settings, {}, Path(folder)) as app, open_model(settings) as model:
-            yield Examiner(app, model)
+            yield Examiner(app.core, model)

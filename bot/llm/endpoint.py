@@ -35,7 +35,7 @@ class Endpoint:
         self.model = model
         self.extra_body = extra_body
         self.quirks = quirks
-        self.room: int | None = None  # bytes of text that are known to fit, once its context has been full
+        self.room: int | None = None  # tokens that are known to fit, once its context has been full
         self.starts_in_thought = False  # it sends `</think>` with no opening tag
 
     @classmethod

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from email.utils import parsedate_to_datetime
 
 from bot.llm.types import Failure
+from tools.text import redact
 
 _ECHOES = ("failed_generation", "input")
 _MAX_READ, _MAX_LOGGED = 4000, 300
@@ -55,9 +56,7 @@ class Failed(Exception):
     def for_log(self, secrets: list[str], sent: str | None) -> str:
         """With the endpoint's words up to where they quote `sent`, or with none if that is None."""
         words = "" if sent is None or self.echoes else self.words
-        summary = str(self)
-        for secret in secrets:
-            summary, words = summary.replace(secret, "[secret]"), words.replace(secret, "[secret]")
+        summary, words = (redact(text, secrets, shortest=1) for text in (str(self), words))
         words = re.sub(r"(?<!\S)\S*\*{3}\S*", "[secret]", words[: 2 * _MAX_LOGGED])  # a key, partly masked
         return f"{summary}: {words[: _quote_start(words, sent or '')]}".rstrip(": ")
 

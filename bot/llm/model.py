@@ -3,9 +3,8 @@
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from urllib.parse import urlsplit
 
-from bot.config.settings import Settings
+from bot.config.settings import Settings, same_server
 from bot.llm.attempt import Attempt, Request
 from bot.llm.embedded.chat_model import embedded_endpoint
 from bot.llm.endpoint import Endpoint
@@ -15,10 +14,9 @@ from bot.llm.wire.quirks import Quirk
 from bot.llm.wire.reader import Reader
 from bot.llm.wire.transcript import Round
 from tools import Tool
+from tools.text import BYTES_PER_TOKEN
 
 log = logging.getLogger(__name__)
-
-BYTES_PER_TOKEN = 4
 
 
 @asynccontextmanager
@@ -36,14 +34,12 @@ async def open_model(settings: Settings) -> AsyncIterator["Model"]:
         endpoints = [first]
         if settings.fallback_model:
             other_url = settings.fallback_base_url or url
-            same_server = urlsplit(other_url)[:2] == urlsplit(url)[:2]
-            other_key = settings.fallback_api_key or (key if same_server else "")
             fallback = await Endpoint.open(
                 other_url,
-                other_key,
+                settings.key_for(other_url, settings.fallback_api_key),
                 settings.fallback_model,
                 settings.fallback_extra_body,
-                is_main_server=same_server,
+                is_main_server=same_server(other_url, url),
             )
             stack.push_async_callback(fallback.close)
             endpoints.append(fallback)

@@ -1,9 +1,11 @@
-"""Every fixed sentence, from the TOML catalogues in the folder of its language and in each feature's `locales/`."""
+"""Every fixed sentence, from the folder of its language and from each feature's `locales/`."""
 
 import re
 import tomllib
 from functools import cache
 from importlib.resources import files
+
+from tools.text import shorten
 
 LANGUAGES = {"en": "English", "zh-CN": "简体中文"}
 
@@ -29,7 +31,17 @@ def say(language: str, key: str, /, **values: object) -> str:
     return catalogue(language)[key].format(**values)
 
 
-def literal(text: str, most: int | None = None) -> str:
+def literal(text: str, limit: int | None = None) -> str:
     """People's text on one line, of at most so many characters, so that Markdown shows it as it was typed."""
-    line = " ".join(text.split())
-    return _MARKDOWN.sub(r"\\\1", line[:most]) + "…" * (len(line) > (most or len(line)))
+    return _MARKDOWN.sub(r"\\\1", shorten(text, limit))
+
+
+class Refused(Exception):
+    """Ends a question or a command with a fixed sentence."""
+
+    def __init__(self, key: str, **values: object) -> None:
+        self.key = key
+        self.values = values
+
+    def sentence(self, language: str) -> str:
+        return say(language, self.key, **self.values)

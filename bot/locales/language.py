@@ -2,8 +2,9 @@
 
 import re
 
+from tools.text import has_han
+
 _NOT_PROSE = re.compile(r"```.*?```|`[^`]*`|https?://\S+|[@#]\S+|<[^<>\s]+>", re.S)
-_HAN = re.compile(r"[\u3400-\u9fff]")
 _LATIN = re.compile(r"[A-Za-z]")
 # Names and terms cross between the languages; these small words do not.
 _ENGLISH_GRAMMAR = re.compile(
@@ -15,7 +16,7 @@ _CHINESE_GRAMMAR = re.compile("[的了吗呢吧是在我你请帮查么几哪谁
 
 def language_of(question: str, otherwise: str) -> str:
     prose = _NOT_PROSE.sub(" ", question)
-    if _HAN.search(prose):
+    if has_han(prose):
         english = len(_ENGLISH_GRAMMAR.findall(prose)) > 2 * len(_CHINESE_GRAMMAR.findall(prose))
         return "en" if english else "zh-CN"
     return "en" if _LATIN.search(prose) else otherwise

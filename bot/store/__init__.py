@@ -1,1 +1,1 @@
-"""All storage, and all SQL."""
+"""The database, and what every feature shares of it: servers, history, the audit and erasure."""

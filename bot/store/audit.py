@@ -1,15 +1,13 @@
-"""The audit of calls and changes, and the tokens that each member used."""
+"""The audit of calls and changes."""
 
 import json
 import time
 from collections.abc import Collection
-from datetime import date
 from typing import NamedTuple
 
 from bot.access.rules import Place
 from bot.clock import DAY_S
-from bot.llm.types import Usage
-from bot.store.database import Database
+from bot.store.records import Kept, Records, Table
 
 KEPT_DAYS = 365
 
@@ -33,31 +31,33 @@ class Readable(NamedTuple):
     everything: bool  # deleted channels too
 
 
-class UsageRow(NamedTuple):
-    user_id: int
-    questions: int
-    prompt_tokens: int
-    completion_tokens: int
+class AuditLog(Records):
+    def tables(self) -> list[Table]:
+        for_a_year = Kept("it accounts for who looked up what, for a year")
+        return [Table("audit", for_a_year, for_a_year)]
 
+    async def record(self, place: Place, user_id: int, tool: str, outcome: str, detail: str) -> int:
+        row = {
+            "server_id": place.server_id,
+            "conversation_id": place.conversation_id,
+            "channel_id": place.channel_id,
+            "private_thread": place.private_thread,
+            "user_id": user_id,
+            "at": int(time.time()),
+            "tool": tool,
+            "outcome": outcome,
+            "detail": detail,
+        }
+        return await self._db.insert("audit", row)
 
-class AuditLog:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    async def audit(
-        self, place: Place, user_id: int, tool: str, outcome: str, detail: str, ms: int = 0
-    ) -> int:
-        location = (place.server_id, place.conversation_id, place.channel_id, place.private_thread)
-        rows = await self._db.run(
-            "INSERT INTO audit VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-            (*location, user_id, int(time.time()), tool, outcome, detail, ms),
-        )
-        return int(rows[0][0])
+    async def record_change(self, server_id: int, user_id: int, detail: str, subject: str = "") -> None:
+        """A change concerns the whole server, so every admin sees it."""
+        await self.record(Place(server_id), user_id, subject, "CHANGE", detail)
 
     async def amend(self, row_id: int, outcome: str, ms: int) -> None:
         await self._db.run("UPDATE audit SET outcome = ?, ms = ? WHERE id = ?", (outcome, ms, row_id))
 
-    async def audited(
+    async def rows(
         self, server_id: int, readable: Readable, user_id: int, tool: str, limit: int
     ) -> list[AuditRow]:
         """Newest first; a user of 0 and an empty tool match all; `server__*` works too."""
@@ -78,33 +78,10 @@ class AuditLog:
         )
         return list(map(AuditRow._make, rows))
 
-    async def spend(self, server_id: int, user_id: int, day: date, usage: Usage) -> None:
-        await self._db.run(
-            """INSERT INTO usage VALUES (?, ?, ?, 1, ?, ?)
-               ON CONFLICT DO UPDATE SET questions = questions + 1,
-               prompt_tokens = prompt_tokens + excluded.prompt_tokens,
-               completion_tokens = completion_tokens + excluded.completion_tokens""",
-            (server_id, day.isoformat(), user_id, usage.prompt_tokens, usage.completion_tokens),
-        )
-
-    async def tokens_on(self, server_id: int, day: date) -> int:
-        sql = "SELECT total(prompt_tokens + completion_tokens) FROM usage WHERE server_id = ? AND day = ?"
-        return int((await self._db.run(sql, (server_id, day.isoformat())))[0][0])
-
-    async def usage_since(self, server_id: int, day: date) -> list[UsageRow]:
-        rows = await self._db.scan(
-            """SELECT user_id, sum(questions), sum(prompt_tokens), sum(completion_tokens) FROM usage
-               WHERE server_id = ? AND day >= ?
-               GROUP BY user_id ORDER BY sum(prompt_tokens + completion_tokens) DESC""",
-            (server_id, day.isoformat()),
-        )
-        return list(map(UsageRow._make, rows))
-
-    async def expire(self) -> None:
+    async def tidy(self) -> None:
         before = time.time() - KEPT_DAYS * DAY_S
         oldest = "SELECT id FROM audit ORDER BY id LIMIT 1000"
         while await self._db.run(
             f"DELETE FROM audit WHERE id IN ({oldest}) AND at < ? RETURNING 1", (before,)
         ):
             pass
-        await self._db.run("DELETE FROM usage WHERE day < date(?, 'unixepoch')", (before,))

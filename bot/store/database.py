@@ -3,19 +3,19 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, closing, contextmanager
 from importlib.resources import files
+from itertools import groupby
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import aiosqlite
 
-Parameters = Sequence[object] | Mapping[str, object]
-Row = tuple[Any, ...]
-StorageError = sqlite3.Error
+from bot.store.connection import Connection, DatabaseFile, Parameters, Row, StorageError
 
-BUSY_TIMEOUT_S = 10
+T = TypeVar("T")
+
 SCRUB_REST = 10  # times as long as the last scrub took
 
 
@@ -23,11 +23,19 @@ class DatabaseRefused(Exception):
     """The file cannot be used; the text says why."""
 
 
-class Database:
-    """Each statement commits by itself, so no turn holds a lock while it waits for the event loop."""
+class _Worker(aiosqlite.Connection):
+    """A connection on a thread of its own. Work is done even if whoever asked for it is cancelled."""
 
-    def __init__(self, path: Path, main: aiosqlite.Connection, scanner: aiosqlite.Connection) -> None:
-        self.path = path
+    async def call(self, work: Callable[[Connection], T]) -> T:
+        result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
+        return result
+
+
+class Database:
+    """No transaction outlasts one call, so no turn holds a lock while it waits for the event loop."""
+
+    def __init__(self, file: DatabaseFile, main: _Worker, scanner: _Worker) -> None:
+        self.file = file
         self._main = main
         self._scanner = scanner
         self._scrubbing = asyncio.Lock()
@@ -35,18 +43,34 @@ class Database:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, path: Path) -> AsyncIterator[Self]:
-        await asyncio.to_thread(_prepare, path)
-        async with _connect(path) as main, _connect(path) as scanner:
-            yield cls(path, main, scanner)
+    async def open(cls, file: DatabaseFile) -> AsyncIterator[Self]:
+        await asyncio.to_thread(_prepare, file)
+        main, scanner = (_Worker(file.connect, iter_chunk_size=64) for _ in range(2))
+        async with main, scanner:
+            yield cls(file, main, scanner)
 
     async def run(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         """A write or a quick read. These run in the order in which they were asked for."""
-        return await _fetch(self._main, sql, parameters)
+        return await self._main.call(lambda connection: connection.execute(sql, parameters).fetchall())
 
     async def scan(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         """A read that may be slow, on a connection of its own, so that no answer waits for it."""
-        return await _fetch(self._scanner, sql, parameters)
+        return await self._scanner.call(lambda connection: connection.execute(sql, parameters).fetchall())
+
+    async def insert(self, table: str, row: Mapping[str, object], verb: str = "INSERT") -> int:
+        """Returns the new row's id, in a table that has one."""
+        sql = f"{verb} INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})"
+        return await self._main.call(lambda connection: connection.execute(sql, row).lastrowid or 0)
+
+    async def transaction(self, work: Callable[[Connection], T]) -> T:
+        """All or nothing, on the database's thread. Answers wait for it, so keep it short."""
+
+        def whole(connection: Connection) -> T:
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                return work(connection)
+
+        return await self._main.call(whole)
 
     async def scrub(self) -> None:
         """Rewrites the files: even with secure_delete, pages keep stale copies of rows that once moved."""
@@ -73,35 +97,29 @@ class Database:
             raise
 
 
-async def _fetch(connection: aiosqlite.Connection, sql: str, parameters: Parameters) -> list[Row]:
-    rows: Any = await connection.execute_fetchall(sql, parameters)
-    return list(rows)
+def migrations() -> list[str]:
+    """The script of each format, from the first on."""
+    parts = sorted((files(__package__) / "migrations").iterdir(), key=lambda part: part.name)
+    formats = groupby(parts, key=lambda part: part.name[:4])
+    return ["\n".join(part.read_text("utf-8") for part in group) for _, group in formats]
 
 
-@asynccontextmanager
-async def _connect(path: Path) -> AsyncIterator[aiosqlite.Connection]:
-    async with aiosqlite.connect(path, isolation_level=None, timeout=BUSY_TIMEOUT_S) as connection:
-        await connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
-        yield connection
-
-
-def _prepare(path: Path) -> None:
+def _prepare(file: DatabaseFile) -> None:
     """Creates the file for its owner alone, and applies the migrations that it lacks."""
-    steps = sorted((files(__package__) / "migrations").iterdir(), key=lambda step: step.name)
+    path, scripts = Path(file.path), migrations()
     with _explained(path):
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.touch(0o600)
-        with closing(sqlite3.connect(path, isolation_level=None, timeout=BUSY_TIMEOUT_S)) as connection:
+        with closing(file.connect()) as connection:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > len(steps):
+            if version > len(scripts):
                 raise DatabaseRefused(
                     f"{path} was written by a newer Deskhand (format {version}; this one knows "
-                    f"{len(steps)}). Upgrade Deskhand, or restore a backup."
+                    f"{len(scripts)}). Upgrade Deskhand, or restore a backup."
                 )
             connection.execute("PRAGMA journal_mode = WAL")
-            for number, step in enumerate(steps[version:], version + 1):
-                script = step.read_text("utf-8")
+            for number, script in enumerate(scripts[version:], version + 1):
                 connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
 
 

@@ -1,19 +1,21 @@
-"""How calls and provenance are written into a column. The usual, empty value is an empty string."""
+"""How calls and labels are written into a column. The usual, empty value is an empty string."""
 
 import json
 from functools import lru_cache
 
-from bot.access.labels import PLAIN, Provenance
+from bot.access.labels import PLAIN, Label, Lock
 from bot.llm.types import PastCall
 
 
-def dump_provenance(held: Provenance) -> str:
-    return "" if held == PLAIN else json.dumps([sorted(held.locks), sorted(held.sources)])
+def dump_label(label: Label) -> str:
+    if label == PLAIN:
+        return ""
+    return json.dumps([sorted(map(str, label.locks)), sorted(map(str, label.restricted))])
 
 
 @lru_cache(maxsize=256)
-def load_provenance(column: str) -> Provenance:
-    return Provenance(*map(frozenset, json.loads(column))) if column else PLAIN
+def load_label(column: str) -> Label:
+    return Label(*(frozenset(map(Lock.parse, locks)) for locks in json.loads(column))) if column else PLAIN
 
 
 def dump_rounds(rounds: list[list[PastCall]]) -> str:

@@ -1,28 +1,38 @@
 """The bot's own messages: which are still being written, and which question each answers."""
 
 import json
+from functools import partial
 from typing import NamedTuple
 
 from bot.access.rules import Place
-from bot.store.database import Database
+from bot.store.connection import Connection
+from bot.store.records import IN_SERVER, LISTED, Erasure, Kept, Records, Table
 
 
 class OpenReply(NamedTuple):
+    """A reply that a crash would leave unfinished."""
+
     question_id: int
     conversation_id: int
     language: str
     ending: int | None = None
 
 
-class Replies:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+class Replies(Records):
+    def tables(self) -> list[Table]:
+        old = partial(self._delete_in_batches, "replies", f"{IN_SERVER} AND id < :before")
+        brief = Kept("it holds only ids, until the reply is whole")
+        return [
+            Table("replies", Kept("it holds only the ids of messages"), IN_SERVER, age=old),
+            Table("open_replies", brief, brief),
+        ]
 
     async def open(self, reply: OpenReply) -> None:
-        await self._db.run("REPLACE INTO open_replies VALUES (?, ?, ?, ?)", reply)
+        await self._db.insert("open_replies", reply._asdict(), "REPLACE")
 
     async def still_open(self) -> list[OpenReply]:
-        return list(map(OpenReply._make, await self._db.run("SELECT * FROM open_replies")))
+        rows = await self._db.run(f"SELECT {', '.join(OpenReply._fields)} FROM open_replies")
+        return list(map(OpenReply._make, rows))
 
     async def close(self, question_id: int) -> None:
         await self._db.run("DELETE FROM open_replies WHERE question_id = ?", (question_id,))
@@ -33,6 +43,13 @@ class Replies:
 
     async def link(self, place: Place, question_id: int, message_ids: list[int]) -> None:
         await self._db.run(
-            "REPLACE INTO replies SELECT value, ?, ?, ? FROM json_each(?)",
+            """REPLACE INTO replies (id, server_id, conversation_id, question_id)
+               SELECT value, ?, ?, ? FROM json_each(?)""",
             (place.server_id, place.conversation_id, question_id, json.dumps(message_ids)),
         )
+
+
+def unlink(connection: Connection, deleted: Erasure) -> set[int]:
+    """Returns the questions that the deleted messages answered."""
+    sql = f"DELETE FROM replies WHERE id {LISTED} RETURNING question_id"
+    return {row[0] for row in connection.execute(sql, deleted.values).fetchall()}

@@ -1,17 +1,22 @@
-"""Each server's settings, rules and history marks. Only the bot changes them, so it keeps them in memory."""
+"""Each server's settings, rules and history marks. Every message needs them, so they stay in memory."""
 
 import json
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from bot.access.rules import Place, Rule, Rules
 from bot.store.database import Database
+from bot.store.records import IN_SERVER, NOT_PERSONAL, Kept, Records, Table
+
+LOCAL_WORKSPACE = 0  # the terminal's server, until a real one is served
 
 
 @dataclass(frozen=True)
 class ServerSettings:
+    """What `/settings` sets."""
+
     timezone: str = ""
     language: str = "en"
     instructions: str = ""
@@ -21,12 +26,16 @@ class ServerSettings:
 
 
 class Recording(IntEnum):
+    """The switch of `/history`."""
+
     OFF = 0
     ON = 1
     OFF_WITH_CATEGORY = 2
 
 
 class Standing(NamedTuple):
+    """Whether the bot works for a server, and why."""
+
     name: str = ""
     served: bool = False
     vouched: bool = False  # the application's owner has used the bot there as an admin
@@ -35,6 +44,8 @@ class Standing(NamedTuple):
 
 @dataclass
 class Server:
+    """One Discord server, as it is stored."""
+
     id: int
     standing: Standing = field(default_factory=Standing)
     settings: ServerSettings = field(default_factory=ServerSettings)
@@ -56,33 +67,49 @@ class Server:
         return any(message_id <= self.erased_until.get(subject, 0) for subject in subjects)
 
 
-class Servers:
+class Servers(Records):
     def __init__(self, db: Database) -> None:
-        self._db = db
+        super().__init__(db)
         self.known: dict[int, Server] = {}
         self.first_served_id = 0
 
+    def tables(self) -> list[Table]:
+        closed = Kept("a new invitation must open nothing that was closed")
+        marks = Kept("it keeps what was erased from being fetched again")
+        return [
+            Table("facts", NOT_PERSONAL, Kept("it is about the whole install")),
+            Table("servers", NOT_PERSONAL, closed),
+            Table("rules", Kept("nobody may erase their own deny"), closed),
+            Table("history_marks", marks, marks),
+            Table("last_servers", f"{IN_SERVER} AND user_id = :user", IN_SERVER),
+        ]
+
     async def load(self) -> None:
+        """In place, as turns in progress hold the servers."""
         self.first_served_id = await self.fact("first_server") or 0
-        for server_id, *standing, settings in await self._db.run("SELECT * FROM servers"):
-            chosen = ServerSettings(**json.loads(settings))
-            server = self.known[server_id] = Server(server_id, Standing(*standing), chosen)
+        sql = f"SELECT id, settings, {', '.join(Standing._fields)} FROM servers"
+        for server_id, settings, *standing in await self._db.run(sql):
+            server = self.known.setdefault(server_id, Server(server_id))
+            server.standing, server.settings = Standing(*standing), ServerSettings(**json.loads(settings))
+        for server in list(self.known.values()):
             await self._load_rules(server)
-        for server_id, subject_id, since_id, recording in await self._db.run("SELECT * FROM history_marks"):
-            self.known[server_id].erased_until[subject_id] = since_id
+        sql = "SELECT server_id, subject_id, since_id, recording FROM history_marks"
+        for server_id, subject_id, since_id, recording in await self._db.run(sql):
+            server = self.known[server_id]
+            server.erased_until[subject_id] = max(since_id, server.erased_until.get(subject_id, 0))
             if recording is not None:
-                self.known[server_id].recording[subject_id] = Recording(recording)
+                server.recording.setdefault(subject_id, Recording(recording))
 
     async def fact(self, name: str) -> Any:
         rows = await self._db.run("SELECT value FROM facts WHERE name = ?", (name,))
         return rows[0][0] if rows else None
 
     async def set_fact(self, name: str, value: object) -> None:
-        await self._db.run("REPLACE INTO facts VALUES (?, ?)", (name, value))
+        await self._db.insert("facts", {"name": name, "value": value}, "REPLACE")
 
     async def save(self, server_id: int, standing: Standing) -> Server:
         await self._db.run(
-            """INSERT INTO servers VALUES (?, ?, ?, ?, ?, '{}')
+            """INSERT INTO servers (id, name, served, vouched, application_id) VALUES (?, ?, ?, ?, ?)
                ON CONFLICT DO UPDATE SET name = ?, served = ?, vouched = ?, application_id = ?""",
             (server_id, *standing, *standing),
         )
@@ -99,7 +126,12 @@ class Servers:
         server.settings = replace(server.settings, **changes)
 
     async def set_rule(self, server: Server, rule: Rule) -> None:
-        await self._db.run("REPLACE INTO rules VALUES (?, ?, ?, ?, ?, ?)", (server.id, *astuple(rule)))
+        sql = (
+            "REPLACE INTO rules (server_id, tool, scope_id, kind, target_id, value) VALUES (?, ?, ?, ?, ?, ?)"
+        )
+        await self._db.run(
+            sql, (server.id, rule.subject, rule.scope_id, rule.kind, rule.target_id, rule.value)
+        )
         await self._load_rules(server)
 
     async def remove_rule(self, server: Server, rule: Rule) -> bool:
@@ -107,7 +139,7 @@ class Servers:
         removed = await self._db.run(
             """DELETE FROM rules WHERE (server_id, tool, scope_id, kind, target_id) = (?, ?, ?, ?, ?)
                RETURNING 1""",
-            (server.id, rule.tool, rule.scope_id, rule.kind, rule.target_id),
+            (server.id, rule.subject, rule.scope_id, rule.kind, rule.target_id),
         )
         await self._load_rules(server)
         return bool(removed)
@@ -115,7 +147,7 @@ class Servers:
     async def _load_rules(self, server: Server) -> None:
         sql = "SELECT tool, scope_id, kind, target_id, value FROM rules WHERE server_id = ?"
         rows = await self._db.run(sql, (server.id,))
-        server.rules = Rules(
+        server.rules.replace(
             Rule(tool, scope, kind, target, bool(on)) for tool, scope, kind, target, on in rows
         )
 
@@ -133,11 +165,12 @@ class Servers:
 
     async def _save_mark(self, server: Server, subject_id: int) -> None:
         mark = (server.erased_until.get(subject_id, 0), server.recording.get(subject_id))
-        await self._db.run("REPLACE INTO history_marks VALUES (?, ?, ?, ?)", (server.id, subject_id, *mark))
+        sql = "REPLACE INTO history_marks (server_id, subject_id, since_id, recording) VALUES (?, ?, ?, ?)"
+        await self._db.run(sql, (server.id, subject_id, *mark))
 
     async def note_use(self, user_id: int, server_id: int) -> None:
         await self._db.run(
-            """INSERT INTO last_servers VALUES (:user, :server)
+            """INSERT INTO last_servers (user_id, server_id) VALUES (:user, :server)
                ON CONFLICT DO UPDATE SET server_id = :server WHERE server_id != :server""",
             {"user": user_id, "server": server_id},
         )

@@ -2,44 +2,53 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from bot.clock import id_days_ago
-from bot.features.directory.store import Directory
-from bot.features.routines.store import Reminders
+from bot.config.settings import Settings
 from bot.store.audit import AuditLog
+from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 from bot.store.erasing import Eraser
-from bot.store.history import HistoryStore
+from bot.store.history import ChannelHistory
+from bot.store.private import PrivateHistory
+from bot.store.records import Records
 from bot.store.replies import Replies
 from bot.store.servers import Server, Servers, Standing
-
-LOCAL_WORKSPACE = 0  # the terminal's server, until a real one is served
+from bot.store.usage import UsageLog
 
 
 class Store:
+    """The shared records, and what concerns the features' records too."""
+
     def __init__(self, db: Database) -> None:
         self.db = db
         self.servers = Servers(db)
-        self.history = HistoryStore(db)
-        self.erase = Eraser(db)
+        self.history = ChannelHistory(db)
+        self.private = PrivateHistory(db)
         self.replies = Replies(db)
-        self.reminders = Reminders(db)
-        self.ledger = AuditLog(db)
-        self.directory = Directory(db)
+        self.audit = AuditLog(db)
+        self.usage = UsageLog(db)
+        self.erase = Eraser(db)
+        self._records: list[Records] = []
+
+    async def include(self, *records: Records) -> None:
+        for part in records:
+            await part.load()
+            self._records.append(part)
+            self.erase.tables += part.tables()
 
     async def save_server(self, server_id: int, standing: Standing) -> Server:
         server = await self.servers.save(server_id, standing)
         if standing.served:
-            await self.directory.move(LOCAL_WORKSPACE, server_id)
+            for part in self._records:
+                await part.adopt(server_id)
         return server
 
     async def leave_server(self, server_id: int) -> None:
-        """Rules and settings stay, so that a new invitation opens nothing that was closed."""
         if server := self.servers.known.get(server_id):
             await self.servers.mark_erased(server, [server_id], id_days_ago(0))
             await self.erase.server(server_id)
-            await self.directory.clear(server_id)
+            await self.db.scrub()
             await self.servers.save(server_id, Standing(server.standing.name))
 
     async def expire(self) -> None:
@@ -48,13 +57,19 @@ class Store:
             oldest_id = id_days_ago(server.settings.retention_days)
             await self.servers.mark_erased(server, [server.id], oldest_id)  # retention may be raised later
             await self.erase.older_than(server.id, oldest_id)
-        await self.ledger.expire()
-        await self.directory.sweep()
+        for part in self._records:
+            await part.tidy()
+
+
+def database_file(settings: Settings) -> DatabaseFile:
+    return DatabaseFile(str(settings.database_path))
 
 
 @asynccontextmanager
-async def open_store(path: Path) -> AsyncIterator[Store]:
-    async with Database.open(path) as db:
+async def open_store(settings: Settings) -> AsyncIterator[Store]:
+    async with Database.open(database_file(settings)) as db:
         store = Store(db)
-        await store.servers.load()
+        await store.include(
+            store.servers, store.private, store.history, store.replies, store.audit, store.usage
+        )
         yield store

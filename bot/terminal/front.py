@@ -4,17 +4,14 @@ import asyncio
 import json
 import re
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from pathlib import Path
+from typing import Any
 
 from bot.access.rules import OPERATOR, Person, Place
-from bot.agent.turn import Confirmation, Question
-from bot.app import App, open_app
+from bot.agent.toolbox import Toolbox
+from bot.agent.turn import Asker, Confirmation, Question
 from bot.clock import id_at
-from bot.config.settings import Settings, read_variables
 from bot.locales.language import language_of
-from bot.store.history import Message, StoredMessage
+from bot.store.history import Message
 from bot.store.servers import Server
 from bot.terminal.session import agreed
 
@@ -34,24 +31,19 @@ class TerminalFront:
     async def fresh_person(self) -> Person:
         return OPERATOR
 
-    async def still_there(self, hits: list[StoredMessage]) -> list[StoredMessage]:
-        return hits
 
-
-def operators_question(text: str, server: Server, tool_choice: str = "") -> Question:
-    message = Message(id_at(time.time()), OPERATOR.id, "", text)
-    language = language_of(text, server.settings.language)
-    return Question(
-        message, OPERATOR, Place(server.id), server, language, "operator", True, tool_choice=tool_choice
+def operator(toolbox: Toolbox, server: Server) -> Asker:
+    viewer = toolbox.viewer(server, OPERATOR, Place(server.id))
+    return Asker(
+        server=server, viewer=viewer, name="operator", language=server.settings.language, direct=True
     )
 
 
-@asynccontextmanager
-async def settled_app(settings: Settings) -> AsyncIterator[App]:
-    """Unlike the bot, a command waits for MCP servers to list their tools."""
-    async with open_app(settings, read_variables(), Path.cwd()) as app:
-        await app.mcp.settled(MCP_PATIENCE_S)
-        yield app
+def operators_question(text: str, asker: Asker, tool_choice: str = "") -> Question:
+    fields: dict[str, Any] = vars(asker) | {"language": language_of(text, asker.language)}
+    return Question(
+        **fields, message=Message(id_at(time.time()), OPERATOR.id, "", text), tool_choice=tool_choice
+    )
 
 
 def printable(text: str) -> str:

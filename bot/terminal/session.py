@@ -12,9 +12,10 @@ from typing import Any
 from bot.config.settings import Settings, SettingsError, parse_settings, read_variables
 from bot.llm.types import ModelUnavailable
 from bot.logs import start_logging
-from bot.store.database import DatabaseRefused, StorageError
-from bot.store.servers import Server
-from bot.store.store import LOCAL_WORKSPACE, Store
+from bot.store.connection import StorageError
+from bot.store.database import DatabaseRefused
+from bot.store.servers import LOCAL_WORKSPACE, Server
+from bot.store.store import Store
 from tools.threads import start_thread
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130

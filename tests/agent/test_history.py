@@ -5,40 +5,39 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.access import urls
-from bot.agent import history as memory
-from bot.agent import prompt
+from bot.agent import history, prompt
 from bot.store.history import StoredMessage
 from tests.office import call
 from tests.rig.model import Reply
 
 
 def entry(number, size):
-    return StoredMessage(number, "@ada", "字" * size, "", "answer", "", "")
+    return StoredMessage(number, "@ada", "字" * size, "", "answer", "")
 
 
 @given(st.lists(st.sampled_from([1, 50, 900, 6000, 20_000, 30_000]), max_size=60))
 def test_trimming_keeps_the_newest_whole_turns_within_the_budget(sizes):
     entries = [entry(number, size) for number, size in enumerate(sizes)]
-    kept = memory.within_budget(entries)
+    kept = history.within_budget(entries)
     assert kept == entries[len(entries) - len(kept) :]
-    assert sum(map(memory.tokens, kept)) <= memory.BUDGET_TOKENS
-    if sum(map(memory.tokens, entries)) <= memory.BUDGET_TOKENS:
+    assert sum(map(history.tokens, kept)) <= history.BUDGET_TOKENS
+    if sum(map(history.tokens, entries)) <= history.BUDGET_TOKENS:
         assert kept == entries
-    if entries and memory.tokens(entries[-1]) <= memory.BUDGET_TOKENS:
+    if entries and history.tokens(entries[-1]) <= history.BUDGET_TOKENS:
         assert kept
 
 
 def test_the_start_of_the_history_moves_seldom():
     chance, entries, cuts = random.Random(1), [], 0
     for number in range(2000):
-        kept = memory.within_budget([*entries, entry(number, chance.randrange(150))])
+        kept = history.within_budget([*entries, entry(number, chance.randrange(150))])
         cuts, entries = cuts + (len(kept) <= len(entries)), kept
     assert 0 < cuts < 30
 
 
 async def test_a_cut_never_parts_calls_from_results_nor_drops_the_question(office, monkeypatch):
-    monkeypatch.setattr(memory, "BUDGET_TOKENS", 500)
-    monkeypatch.setattr(memory, "AFTER_CUT_TOKENS", 250)
+    monkeypatch.setattr(history, "BUDGET_TOKENS", 500)
+    monkeypatch.setattr(history, "AFTER_CUT_TOKENS", 250)
     for number in range(14):
         office.will(call("calculate", expression=f"{number}+1"), call("get_current_time"), Reply("done"))
         await office.ask(office.bob, f"question {number}.")

@@ -4,6 +4,7 @@ import re
 import pytest
 from aiohttp import web
 
+from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 from bot.store.health import is_intact
 from tests.cli.checking import KEY, TOKEN, capable, run
@@ -101,7 +102,7 @@ async def test_a_bad_setting_exits_2_and_skips_only_what_needs_it(stage):
 
 
 async def test_a_database_that_opens_can_still_be_found_damaged(tmp_path):
-    async with Database.open(tmp_path / "a.db") as db:
+    async with Database.open(DatabaseFile(str(tmp_path / "a.db"))) as db:
         assert await is_intact(db)
         await db.run("CREATE TABLE counts (n CHECK (n > 0))")
         await db.run("PRAGMA ignore_check_constraints = ON")

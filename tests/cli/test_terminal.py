@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from bot.features.directory.store import Directory
 from tests.office import PHONE, ROOT, STAFF, call, find_bo
 from tests.rig.model import Reply
 
@@ -106,7 +107,7 @@ async def test_each_sample_imports_alike_by_slash_command_and_in_the_terminal(of
     file, expected = ROOT / "tests/features/directory/samples" / name, EXPECTED[name]
     await office.admin("permissions allow", tool="search_employee", target=office.hr)
     report = await office.admin("directory import", file=(name, file.read_bytes()))
-    directory, server_id = office.client.app.store.directory, int(office.server.id)
+    directory, server_id = Directory(office.app.core.store.db), int(office.server.id)
     by_slash = await directory.everyone(server_id)
     status, out, error = await office.run("directory", "import", file, "--yes")
     if "people" not in expected:

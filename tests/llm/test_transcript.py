@@ -48,7 +48,7 @@ def test_fitting_keeps_the_newest_turns_within_the_room(history, room):
 def test_a_growing_history_is_cut_in_few_steps():
     history = [PastTurn(f"Question {number}", [], "Answer") for number in range(200)]
     starts = {
-        fitted(replace(QUESTION, history=history[:end]), [], 5000).history[0].said for end in range(100, 200)
+        fitted(replace(QUESTION, history=history[:end]), [], 1250).history[0].said for end in range(100, 200)
     }
     assert 1 < len(starts) <= 6
 

@@ -73,7 +73,6 @@ class Messages:
         self.host = ""  # where uploads are served
         self.interactions: dict[str, Interaction] = {}
         self.nonces: dict[Any, Post] = {}  # clear it, as Discord does after a few minutes
-        self._nonces = self.nonces
 
     def new_post(
         self, channel: Channel, author: Person, only_for: Person | None = None, at: float | None = None

@@ -16,13 +16,13 @@ from tools.base import Json, Tool, ToolError
 from tools.builtin.clock import WEEKDAYS
 from tools.builtin.service import Service, open_session
 from tools.decorator import tool
+from tools.text import has_han
 
 CREDIT = "[Weather data by Open-Meteo.com](https://open-meteo.com/)"
 HOURS_PER_ROW = 3
 
 _ADVICE = {400: "Its URL or API key may be wrong.", 429: "Its request limit is used up; try later."}
 _COUNTRY_CODES = {"uk": "gb", "usa": "us", "uae": "ae"}
-_HAN = re.compile("[\u4e00-\u9fff]")
 _CONDITIONS = {  # by WMO code
     0: "clear", 1: "mainly clear", 2: "partly cloudy", 3: "overcast", 45: "fog", 48: "rime fog",
     51: "light drizzle", 53: "drizzle", 55: "heavy drizzle",
@@ -84,7 +84,7 @@ async def _find_place(geocoder: Service, city: str) -> Json:
 
 async def _search(geocoder: Service, name: str) -> list[Json]:
     """Places of that name, the likeliest first."""
-    language = "zh" if _HAN.search(name) else "en"
+    language = "zh" if has_han(name) else "en"
     # Two characters only match exactly, so 北京 finds villages and misses 北京市.
     stem = name.removesuffix("市")
     spellings = [stem, f"{stem}市"] if language == "zh" else [name]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tools.base import Json
+from tools.text import redact
 
 DEFAULT_TIMEOUT = 30.0
 _MAX_TIMEOUT = 3600  # more is probably milliseconds, which some other hosts use
@@ -43,14 +44,14 @@ class ServerConfig:
         named = [*self.variables.items(), *self.env.items(), *self.headers.items()]
         secrets = [value.removeprefix("Bearer ") for name, value in named if _SECRET_NAME.search(name)]
         secrets += _URL_PASSWORD.findall(" ".join([self.url, *self.args, *self.env.values()]))
-        return _hide(text, [secret for secret in secrets if len(secret) >= 8])
+        return redact(text, secrets, "***")
 
     def without_values(self, text: str) -> str:
         """For a server's words that go to the log: hides all that it was given, whole or in part."""
         values = [*self.variables.values(), *self.env.values(), *self.headers.values(), self.url]
         values += [argument for argument in self.args if len(argument) >= 16]
         parts = re.findall(r"[\w-]{8,}", " ".join(values)) + _URL_PASSWORD.findall(" ".join(values))
-        return _hide(text, values + parts)
+        return redact(text, values + parts, "***", shortest=1)
 
 
 def read_config(path: Path, variables: Mapping[str, str]) -> tuple[dict[str, ServerConfig], dict[str, str]]:
@@ -181,9 +182,3 @@ def _seconds(text: str) -> float:
     if not re.fullmatch(r"\d+(\.\d+)?", text) or not 0 < float(text) <= _MAX_TIMEOUT:
         raise _Fault(f'"timeout" must be seconds, above 0 and at most {_MAX_TIMEOUT}')
     return float(text)
-
-
-def _hide(text: str, values: list[str]) -> str:
-    for value in sorted(filter(None, values), key=len, reverse=True):
-        text = text.replace(value, "***")
-    return text

@@ -1,11 +1,23 @@
 """Rules in plain words, worked out by the same code that decides."""
 
-from bot.access.rules import Person, Place, Rule, Verdict, has_public_results, is_enabled, may_call
+from bot.access.rules import (
+    NOBODY_IN_PARTICULAR,
+    Person,
+    Place,
+    Rule,
+    Subject,
+    Verdict,
+    has_public_results,
+    is_enabled,
+    may_call,
+)
 from bot.discord.commands.context import CommandContext
-from tools import Tool
 
-NOBODY_IN_PARTICULAR = Person(-1)
 MAX_NAMED = 12
+
+
+def member_text(context: CommandContext, user_id: int) -> str:
+    return f"<@{user_id}>" if user_id else context.say("audit.terminal")
 
 
 def target_text(context: CommandContext, rule: Rule) -> str:
@@ -22,14 +34,14 @@ def scope_text(context: CommandContext, scope_id: int) -> str:
     )
 
 
-def verdict_line(context: CommandContext, tool: Tool, person: Person, place: Place) -> str:
+def verdict_line(context: CommandContext, tool: Subject, person: Person, place: Place) -> str:
     verdict = may_call(context.server.rules, tool, person, place)
     return context.say(
         "rule.yes" if verdict.value else "rule.no", tool=tool.name, reason=_reason(context, tool, verdict)
     )
 
 
-def _reason(context: CommandContext, tool: Tool, verdict: Verdict) -> str:
+def _reason(context: CommandContext, tool: Subject, verdict: Verdict) -> str:
     rule = verdict.rule
     if not rule:
         return context.say("rule.default_open" if verdict.value else "rule.default_locked")
@@ -42,14 +54,14 @@ def _reason(context: CommandContext, tool: Tool, verdict: Verdict) -> str:
         text = context.say(
             "rule.allowed" if rule.value else "rule.denied", who=target_text(context, rule), where=where
         )
-    return text if rule.tool == tool.name else f"{text} (`{rule.tool}`)"
+    return text if rule.subject == tool.name else f"{text} (`{rule.subject}`)"
 
 
-def is_open_to_all(context: CommandContext, tool: Tool, place: Place) -> bool:
+def is_open_to_all(context: CommandContext, tool: Subject, place: Place) -> bool:
     return may_call(context.server.rules, tool, NOBODY_IN_PARTICULAR, place).value
 
 
-def who_may(context: CommandContext, tool: Tool, place: Place, most: int = MAX_NAMED) -> str:
+def who_may(context: CommandContext, tool: Subject, place: Place, most: int = MAX_NAMED) -> str:
     rules = context.server.rules
     if not is_enabled(rules, tool, place):
         return context.say("rule.nobody_off")
@@ -72,7 +84,7 @@ def who_may(context: CommandContext, tool: Tool, place: Place, most: int = MAX_N
     return allowed or context.say("rule.nobody")
 
 
-def state(context: CommandContext, tool: Tool, place: Place) -> str:
+def state(context: CommandContext, tool: Subject, place: Place) -> str:
     """Who can use a tool at a place, who sees its answers, and where other rules hold."""
     rules = context.server.rules
     lines = [

@@ -1,86 +1,95 @@
 """`/permissions panel`: every tool's state for the whole server, changed by clicking."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import discord
 
-from bot.access.rules import Place, Rule, has_public_results, is_enabled
+from bot.access.rules import Place, Rule, Subject, has_public_results, is_enabled
 from bot.discord.commands import explaining
-from bot.discord.commands.context import CommandContext, action, admins
-from bot.discord.commands.declaring import slash
-from bot.discord.commands.permissions import change, nameable, permissions
+from bot.discord.commands.context import CommandContext, admins
+from bot.discord.commands.declaring import action, slash
+from bot.discord.commands.permissions import PERMISSIONS, change, nameable
 from bot.discord.ui.paging import in_pages, page_controls
-from bot.discord.ui.screens import Control, Refused, Screen, button, control_id
-from tools import Tool
+from bot.discord.ui.screens import Control, Screen, button, control_id
+from bot.locales import Refused
+from bot.store.servers import Servers
 
 TOOLS_ON_A_PAGE = 12
 MAX_OPTIONS = 25
 
 
-@slash(admins, permissions)
-async def panel(context: CommandContext) -> Screen:
-    return await panel_page(context, "0")
+@dataclass
+class Panel:
+    servers: Servers
+
+    @slash("panel", admins, PERMISSIONS)
+    async def panel(self, context: CommandContext) -> Screen:
+        return await self.panel_page(context, "0")
+
+    @action("panel_page", admins, in_place=True)
+    async def panel_page(self, context: CommandContext, page: str) -> Screen:
+        pages = _pages(context)
+        return _panel(context, pages[min(int(page), len(pages) - 1)][0].name)
+
+    @action("panel_pick", admins, in_place=True)
+    async def panel_pick(self, context: CommandContext) -> Screen:
+        return _panel(context, context.sent["values"][0])
+
+    @action("panel_set", admins, in_place=True)
+    async def panel_set(self, context: CommandContext, name: str, kind: Any, value: str) -> Screen:
+        everyone = context.server.id if kind == "role" else 0
+        await change(
+            self.servers,
+            context,
+            Rule(_tool(context, name).name, context.server.id, kind, everyone, value == "1"),
+        )
+        return _panel(context, name)
+
+    @action("panel_roles", admins, in_place=True)
+    async def panel_roles(self, context: CommandContext, name: str) -> Screen:
+        tool, server_id = _tool(context, name), context.server.id
+        before, picked = set(_allowed_roles(context, tool)), set(map(int, context.sent["values"]))
+        for role_id in before ^ picked:
+            await change(
+                self.servers, context, Rule(name, server_id, "role", role_id, True), remove=role_id in before
+            )
+        # Picking roles would otherwise change nothing for a tool that everyone has.
+        if (
+            picked - before
+            and server_id not in picked
+            and explaining.is_open_to_all(context, tool, Place(server_id))
+        ):
+            await change(self.servers, context, Rule(name, server_id, "role", server_id, False))
+        return _panel(context, name)
 
 
-@action(admins, in_place=True)
-async def panel_page(context: CommandContext, page: str) -> Screen:
-    pages = _pages(context)
-    return _panel(context, pages[min(int(page), len(pages) - 1)][0].name)
-
-
-@action(admins, in_place=True)
-async def panel_pick(context: CommandContext) -> Screen:
-    return _panel(context, context.sent["values"][0])
-
-
-@action(admins, in_place=True)
-async def panel_set(context: CommandContext, name: str, kind: Any, value: str) -> Screen:
-    everyone = context.server.id if kind == "role" else 0
-    await change(context, Rule(_tool(context, name).name, context.server.id, kind, everyone, value == "1"))
-    return _panel(context, name)
-
-
-@action(admins, in_place=True)
-async def panel_roles(context: CommandContext, name: str) -> Screen:
-    tool, server_id = _tool(context, name), context.server.id
-    before, picked = set(_allowed_roles(context, tool)), set(map(int, context.sent["values"]))
-    for role_id in before ^ picked:
-        await change(context, Rule(name, server_id, "role", role_id, True), remove=role_id in before)
-    # Picking roles would otherwise change nothing for a tool that everyone has.
-    if (
-        picked - before
-        and server_id not in picked
-        and explaining.is_open_to_all(context, tool, Place(server_id))
-    ):
-        await change(context, Rule(name, server_id, "role", server_id, False))
-    return _panel(context, name)
-
-
-def _tool(context: CommandContext, name: str) -> Tool:
+def _tool(context: CommandContext, name: str) -> Subject:
     if not (tool := nameable(context).get(name)):
         raise Refused("refused.expired")
     return tool
 
 
-def _allowed_roles(context: CommandContext, tool: Tool) -> list[int]:
+def _allowed_roles(context: CommandContext, tool: Subject) -> list[int]:
     server_id, guild = context.server.id, context.member.guild
     own = (
         r
         for r in context.server.rules.about(tool)
-        if (r.tool, r.scope_id, r.kind) == (tool.name, server_id, "role")
+        if (r.subject, r.scope_id, r.kind) == (tool.name, server_id, "role")
     )
     return [r.target_id for r in own if r.value and r.target_id != server_id and guild.get_role(r.target_id)][
         :MAX_OPTIONS
     ]
 
 
-def _pages(context: CommandContext) -> list[list[Tool]]:
+def _pages(context: CommandContext) -> list[list[Subject]]:
+    existing = context.viewer.subjects()
     return in_pages(
-        sorted(nameable(context).values(), key=lambda tool: tool.name not in context.tools), TOOLS_ON_A_PAGE
+        sorted(nameable(context).values(), key=lambda one: one.name not in existing), TOOLS_ON_A_PAGE
     )
 
 
-def _line(context: CommandContext, tool: Tool) -> str:
+def _line(context: CommandContext, tool: Subject) -> str:
     place, rules = Place(context.server.id), context.server.rules
     mark = "🟢" if explaining.is_open_to_all(context, tool, place) else "🔒"
     mark = mark if is_enabled(rules, tool, place) else "⚫"
@@ -115,7 +124,7 @@ def _panel(context: CommandContext, name: str) -> Screen:
         for kind, on in switches.items()
         if switches["enabled"] or kind != "role"
     ]
-    turners, notes = page_controls(context, number, len(pages), ["panel_page"])
+    turners, notes = page_controls(context.language, number, len(pages), ["panel_page"])
     lines = [_line(context, one) for one in pages[number]]
     text = "\n".join([context.say("panel.title"), *lines, "", explaining.state(context, tool, place)])
     return Screen(text, [chooser, roles, *toggles, *turners], notes)

@@ -2,27 +2,32 @@
 
 import logging
 from collections import OrderedDict
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import discord
 
-from bot.access.labels import PLAIN, Provenance
-from bot.access.rules import Person, Place
-from bot.agent.footnotes import labels
+from bot.access.labels import PLAIN, Label, channel_lock
+from bot.access.rules import Place
+from bot.access.viewer import Viewer
+from bot.agent.footnotes import titles
+from bot.agent.toolbox import Toolbox
 from bot.agent.turn import Question
 from bot.discord.incoming import reading
-from bot.discord.incoming.questions import Asked
+from bot.discord.incoming.attachments import read_attachments
+from bot.discord.incoming.questions import Asked, Questions
+from bot.discord.incoming.recorder import Recorder
+from bot.discord.members import Members
 from bot.discord.outgoing.outlets import ChannelOutlet
+from bot.discord.outgoing.pacing import Pacer
 from bot.discord.outgoing.reply import LiveReply
-from bot.discord.places import cached_parent, locate, person_of, place_of
-from bot.discord.ui.screens import Refused, Screen
+from bot.discord.places import cached_parent, locate, place_of
+from bot.discord.serving import Serving
+from bot.discord.ui.screens import Screen
+from bot.locales import Refused
 from bot.locales.language import language_of
 from bot.store.history import Message
 from bot.store.servers import Server
-
-if TYPE_CHECKING:
-    from bot.discord.client import Bot
+from bot.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -30,21 +35,34 @@ MAX_REMEMBERED = 5000
 MAX_NAMED_IN_HELLO = 12
 
 
+@dataclass
 class Inbox:
-    def __init__(self, bot: "Bot") -> None:
-        self._bot = bot
-        self._questions = _Recent()
+    client: discord.Client
+    serving: Serving
+    recorder: Recorder
+    questions: Questions
+    members: Members
+    toolbox: Toolbox
+    store: Store
+    pacer: Pacer
+
+    def __post_init__(self) -> None:
+        self._asked = _Recent()
         self._told = _Recent()  # strangers, and their servers
 
-    async def receive(self, message: discord.Message) -> None:
-        bot, guild = self._bot, message.guild
-        if not bot.user or message.author.id == bot.user.id or not reading.is_speech(message):
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        if event.message.author.bot:  # an app's reply may start empty, and get its text by an edit
+            await self.on_message(event.message)
+
+    async def on_message(self, message: discord.Message) -> None:
+        me, guild = self.client.user, message.guild
+        if not me or message.author.id == me.id or not reading.is_speech(message):
             return
-        said = reading.stored_form(message, bot.user)
-        asks = _is_question(message, bot.user)
-        if asks and not self._questions.is_new(message.id):
+        said = reading.stored_form(message, me)
+        asks = _is_question(message, me)
+        if asks and not self._asked.is_new(message.id):
             return
-        server = await bot.serving.server(guild, message.author if asks else None) if guild else None
+        server = await self.serving.server(guild, message.author if asks else None) if guild else None
         language = language_of(said.text, server.settings.language if server else "en") if asks else ""
         if guild and not server:
             if asks and self._told.is_new(guild.id):
@@ -53,7 +71,7 @@ class Inbox:
         if asks and self._ask(message, said, server, language):
             return
         if server and said.text and (parent := cached_parent(message.channel)):
-            await bot.recorder.record(server, place_of(message.channel, parent), said)
+            await self.recorder.record(server, place_of(message.channel, parent), said)
 
     def _ask(self, message: discord.Message, said: Message, server: Server | None, language: str) -> bool:
         async def prepare() -> Question | None:
@@ -63,13 +81,11 @@ class Inbox:
 
         if not (outlet := self._outlet(message)):
             return False
-        if refusal := self._bot.questions.refusal(message.author.id):
+        if refusal := self.questions.refusal(message.author.id):
             if refusal[1]:
                 self._tell(message, refusal[0], language)
             return False
-        self._bot.questions.start(
-            Asked(message.id, message.author.id, message.channel, outlet, language, prepare)
-        )
+        self.questions.start(Asked(message.id, message.author.id, message.channel, outlet, language, prepare))
         return True
 
     async def _in_channel(
@@ -80,11 +96,11 @@ class Inbox:
         place, parent = await locate(member.guild, message.channel)
         reads_history = parent.permissions_for(member).read_message_history
         question = await self._question(message, said, member, place, server, language, reads_history)
-        await self._bot.recorder.take_in(question, message.channel, parent)
+        await self.recorder.take_in(question, message.channel, parent)
         return question
 
     async def _in_dm(self, message: discord.Message, said: Message, language: str) -> Question | None:
-        if not (home := await self._bot.serving.home_of(message.author)):
+        if not (home := await self.serving.home_of(message.author)):
             if self._told.is_new(message.author.id):
                 raise Refused("refused.not_a_member")
             return None
@@ -103,45 +119,35 @@ class Inbox:
         language: str,
         reads_history: bool = True,
     ) -> Question:
-        person, quoted = person_of(member), reading.replied_to(message) if reads_history else None
+        viewer = self.members.viewer(server, member, place, reads_history)
+        quoted = reading.replied_to(message) if reads_history else None
         if not said.text and not quoted:
             if not message.content and message.role_mentions:
                 raise Refused("refused.role_mention")
-            offered = self._bot.app.toolbox.offer(server, person, place).offered[:MAX_NAMED_IN_HELLO]
-            raise Refused("hello.text", tools=labels(language, [tool.name for tool in offered]) or "-")
-        held: Provenance | None = PLAIN
-        if quoted and quoted.author == self._bot.user:
-            held = await self._behind_own(quoted, server, person, place)
-        attachments = await reading.attachments(message, quoted if held else None, member.guild.me, language)
-        attachments = replace(attachments, provenance=held or PLAIN)
-        direct = message.guild is None
+            offered = self.toolbox.offer(server, viewer).offered[:MAX_NAMED_IN_HELLO]
+            raise Refused("hello.text", tools=titles(language, [tool.name for tool in offered]) or "-")
+        label = await self._label_of_quote(quoted, viewer) if quoted else PLAIN
         return Question(
-            said,
-            person,
-            place,
-            server,
-            language,
-            member.display_name,
-            direct,
-            reads_history,
-            attachments=attachments,
+            server=server,
+            viewer=viewer,
+            name=member.display_name,
+            language=language,
+            direct=message.guild is None,
+            message=said,
+            label=label or PLAIN,
+            attachments=await read_attachments(message, quoted if label else None, member.guild.me, language),
         )
 
-    async def _behind_own(
-        self, quoted: discord.Message, server: Server, person: Person, place: Place
-    ) -> Provenance | None:
-        """What stands behind a message of ours. None for a private answer that is erased or locked."""
-        app = self._bot.app
+    async def _label_of_quote(self, quoted: discord.Message, viewer: Viewer) -> Label | None:
+        """None for a private answer that is erased or locked."""
+        place, ours = viewer.place, quoted.author == self.client.user
         if place.channel_id:
-            return app.toolbox.behind_copy(server, place)
-        answer = await app.store.history.private_answer(
-            server.id, await app.store.replies.question_of(quoted.id)
-        )
-        return (
-            answer.provenance
-            if answer and app.toolbox.may_see(answer.provenance, server, person, place)
-            else None
-        )
+            return Label.of(channel_lock(place)) | (viewer.label_of_copied_answer() if ours else PLAIN)
+        if not ours:
+            return PLAIN
+        question_id = await self.store.replies.question_of(quoted.id)
+        answer = await self.store.private.answer(place.server_id, question_id)
+        return answer.label if answer and await viewer.may_read(answer.label) else None
 
     def _outlet(self, message: discord.Message) -> ChannelOutlet | None:
         """None where the bot may not write: Discord bans an address that is refused too often."""
@@ -152,7 +158,7 @@ class Inbox:
                 log.warning("Asked in channel %d, where the bot may not send messages", message.channel.id)
                 return None
             may_reply = mine.read_message_history
-        return ChannelOutlet(message, self._bot.pacer, may_reply)
+        return ChannelOutlet(message, self.pacer, may_reply)
 
     def _tell(self, message: discord.Message, refusal: Refused, language: str) -> None:
         if outlet := self._outlet(message):

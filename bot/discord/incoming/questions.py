@@ -4,22 +4,26 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import discord
 
 from bot.access.limits import QuestionLimit
 from bot.agent.footnotes import apology
-from bot.agent.turn import Question
+from bot.agent.loop import Agent
+from bot.agent.profiles import Profiles
+from bot.agent.turn import Confirmation, Question
 from bot.background import spawn
+from bot.discord.members import Members
 from bot.discord.outgoing.front import DiscordFront
 from bot.discord.outgoing.outlets import Outlet
 from bot.discord.outgoing.recovery import checksum
 from bot.discord.outgoing.reply import LiveReply
-from bot.discord.ui.screens import Refused, Screen
-from bot.locales import say
+from bot.discord.ui.screens import Screen
+from bot.discord.ui.waitlist import Waitlist
+from bot.locales import Refused, say
 from bot.store.replies import OpenReply
-
-if TYPE_CHECKING:
-    from bot.discord.client import Bot
+from bot.store.store import Store
 
 MAX_IN_PROGRESS = 500
 GRACE_S = 5
@@ -44,10 +48,17 @@ class Asked:
 
 
 class Questions:
-    def __init__(self, bot: "Bot") -> None:
-        self._bot = bot
-        self._store = bot.app.store
-        self._limit = QuestionLimit(bot.app.settings.questions_per_minute)
+    """Takes each from its arrival, through the agent, to its last message."""
+
+    def __init__(
+        self, agent: Agent, store: Store, profiles: Profiles, members: Members, per_minute: int
+    ) -> None:
+        self.confirmations: Waitlist[Confirmation] = Waitlist()
+        self._agent = agent
+        self._replies, self._usage = store.replies, store.usage
+        self._profiles = profiles
+        self._members = members
+        self._limit = QuestionLimit(per_minute)
         self._working: dict[int, tuple[Asked, asyncio.Task[Screen | None]]] = {}
         self._delivering: set[asyncio.Task[None]] = set()
         self._latest: dict[tuple[int, int], asyncio.Task[None]] = {}  # by person and channel
@@ -63,7 +74,7 @@ class Questions:
         return None
 
     def start(self, asked: Asked) -> None:
-        self._bot.confirmations.decline_all(asked.user_id)
+        self.confirmations.decline_all(asked.user_id)
         lane = (asked.user_id, asked.channel.id)
         reply = LiveReply(asked.outlet, asked.language, asked.heading)
         work = spawn(self._work(asked, reply, self._latest.get(lane)))
@@ -90,10 +101,28 @@ class Questions:
             if matches(asked):
                 work.cancel()
 
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        self._cancel_deleted({event.message_id})
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        self._cancel_deleted(event.message_ids)
+
+    async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        self.cancel(lambda asked: channel.id in (asked.channel.id, getattr(asked.channel, "parent_id", 0)))
+
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        self.cancel(lambda asked: asked.channel.id == event.thread_id)
+
+    async def on_guild_remove(self, guild: discord.Guild) -> None:
+        self.cancel(lambda asked: asked.is_in(guild.id))
+
+    def _cancel_deleted(self, message_ids: set[int]) -> None:
+        self.cancel(lambda asked: not message_ids.isdisjoint([asked.id, *asked.outlet.message_ids]))
+
     async def close(self) -> None:
         """Gives running answers a few seconds, then marks the rest as interrupted."""
         self._closing = True
-        self._bot.confirmations.decline_all()
+        self.confirmations.decline_all()
         for seconds in (GRACE_S, LAST_WORDS_S):
             if self._delivering:
                 await asyncio.wait(self._delivering, timeout=seconds)
@@ -108,14 +137,14 @@ class Questions:
             if not question:
                 return None
             if not asked.outlet.ephemeral:
-                await self._store.replies.open(OpenReply(asked.id, asked.channel.id, asked.language))
+                await self._replies.open(OpenReply(asked.id, asked.channel.id, asked.language))
             if earlier:
                 await asyncio.wait([earlier])
             await self._check_budget(question)
             reply.start_typing()
             question = replace(question, in_progress=self._working)
-            front = DiscordFront(self._bot, question, asked.channel, reply)
-            return await front.render(self._bot.agent.answer(question, front))
+            front = DiscordFront(question, reply, self._members, self.confirmations, self.has_asked_again)
+            return await front.render(self._agent.answer(question, front))
         except Refused as refusal:
             return Screen(refusal.sentence(asked.language))
         except Exception as error:
@@ -134,14 +163,14 @@ class Questions:
         question = None if asked.outlet.ephemeral else asked.question
         if question and len(parts) > 1:
             ending = checksum(parts[-1])
-            spawn(self._store.replies.open(OpenReply(asked.id, asked.channel.id, asked.language, ending)))
+            spawn(self._replies.open(OpenReply(asked.id, asked.channel.id, asked.language, ending)))
         await asyncio.wait([reply.writer])
         if question and not reply.stranded:
-            await self._store.replies.close(asked.id)
-            await self._store.replies.link(question.place, asked.id, asked.outlet.message_ids)
+            await self._replies.close(asked.id)
+            await self._replies.link(question.place, asked.id, asked.outlet.message_ids)
 
     async def _check_budget(self, question: Question) -> None:
         server = question.server
         budget = server.settings.daily_tokens
-        if budget and await self._store.ledger.tokens_on(server.id, self._bot.app.today(server)) >= budget:
+        if budget and await self._usage.tokens_on(server.id, self._profiles.server_day(server)) >= budget:
             raise Refused("refused.budget")

@@ -1,29 +1,16 @@
-"""A Discord message as text for the model: who said it, its forwards and embeds, its quote and files."""
+"""A Discord message as text for the model: who said it, and its forwards and embeds."""
 
-import asyncio
-import base64
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 import discord
 
 from bot.agent import prompt
-from bot.agent.turn import Attachments
-from bot.discord.application import DISCORD_FAILURES
 from bot.discord.places import User
-from bot.locales import literal, say
 from bot.store.history import Message
-from tools.text import decode
-
-MAX_TEXT_KB = 100  # of all the text files of one question
-MAX_IMAGE_KB = 5000
-MAX_IMAGES = 4
 
 _MENTION = re.compile(r"<(@[!&]?|#)(\d+)>")
-_IMAGE = re.compile(r"image/(png|jpeg|gif|webp)")
-_TEXT = re.compile(r"^$|^text/|charset=|[/+](x-)?(json|xml|yaml|toml|sql|sh|javascript)\b")
 
 
 def speaker(author: User) -> str:
@@ -74,55 +61,3 @@ def _component_texts(components: Iterable[Any]) -> Iterator[str]:
 def replied_to(message: discord.Message) -> discord.Message | None:
     resolved = message.reference and message.type is discord.MessageType.reply and message.reference.resolved
     return resolved if isinstance(resolved, discord.Message) else None
-
-
-async def attachments(
-    message: discord.Message, quoted: discord.Message | None, me: discord.abc.Snowflake, language: str
-) -> Attachments:
-    files = _Files(language)
-    attached = await files.read(message)
-    quote = quoted and prompt.line(speaker(quoted.author), words(quoted, me), await files.read(quoted))
-    return Attachments(quote or "", attached, files.images, files.notes)
-
-
-class _Files:
-    """Reads one question's attachments, and notes each one that it passes over."""
-
-    def __init__(self, language: str) -> None:
-        self.images: list[str] = []
-        self.notes: list[str] = []
-        self._language = language
-        self._text_bytes_left = MAX_TEXT_KB * 1000
-
-    async def read(self, message: discord.Message) -> str:
-        texts = []
-        for file in [*message.attachments, *(f for s in message.message_snapshots for f in s.attachments)]:
-            try:
-                texts.append(await self._read(file))
-            except DISCORD_FAILURES:
-                texts.append(self._pass_over(file, "file.unavailable"))
-        return "\n".join(filter(None, texts))
-
-    async def _read(self, file: discord.Attachment) -> str:
-        kind = file.content_type or ""
-        if image := _IMAGE.match(kind):
-            if file.size > MAX_IMAGE_KB * 1000 or len(self.images) >= MAX_IMAGES:
-                return self._pass_over(file, "file.image_limit", most=MAX_IMAGES, mb=MAX_IMAGE_KB // 1000)
-            data, kind = await file.read(), image[0]
-            with suppress(ValueError):  # Discord's label can be wrong, and some providers check it
-                kind = discord.utils._get_mime_type_for_image(data)
-            self.images.append(f"data:{kind};base64,{base64.b64encode(data).decode()}")
-            return ""
-        if not _TEXT.search(kind):
-            return self._pass_over(file, "file.unreadable")
-        if file.size > self._text_bytes_left:
-            return self._pass_over(file, "file.text_limit", kb=MAX_TEXT_KB)
-        text = await asyncio.to_thread(decode, await file.read())
-        if text is None:
-            return self._pass_over(file, "file.unreadable")
-        self._text_bytes_left -= file.size
-        return f"[Text of {file.filename}]\n{text}"
-
-    def _pass_over(self, file: discord.Attachment, key: str, **values: object) -> str:
-        self.notes.append(say(self._language, key, file=literal(file.filename), **values))
-        return f"[{file.filename} could not be read]"

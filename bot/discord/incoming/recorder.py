@@ -38,13 +38,56 @@ class _Knowledge:
 
 
 class Recorder:
+    """Hears of edits and deletions, and fetches what was missed."""
+
     def __init__(self, client: discord.Client, store: Store) -> None:
         self._client = client
         self._store = store
         self._known: dict[int, dict[int, _Knowledge]] = {}  # by server, then channel or thread
         self._connected_at: dict[int, int] = {}  # by server, as a message id
 
-    def connected(self, guild: discord.Guild) -> None:
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        self._connected(guild)
+        await self._reconcile(guild)
+
+    async def on_guild_join(self, guild: discord.Guild) -> None:
+        self._connected(guild)
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        if event.message.author != self._client.user and (place := self._stored_place(event)):
+            await self._edited(place, event.message)
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._deleted(event, {event.message_id})
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        await self._deleted(event, event.message_ids)
+
+    async def on_guild_channel_create(self, channel: discord.abc.GuildChannel) -> None:
+        self._known.setdefault(channel.guild.id, {})[channel.id] = _Knowledge(0)
+        await self.keep_off(channel.guild, [channel])
+
+    async def on_guild_channel_update(
+        self, old: discord.abc.GuildChannel, new: discord.abc.GuildChannel
+    ) -> None:
+        await self.keep_off(old.guild, [old, new])
+
+    async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        await self._channel_deleted(channel.guild.id, channel.id)
+
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        await self._channel_deleted(event.guild_id, event.thread_id)
+
+    def _stored_place(self, event: Any) -> Place | None:
+        """None for a stranger's server. A DM's messages are found by their ids alone."""
+        known = not event.guild_id or event.guild_id in self._store.servers.known
+        return Place(event.guild_id or 0, event.channel_id) if known else None
+
+    async def _channel_deleted(self, server_id: int, channel_id: int) -> None:
+        if server_id in self._store.servers.known:
+            await self._store.erase.channels(server_id, [channel_id])
+
+    def _connected(self, guild: discord.Guild) -> None:
         """Events were missed, except in channels where nothing has ever been said."""
         newest = [
             getattr(channel, "last_message_id", 0) or 0 for channel in (*guild.channels, *guild.threads)
@@ -52,17 +95,13 @@ class Recorder:
         self._connected_at[guild.id] = max([id_at(time.time()), *newest]) + 1
         self._known[guild.id] = {c.id: _Knowledge(0) for c in guild.text_channels if not c.last_message_id}
 
-    async def reconcile(self, guild: discord.Guild) -> None:
+    async def _reconcile(self, guild: discord.Guild) -> None:
         """With channels that were made or deleted while the bot was away."""
         await self.keep_off(guild, guild.channels)
-        stored = await self._store.erase.stored_channel_ids(guild.id)
+        stored = await self._store.history.channel_ids(guild.id)
         now = self._client.get_guild(guild.id)
         if now and not now.unavailable and (gone := [one for one in stored if not now.get_channel(one)]):
             await self._store.erase.channels(guild.id, gone)
-
-    async def created(self, channel: discord.abc.GuildChannel) -> None:
-        self._known.setdefault(channel.guild.id, {})[channel.id] = _Knowledge(0)
-        await self.keep_off(channel.guild, [channel])
 
     async def keep_off(self, guild: discord.Guild, channels: Iterable[discord.abc.GuildChannel]) -> None:
         """A channel whose category has history off gets a switch of its own, which stays if it is moved."""
@@ -81,15 +120,16 @@ class Recorder:
         if kept and server.records(place):
             await self._store.history.add(place, kept)
 
-    async def edited(self, place: Place, message: discord.Message) -> None:
+    async def _edited(self, place: Place, message: discord.Message) -> None:
         self._note_change(place, {message.id})
         await self._store.history.edit(
             place, message.id, self._stored(message).text, bool(message.attachments)
         )
 
-    async def deleted(self, place: Place, message_ids: set[int]) -> None:
-        self._note_change(place, message_ids)
-        await self._store.erase.messages(place, message_ids)
+    async def _deleted(self, event: Any, message_ids: set[int]) -> None:
+        if place := self._stored_place(event):
+            self._note_change(place, message_ids)
+            await self._store.erase.messages(place, message_ids)
 
     async def take_in(self, question: Question, channel: Any, parent: discord.abc.GuildChannel) -> None:
         """Stores a question, and fetches what was missed before it: once for each channel and connection."""
@@ -108,7 +148,11 @@ class Recorder:
             if not known.filling.done():
                 await asyncio.wait([known.filling], timeout=PATIENCE_S)
 
-    async def still_there(self, place: Place, channel: Any, hits: list[StoredMessage]) -> list[StoredMessage]:
+    async def still_there(self, place: Place, hits: list[StoredMessage]) -> list[StoredMessage]:
+        """Those of the stored messages that are known to stand, as they now read."""
+        channel = self._client.get_channel(place.conversation_id) or self._client.get_partial_messageable(
+            place.conversation_id
+        )
         known = self._knowledge(place, id_at(time.time()))
         old = [h for h in hits if h.id < known.true_from and not h.slash and h.id not in known.checked]
         checks = {
@@ -149,7 +193,9 @@ class Recorder:
         said = [m for m in said + first_post if m.text and m.id not in known.changed_meanwhile]
         await self.record(server, place, *said)
         first_id = fetched[-1].id if len(fetched) == GAP_MESSAGES else 0
-        await self._store.erase.all_but(place, [m.id for m in fetched], first_id, before_id)
+        stored = await self._store.history.ids_between(place, first_id, before_id)
+        if gone := stored.difference(m.id for m in fetched):
+            await self._store.erase.messages(place, gone)
         known.true_from = first_id
 
     async def _first_post(self, place: Place, thread: Any) -> list[Message]:
@@ -182,6 +228,6 @@ class Recorder:
             return None
         text = self._stored(message).text  # empty without the Message Content intent
         if text and text != hit.text:
-            await self.edited(place, message)
+            await self._edited(place, message)
         known.checked.add(hit.id)
         return hit._replace(text=text or hit.text)

@@ -23,6 +23,8 @@ T = TypeVar("T")
 
 
 class Pacer:
+    """Sees each request through aiohttp's tracing, as discord.py only reacts to a 429."""
+
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(CALLS_PER_SECOND)
         self._wanted = 0  # slots taken or waited for

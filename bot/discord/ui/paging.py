@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from bot.discord.commands.context import CommandContext
 from bot.discord.ui.screens import Control, Screen, button
+from bot.locales import say
 
 PAGE_CHARACTERS = 1500
 PAGE_LINES = 25
@@ -17,7 +17,7 @@ def in_pages(items: list[T], size: int) -> list[list[T]]:
 
 
 def paged(
-    context: CommandContext,
+    language: str,
     title: str,
     lines: list[str],
     page: int | str,
@@ -34,19 +34,21 @@ def paged(
         pages[-1].append(line)
         size += len(line) + 1
     number = min(int(page), len(pages) - 1)
-    controls, position = page_controls(context, number, len(pages), action)
+    controls, position = page_controls(language, number, len(pages), action)
     return Screen("\n".join([title, *pages[number]]), controls, [*notes, *position])
 
 
 def page_controls(
-    context: CommandContext, number: int, pages: int, action: Sequence[object]
+    language: str, number: int, pages: int, action: Sequence[object]
 ) -> tuple[list[Control], list[str]]:
     """The buttons, and the note that says which page this is."""
     if pages == 1:
         return [], []
     name, *arguments = map(str, action)
     controls = [
-        button(context.say("button.previous"), name, *arguments, number - 1, disabled=number == 0, row=4),
-        button(context.say("button.next"), name, *arguments, number + 1, disabled=number == pages - 1, row=4),
+        button(say(language, "button.previous"), name, *arguments, number - 1, disabled=number == 0, row=4),
+        button(
+            say(language, "button.next"), name, *arguments, number + 1, disabled=number == pages - 1, row=4
+        ),
     ]
-    return controls, [context.say("list.page", number=number + 1, pages=pages)]
+    return controls, [say(language, "list.page", number=number + 1, pages=pages)]

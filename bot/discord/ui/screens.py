@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
 import discord
 
@@ -15,19 +16,10 @@ MESSAGE_LIMIT = 2000
 Control = discord.ui.Item[Any]
 
 
-class Refused(Exception):
-    """Ends a question or a command with a fixed sentence."""
-
-    def __init__(self, key: str, **values: object) -> None:
-        self.key = key
-        self.values = values
-
-    def sentence(self, language: str) -> str:
-        return say(language, self.key, **self.values)
-
-
 @dataclass(frozen=True)
 class Screen:
+    """What a reply shows."""
+
     text: str
     controls: Sequence[Control] = ()
     notes: Sequence[str] = ()  # small lines under the text
@@ -46,7 +38,11 @@ class Screen:
 
 def control_id(action: str, *arguments: object) -> str:
     """Everyone who sees the message receives it: put nothing private in."""
-    return ":".join(map(str, (action, *arguments)))
+    return ":".join(str(part).replace("%", "%25").replace(":", "%3A") for part in (action, *arguments))
+
+
+def parts_of_id(custom_id: str) -> list[str]:
+    return list(map(unquote, custom_id.split(":")))
 
 
 def button(label: str, action: str, *arguments: object, **looks: Any) -> Control:

@@ -5,6 +5,8 @@ A cut depends only on the text near it, so finished parts stay as they are while
 
 import re
 
+from tools.text import HAN
+
 FENCE = "```"
 _CLOSE = "\n" + FENCE
 # As on Discord, three backticks open or close a block wherever they stand on a line.
@@ -26,7 +28,7 @@ _PROSE_BREAKS = [
         r"(?=\n)",
         r"(?<!\d)[.!?][\"'”’)]*(?=\s)|[。！？；]+[”’」』）]*",
         r"(?=[ \t\u3000])|[，、：]",
-        r"(?=[\u4e00-\u9fff])|[\u4e00-\u9fff](?=\w)",
+        rf"(?=[{HAN}])|[{HAN}](?=\w)",
     )
 ]
 _CODE_BREAKS = [re.compile(r"(?=\n)"), re.compile(r"(?<=\S) ")]

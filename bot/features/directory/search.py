@@ -5,9 +5,10 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from itertools import islice, product
-from typing import Protocol
 
-from bot.features.directory.terms import NUMBERS, SOUNDS, Employee, code, has_han, pieces, words
+from bot.features.directory.store import Directory
+from bot.features.directory.terms import NUMBERS, SOUNDS, code, pieces, words
+from tools.text import has_han
 
 EXACT, PARTIAL, NEAR = "exact", "partial", "near"
 Tier = tuple[str, set[int]]  # how well, and who
@@ -19,15 +20,8 @@ _EMAIL = re.compile(r"[^\s<>(),:;]+@[^\s<>(),:;]*\w")
 _UNIT = re.compile(r"(?<=\w)(\s+(department|dept|team)\.?|部门|团队|部)$", re.IGNORECASE)
 
 
-class Staff(Protocol):
-    async def live_import(self, server_id: int) -> int | None: ...
-    async def entries(self, import_id: int, terms: Sequence[str]) -> list[bytes]: ...
-    async def entries_starting(self, import_id: int, start: str) -> list[bytes]: ...
-    async def people(self, import_id: int, numbers: Sequence[int]) -> dict[int, Employee]: ...
-
-
 class Search:
-    def __init__(self, staff: Staff, import_id: int) -> None:
+    def __init__(self, staff: Directory, import_id: int) -> None:
         self._staff = staff
         self._import_id = import_id
 

@@ -2,16 +2,16 @@
 
 import asyncio
 import json
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 from bot.features.directory.terms import Employee
-from bot.store.database import BUSY_TIMEOUT_S, Database
+from bot.store.connection import DatabaseFile
+from bot.store.records import Erasure, Kept, Records, Table
+from bot.store.servers import LOCAL_WORKSPACE
 
 BATCH_ROWS = 2000
 ABANDONED_AFTER_S = 3600
@@ -23,15 +23,22 @@ _STILL_STAGED = "SELECT 1 FROM staff_imports WHERE id = :id AND state = 'staged'
 
 
 class Status(NamedTuple):
+    """What `/directory status` says."""
+
     people: int
     filename: str
     imported_at: int
 
 
-class Directory:
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self.path = db.path
+class Directory(Records):
+    @property
+    def file(self) -> DatabaseFile:
+        return self._db.file
+
+    def tables(self) -> list[Table]:
+        employers = Kept("it is the employer's file, which the next import would bring back")
+        names = ("staff_imports", "staff_people", "staff_terms")
+        return [Table(name, employers, self._erase_server) for name in names]
 
     async def status(self, server_id: int) -> Status | None:
         rows = await self._db.run(f"SELECT people, filename, imported_at {_LIVE}", (server_id,))
@@ -42,20 +49,26 @@ class Directory:
 
     async def clear(self, server_id: int) -> int:
         """Erases the directory and any import that waits. Returns how many people it held."""
-        status = await self.status(server_id)
-        await self._db.run("UPDATE staff_imports SET state = 'dead' WHERE server_id = ?", (server_id,))
-        await self.sweep()
+        people = await self._erase_server(Erasure(server_id))
         await self._db.scrub()
+        return people
+
+    async def _erase_server(self, erasure: Erasure) -> int:
+        status = await self.status(erasure.server_id)
+        await self._db.run(
+            "UPDATE staff_imports SET state = 'dead' WHERE server_id = ?", (erasure.server_id,)
+        )
+        await self.tidy()
         return status.people if status else 0
 
-    async def move(self, from_server_id: int, to_server_id: int) -> None:
-        """Hands a directory to a server that has none. Imports that wait at either end lapse."""
-        if await self.status(from_server_id) and not await self.status(to_server_id):
+    async def adopt(self, server_id: int) -> None:
+        """Only if the server has none. Imports that wait at either end lapse."""
+        if await self.status(LOCAL_WORKSPACE) and not await self.status(server_id):
             await self._db.run(
                 "UPDATE staff_imports SET server_id = :to, "
                 "state = iif(server_id = :from AND state = 'live', 'live', 'dead') "
                 "WHERE server_id IN (:from, :to)",
-                {"from": from_server_id, "to": to_server_id},
+                {"from": LOCAL_WORKSPACE, "to": server_id},
             )
 
     async def begin(self, server_id: int, filename: str) -> int:
@@ -74,16 +87,16 @@ class Directory:
             f"AND EXISTS ({_STILL_STAGED}) RETURNING id",
             {"id": import_id, "people": people, "now": int(time.time())},
         )
-        await self.sweep()
+        await self.tidy()
         return bool(changed)
 
     async def discard(self, import_id: int) -> None:
         await self._db.run(
             "UPDATE staff_imports SET state = 'dead' WHERE id = ? AND state = 'staged'", (import_id,)
         )
-        await self.sweep()
+        await self.tidy()
 
-    async def sweep(self) -> None:
+    async def tidy(self) -> None:
         """Erases replaced and abandoned imports, also those that a killed process left behind."""
         dead = await self._db.run(
             "UPDATE staff_imports SET state = 'dead' "
@@ -136,22 +149,23 @@ class Directory:
         return {number: Employee(*fields) for number, *fields in rows}
 
 
-def read_live(path: Path, server_id: int) -> list[Employee]:
+def read_live(file: DatabaseFile, server_id: int) -> list[Employee]:
     """For the importing process, which has no event loop."""
-    with closing(sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)) as connection:
+    with closing(file.connect()) as connection:
         return [Employee(*row) for row in connection.execute(_EVERYONE, (server_id,))]
 
 
 def write_import(
-    path: Path, import_id: int, people: Iterable[Employee], index: Iterable[tuple[str, bytes]]
+    file: DatabaseFile, import_id: int, people: Iterable[Employee], index: Iterable[tuple[str, bytes]]
 ) -> None:
     """For the importing process. Stops early if the import lapses."""
     tables: dict[str, Iterator[tuple[object, ...]]] = {
-        "staff_people": ((import_id, number, *person) for number, person in enumerate(people)),
-        "staff_terms": ((import_id, *item) for item in index),
+        f"staff_people (import_id, number, {_FIELDS})": (
+            (import_id, number, *person) for number, person in enumerate(people)
+        ),
+        "staff_terms (import_id, term, entry)": ((import_id, *item) for item in index),
     }
-    with closing(sqlite3.connect(path, isolation_level=None, timeout=BUSY_TIMEOUT_S)) as connection:
-        connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+    with closing(file.connect()) as connection:
         for table, rows in tables.items():
             while batch := list(islice(rows, BATCH_ROWS)):
                 connection.execute("BEGIN IMMEDIATE")

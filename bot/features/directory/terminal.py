@@ -6,15 +6,16 @@ from argparse import Namespace
 from datetime import datetime
 from pathlib import Path
 
-from bot.access.rules import OPERATOR, Place
+from bot.access.rules import OPERATOR
 from bot.features.directory.importing import ImportRefused, check_size, stage_import
+from bot.features.directory.store import Directory
 from bot.store.store import Store, open_store
 from bot.terminal.session import Stop, agreed, chosen_server, load_settings
 
 
 async def main(options: Namespace) -> int:
     settings = load_settings()
-    async with open_store(settings.database_path) as store:
+    async with open_store(settings) as store:
         server_id = chosen_server(settings, store, options).id
         verbs = {"import": _import, "list": _list, "status": _status, "clear": _clear}
         try:
@@ -31,20 +32,18 @@ async def _import(store: Store, server_id: int, options: Namespace) -> None:
         data = file.read_bytes()
     except OSError as error:
         raise Stop(f"Cannot read {file}: {error.strerror}") from None
-    staged = await stage_import(store.directory, server_id, file.name, data, options.columns)
+    staged = await stage_import(Directory(store.db), server_id, file.name, data, options.columns)
     print(staged.report("en", markdown=False), flush=True)
     if staged.replaces and not options.yes and not await agreed("Replace the current directory?"):
         await staged.discard()
         raise Stop("The directory is unchanged. To replace it without being asked, add --yes.")
     await staged.commit()
-    await store.ledger.audit(
-        Place(server_id), OPERATOR.id, "", "CHANGE", f"/directory import ({staged.people})"
-    )
+    await store.audit.record_change(server_id, OPERATOR.id, f"/directory import ({staged.people})")
     print(f"The directory now holds {staged.people:,} people.")
 
 
 async def _list(store: Store, server_id: int, options: Namespace) -> None:
-    people = await store.directory.everyone(server_id)
+    people = await Directory(store.db).everyone(server_id)
     if options.json:
         print(json.dumps(people, ensure_ascii=False))
     elif people:
@@ -54,7 +53,7 @@ async def _list(store: Store, server_id: int, options: Namespace) -> None:
 
 
 async def _status(store: Store, server_id: int, options: Namespace) -> None:
-    if status := await store.directory.status(server_id):
+    if status := await Directory(store.db).status(server_id):
         when = datetime.fromtimestamp(status.imported_at)
         print(f"{status.people:,} people, imported from {status.filename} on {when:%Y-%m-%d %H:%M}.")
     else:
@@ -62,6 +61,6 @@ async def _status(store: Store, server_id: int, options: Namespace) -> None:
 
 
 async def _clear(store: Store, server_id: int, options: Namespace) -> None:
-    people = await store.directory.clear(server_id)
-    await store.ledger.audit(Place(server_id), OPERATOR.id, "", "CHANGE", f"/directory clear ({people})")
+    people = await Directory(store.db).clear(server_id)
+    await store.audit.record_change(server_id, OPERATOR.id, f"/directory clear ({people})")
     print(f"Erased {people:,} people.")

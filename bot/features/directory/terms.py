@@ -14,11 +14,11 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+from tools.text import HAN, has_han
+
 NUMBERS = "I"  # the array type of an entry
 SOUNDS = "sounds:"
 
-has_han = re.compile(f"[{HAN}]").search
 _RUNS = re.compile(f"[{HAN}]+|[^\\W_{HAN}]+")
 _HAN_GAP = re.compile(f"(?<=[{HAN}])\\s+(?=[{HAN}])")
 _ACCENTS = re.compile("[\u0300-\u036f]")

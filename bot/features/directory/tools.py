@@ -4,7 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bot.features.directory.search import EXACT, NEAR, Search, Staff, Tier
+from bot.features.directory.search import EXACT, NEAR, Search, Tier
+from bot.features.directory.store import Directory
 from tools.base import Json, Tool, ToolContext, ToolError
 from tools.decorator import tool
 
@@ -12,7 +13,7 @@ PAGE_SIZE = 10
 MAX_FILTER_CHARS = 200
 
 
-def employee_tool(staff: Staff) -> Tool:
+def employee_tool(staff: Directory) -> Tool:
     @tool
     async def search_employee(
         context: ToolContext,
@@ -39,7 +40,7 @@ def employee_tool(staff: Staff) -> Tool:
     return search_employee
 
 
-async def _page(staff: Staff, import_id: int, tiers: list[Tier], offset: int) -> Json:
+async def _page(staff: Directory, import_id: int, tiers: list[Tier], offset: int) -> Json:
     shown: dict[int, str] = {}
     total = 0
     for quality, numbers in tiers:

@@ -10,6 +10,7 @@ from bot.llm.wire.calls import mint_id
 from bot.llm.wire.quirks import Quirk
 from bot.llm.wire.schemas import declare
 from tools import Tool
+from tools.text import estimate_tokens
 
 ANSWER_NOW = "[No more tools can be called. Answer now, in words, from the results that you have.]"
 CALL_A_TOOL = "[Call a tool before you answer.]"
@@ -104,9 +105,9 @@ def replayed(call: Call) -> Json:
 
 
 def sizes(prompt: Prompt, rounds: list[Round]) -> tuple[list[int], int]:
-    """Roughly, in bytes: each past turn, and all the other text together."""
+    """Roughly, in tokens: each past turn, and all the other text together."""
     rest = [prompt.system, prompt.question, *(result for done in rounds for result in done.results)]
-    return [len(repr(turn).encode()) for turn in prompt.history], len(repr(rest).encode())
+    return [estimate_tokens(repr(turn)) for turn in prompt.history], estimate_tokens(repr(rest))
 
 
 def fitted(prompt: Prompt, rounds: list[Round], room: int) -> Prompt:

@@ -158,7 +158,7 @@ async def test_retention_erases_messages_and_private_answers_and_later_the_audit
     await office.ask(office.ada, "Bo?")
     for days, left in ((29, [1, 1, 1]), (31, [0, 0, 1]), (366, [0, 0, 0])):
         monkeypatch.setattr(time, "time", lambda days=days: now + days * DAY_S)
-        await office.client.app.store.expire()
+        await office.app.core.store.expire()
         assert [
             len(office.sql(f"SELECT 1 FROM {t} LIMIT 1")) for t in ("messages", "private_turns", "audit")
         ] == left

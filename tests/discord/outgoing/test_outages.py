@@ -3,7 +3,7 @@
 import discord
 import pytest
 
-from bot.discord import commands
+from bot.discord.commands import tree
 from bot.discord.outgoing import reply
 from tests.office import PHONE
 from tests.rig.limits import Refused
@@ -15,7 +15,7 @@ SEND, EDIT = "POST /channels/{channel}/messages", "PATCH /channels/{channel}/mes
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(reply, "RETRY_PAUSES_S", (0.01, 0.01, 0.01))
-    monkeypatch.setattr(commands, "RETRY_SYNC_S", 0.01)
+    monkeypatch.setattr(tree, "RETRY_SYNC_S", 0.01)
 
 
 @pytest.mark.parametrize("route", [SEND, EDIT])
@@ -129,7 +129,7 @@ async def test_a_failed_look_up_does_not_make_a_member_a_stranger(office, caplog
 
 async def test_a_server_that_is_unavailable_stays_served(empty_office):
     office = await empty_office.open()
-    office.client._connection._add_guild_from_data({"id": office.server.id, "unavailable": True})
+    await office.gateway.dispatch("GUILD_DELETE", {"id": office.server.id, "unavailable": True})
     assert (await office.reply_to(await office.dm(office.bob, "hi"))).text == "ok"
 
 
@@ -142,5 +142,5 @@ async def test_a_removal_during_downtime_erases_the_server_but_another_token_doe
     if not same_bot:
         office.sql("UPDATE servers SET application_id = 1")
     await office.open()
-    await office.client._tidy()
+    await office.tidy()
     assert (PHONE.encode() in office.database_bytes) is not same_bot

@@ -1,12 +1,13 @@
 import pytest
 
 from bot.features.directory.store import Directory
+from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 
 
 @pytest.fixture
 async def db(tmp_path):
-    async with Database.open(tmp_path / "deskhand.db") as db:
+    async with Database.open(DatabaseFile(str(tmp_path / "deskhand.db"))) as db:
         yield db
 
 

@@ -12,10 +12,10 @@ SERVER = 7
 SAMPLES = Path(__file__).with_name("samples")
 
 
-async def load(directory, data):
+async def load(directory, data, server=SERVER):
     """Imports by the worker's own code, without the cost of starting a process."""
-    import_id = await directory.begin(SERVER, "staff.csv")
-    report = run(data, str(directory.path), SERVER, import_id, "")
+    import_id = await directory.begin(server, "staff.csv")
+    report = run(data, directory.file, server, import_id, "")
     await directory.commit(import_id, report.people)
     return report
 
@@ -26,7 +26,7 @@ async def search(directory, server=SERVER, **arguments):
 
 
 def on_disk(directory):
-    return b"".join(file.read_bytes() for file in directory.path.parent.iterdir())
+    return b"".join(file.read_bytes() for file in Path(directory.file.path).parent.iterdir())
 
 
 def workbook(sheets, edit=lambda book: None):

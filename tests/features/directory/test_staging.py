@@ -8,6 +8,7 @@ from bot.features.directory import store
 from bot.features.directory.importing import MAX_BYTES, ImportRefused, check_size, stage_import
 from bot.features.directory.store import Directory
 from bot.store.database import Database
+from bot.store.servers import LOCAL_WORKSPACE
 from tests.features.directory.helpers import SERVER, load, on_disk, search, workbook
 
 OLD = b"ID,Name\n1,Ann Oldfield\n2,Bo Stays\n"
@@ -63,10 +64,10 @@ async def test_of_two_staged_imports_only_the_first_to_commit_counts(directory):
 
 async def test_an_import_left_by_a_killed_process_is_erased_later(directory, monkeypatch):
     await stage_import(directory, SERVER, "new.csv", NEW)
-    await directory.sweep()
+    await directory.tidy()
     assert b"Newman" in on_disk(directory)
     monkeypatch.setattr(store, "ABANDONED_AFTER_S", -1)
-    await directory.sweep()
+    await directory.tidy()
     assert b"newman" not in on_disk(directory).lower()
 
 
@@ -79,20 +80,23 @@ async def test_clearing_erases_everybody_from_the_files(directory, monkeypatch):
     assert await directory.clear(SERVER) == 0
 
 
-async def test_a_directory_moves_to_a_server_that_has_none(directory):
-    await directory.move(SERVER, 8)
-    await load(directory, OLD)
-    await directory.move(SERVER, 8)
-    assert (await names(directory), await names(directory, 8)) == ([], ["Ann Oldfield", "Bo Stays"])
-    await load(directory, NEW)
-    await directory.move(SERVER, 8)
-    assert await names(directory, 8) == ["Ann Oldfield", "Bo Stays"]
+async def test_the_terminals_directory_moves_to_a_server_that_has_none(directory):
+    await directory.adopt(SERVER)
+    await load(directory, OLD, LOCAL_WORKSPACE)
+    await directory.adopt(SERVER)
+    assert (await names(directory, LOCAL_WORKSPACE), await names(directory)) == (
+        [],
+        ["Ann Oldfield", "Bo Stays"],
+    )
+    await load(directory, NEW, LOCAL_WORKSPACE)
+    await directory.adopt(SERVER)
+    assert await names(directory) == ["Ann Oldfield", "Bo Stays"]
 
 
 async def test_a_running_bot_sees_an_import_from_the_terminal_at_once(directory):
     await load(directory, OLD)
     assert (await search(directory, query="Newman"))["total"] == 0
-    async with Database.open(directory.path) as terminal:
+    async with Database.open(directory.file) as terminal:
         await load(Directory(terminal), NEW)
     assert (await search(directory, query="Newman"))["total"] == 2
 

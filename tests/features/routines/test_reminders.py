@@ -68,7 +68,7 @@ async def test_it_arrives_once_after_downtime_and_after_a_crash_in_mid_delivery(
     await make_due(office)
     (ping,) = pings(office)
     await office.close()
-    office.rest._nonces.clear()  # Discord forgets them after a few minutes
+    office.rest.nonces.clear()  # Discord forgets them after a few minutes
     due = int(ping.text.split("<t:")[1].split(":")[0])
     office.sql("UPDATE saved SET due = ?, first_tried = ?", due, int(time.time()))
     office.sql("INSERT INTO reminders SELECT * FROM saved")
@@ -80,9 +80,10 @@ async def test_it_arrives_once_after_downtime_and_after_a_crash_in_mid_delivery(
 async def test_it_is_kept_while_discord_fails(office):
     office.will(call("set_reminder", text="stretch", when="PT1H"))
     await office.ask(office.bob, "remind me")
+    await office.close()
     office.sql("UPDATE reminders SET due = 1")
-    office.rest.fail = lambda route: Refused(503, 0, "down")
-    office.client.app.store.reminders.added.set()
+    office.rest.fail = lambda route: Refused(503, 0, "down") if route.endswith("/messages") else None
+    await office.open()
     await office.until(lambda: office.rest.refusals, "the first try")
     await asyncio.sleep(0.05)
     office.rest.fail = lambda route: None
@@ -129,7 +130,7 @@ async def test_a_private_reminders_text_goes_with_the_role(hr_office):
 
 
 async def test_one_person_can_have_only_so_many(office, monkeypatch):
-    monkeypatch.setattr("bot.agent.storage.MAX_REMINDERS", 1)
+    monkeypatch.setattr("bot.features.routines.tools.MAX_REMINDERS", 1)
     office.will(*[call("set_reminder", text="stretch", when="P1D")] * 2)
     await office.ask(office.bob, "remind me twice")
     assert office.codes == [None, "TOO_MANY_REMINDERS"]

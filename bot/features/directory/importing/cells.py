@@ -8,7 +8,8 @@ from decimal import Decimal
 from functools import lru_cache
 
 from bot.features.directory.importing.vocabulary import says
-from bot.features.directory.terms import has_han, unpad, words
+from bot.features.directory.terms import unpad, words
+from tools.text import has_han, shorten
 
 MAX_CELL_CHARS = 200
 
@@ -36,7 +37,7 @@ def tidy(cell: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
     if len(text) > MAX_CELL_CHARS:
-        return text[: MAX_CELL_CHARS - 1] + "…"
+        return shorten(text, MAX_CELL_CHARS)
     return "" if len(text) <= 10 and says("nothing", text) else text
 
 

@@ -7,7 +7,8 @@ from functools import cache
 
 from bot.features.directory.importing.cells import person_name
 from bot.features.directory.importing.pinyin import readings, sounds
-from bot.features.directory.terms import NUMBERS, SOUNDS, Employee, code, has_han, pieces, words
+from bot.features.directory.terms import NUMBERS, SOUNDS, Employee, code, pieces, words
+from tools.text import has_han
 
 
 def build_index(people: list[Employee]) -> Iterator[tuple[str, bytes]]:

@@ -1,6 +1,7 @@
 """The limits on a staff file, and how one is turned down."""
 
 from bot.locales import literal, say
+from tools.text import shorten
 
 MB = 1024 * 1024
 MAX_BYTES = 50 * MB
@@ -33,7 +34,5 @@ def check_size(size: int) -> None:
 
 def quote(text: str, markdown: bool) -> str:
     """Text from the file or the admin, short and on one line."""
-    text = "".join(filter(str.isprintable, " ".join(text.split())))
-    if len(text) > _MAX_QUOTED_CHARS:
-        text = text[: _MAX_QUOTED_CHARS - 1] + "…"
+    text = shorten("".join(filter(str.isprintable, shorten(text))), _MAX_QUOTED_CHARS)
     return literal(text) if markdown else text

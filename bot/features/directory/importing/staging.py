@@ -3,7 +3,7 @@
 import asyncio
 import json
 import logging
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ class StagedImport:
         return self._report.render(language, markdown)
 
     async def commit(self) -> None:
-        """Raises ImportRefused if the directory has changed since the report was made, or an hour has passed."""
+        """Raises ImportRefused if the directory has changed since the report, or an hour has passed."""
         if not await self._directory.commit(self._import_id, self.people):
             raise ImportRefused("lapsed")
 
@@ -52,7 +52,7 @@ async def stage_import(
     check_size(len(data))
     filename = filename.encode(errors="replace").decode()  # a path may hold bytes that are not text
     import_id = await directory.begin(server_id, filename)
-    job = {"path": str(directory.path), "server_id": server_id, "import_id": import_id, "columns": columns}
+    job = {"file": asdict(directory.file), "server_id": server_id, "import_id": import_id, "columns": columns}
     try:
         report = ImportReport(**await _run_worker(job, data))
     except BaseException:
@@ -66,11 +66,10 @@ async def _run_worker(job: dict[str, object], data: bytes) -> Any:
     """The worker gets none of the bot's secrets."""
     environment = inherited(_NEEDED_TO_START)
     environment |= {"PYTHONPATH": str(Path(__file__).parents[4]), "PYPINYIN_NO_PHRASES": "1"}
+    request = json.dumps(job).encode() + b"\n" + data
     try:
         async with asyncio.timeout(MAX_SECONDS):
-            status, output = await run_python(
-                ["-m", "bot.features.directory.importing.worker", json.dumps(job)], data, environment
-            )
+            status, output = await run_python(["-m", f"{__package__}.worker"], request, environment)
     except TimeoutError:
         raise ImportRefused("too_slow", limit=MAX_SECONDS) from None
     if status:

@@ -7,7 +7,8 @@ from importlib.resources import files
 from itertools import product
 from typing import NamedTuple
 
-from bot.features.directory.terms import HAN, fold, squash, words
+from bot.features.directory.terms import fold, squash, words
+from tools.text import HAN
 
 VOCABULARY = tomllib.loads((files(__package__) / "vocabulary.toml").read_text("utf-8"))
 NAMES = ("name", "first", "last")

@@ -1,4 +1,4 @@
-"""The importing process: a job in its argument, the file on stdin, a report or a refusal on stdout."""
+"""The importing process: a line with the job and then the file on stdin, a report or a refusal on stdout."""
 
 import gc
 import json
@@ -15,12 +15,13 @@ from bot.features.directory.importing.refusal import MAX_MEMORY_BYTES, ImportRef
 from bot.features.directory.importing.report import ImportReport
 from bot.features.directory.store import read_live, write_import
 from bot.features.directory.terms import Employee
+from bot.store.connection import DatabaseFile
 
 
-def run(data: bytes, path: str, server_id: int, import_id: int, columns: str) -> ImportReport:
+def run(data: bytes, file: DatabaseFile, server_id: int, import_id: int, columns: str) -> ImportReport:
     people, report = read_people(data, columns)
-    _compare(read_live(Path(path), server_id), people, report)
-    write_import(Path(path), import_id, people, build_index(people))
+    _compare(read_live(file, server_id), people, report)
+    write_import(file, import_id, people, build_index(people))
     return report
 
 
@@ -44,7 +45,8 @@ def main() -> None:
         with suppress(ValueError):  # a lower limit is already set
             resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     try:
-        answer = asdict(run(sys.stdin.buffer.read(), **json.loads(sys.argv[1])))
+        job = json.loads(sys.stdin.buffer.readline())
+        answer = asdict(run(sys.stdin.buffer.read(), DatabaseFile(**job.pop("file")), **job))
     except ImportRefused as refusal:
         answer = {"cause": refusal.cause, "values": refusal.values}
     except MemoryError:

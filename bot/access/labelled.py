@@ -1,0 +1,39 @@
+"""A value that travels with its label, and opens only for a named viewer."""
+
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from bot.access.labels import Label
+from bot.access.viewer import Viewer
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Locked(Exception):
+    """The viewer does not pass one of the locks."""
+
+
+class Returned(NamedTuple):
+    """For the audit: a staff row or a document that a call returned."""
+
+    name: str
+    lock: str = ""  # which a reader of the audit must pass to see the name
+
+
+class Labelled(Generic[T]):
+    """What the store gives out, and what a tool returns if it read something that has readers."""
+
+    def __init__(self, value: T, label: Label, returned: Sequence[Returned] = ()) -> None:
+        self._value = value
+        self.label = label
+        self.returned = returned
+
+    async def open_for(self, viewer: Viewer) -> T:
+        """Raises Locked."""
+        if not await viewer.may_read(self.label):
+            raise Locked
+        return self._value
+
+    def map(self, change: Callable[[T], U]) -> "Labelled[U]":
+        return Labelled(change(self._value), self.label, self.returned)

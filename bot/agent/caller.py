@@ -1,0 +1,107 @@
+"""For whom tools run, and what has been read for them. Whether that is private follows from it."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import TypeVar
+from zoneinfo import ZoneInfo
+
+from bot.access.labelled import Labelled
+from bot.access.labels import PLAIN, Label, Lock, person_lock
+from bot.access.rules import Person
+from bot.agent.events import Result
+from bot.agent.turn import Asker, Front, Question
+from bot.store.history import StoredMessage
+from tools import ToolContext
+
+T = TypeVar("T")
+
+
+@dataclass
+class Profile:
+    """What is known of a person besides their roles."""
+
+    timezone: ZoneInfo
+
+
+class Caller:
+    """One for each turn, and one for a call that is made outside any."""
+
+    def __init__(self, asker: Asker, front: Front, profile: Profile) -> None:
+        self.question = asker if isinstance(asker, Question) else None
+        self.server, self.place, self.language = asker.server, asker.place, asker.language
+        self.name, self.direct = asker.name, asker.direct
+        self.viewer, self.roles_read_at = asker.viewer, asker.roles_read_at
+        self.front, self.profile = front, profile
+        self.rounds: list[list[Result]] = []
+        self.notes: list[str] = []  # lines for under the answer
+        self.given_urls: set[str] = set()
+        self._label = PLAIN
+        self._private_locks: set[Lock] = set()
+        if asker.direct:
+            self.take(Label.of(person_lock(self.person.id)))
+        if self.question:
+            self.take(self.question.label)
+
+    @property
+    def person(self) -> Person:
+        return self.viewer.person
+
+    @property
+    def now(self) -> datetime:
+        return datetime.now(self.profile.timezone)
+
+    @property
+    def context(self) -> ToolContext:
+        """What a plugin is told."""
+        place = self.place
+        return ToolContext(
+            self.person.id, self.name, place.server_id, place.conversation_id, self.profile.timezone
+        )
+
+    @property
+    def label(self) -> Label:
+        """Of whatever the model writes from now on."""
+        return self._label
+
+    @property
+    def private(self) -> bool:
+        """The answer is for the asker alone. Once so, it stays so, whatever becomes of the rules."""
+        return bool(self._private_locks)
+
+    @property
+    def hidden_from_channel(self) -> bool:
+        """Others read the reply, so the answer must go behind `Show answer`."""
+        return self.private and not self.direct
+
+    def take(self, label: Label) -> None:
+        """The only way in which a turn takes on a label."""
+        if label is PLAIN:
+            return
+        new = label.locks - self._label.locks
+        self._private_locks.update(filter(self.viewer.needs_privacy, label.locks - self._private_locks))
+        own = frozenset([person_lock(self.person.id)] if self.private else [])
+        self._label |= label | Label(own, frozenset(filter(self.viewer.is_restricted, new)))
+
+    async def read(self, labelled: Labelled[T]) -> T:
+        """Opens something for this person, and takes on its label. Raises Locked."""
+        value = await labelled.open_for(self.viewer)
+        self.take(labelled.label)
+        return value
+
+    async def read_messages(self, labelled: Labelled[list[StoredMessage]]) -> list[StoredMessage]:
+        """Of this place. A thread's first post may be a copy of one of our answers."""
+        messages = await self.read(labelled)
+        if self.place.in_thread and any(message.id == self.place.conversation_id for message in messages):
+            self.take(self.viewer.label_of_copied_answer())
+        return messages
+
+    def would_turn_private(self, label: Label) -> bool:
+        """Whether reading this would make a public turn private."""
+        return not self.private and any(map(self.viewer.needs_privacy, label.locks))
+
+    async def refresh_roles(self) -> bool:
+        """False if they cannot be had."""
+        if person := await self.front.fresh_person():
+            self.viewer, self.roles_read_at = replace(self.viewer, person=person), time.monotonic()
+        return person is not None

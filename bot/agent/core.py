@@ -1,0 +1,38 @@
+"""What exists before any feature does, and what each is built from."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from bot.agent.gate import Gate
+from bot.agent.hooks import Hooks
+from bot.agent.profiles import Profiles
+from bot.agent.runner import Runner
+from bot.agent.toolbox import Toolbox
+from bot.config.settings import Settings
+from bot.store.store import Store, open_store
+from tools.registry import Registry
+
+
+@dataclass(frozen=True)
+class Core:
+    """Only code that puts parts together takes this; it hands each part the pieces that it needs."""
+
+    settings: Settings
+    store: Store
+    toolbox: Toolbox
+    profiles: Profiles
+    gate: Gate
+    hooks: list[Hooks]
+
+
+@asynccontextmanager
+async def open_core(settings: Settings) -> AsyncIterator[Core]:
+    async with open_store(settings) as store:
+        hooks: list[Hooks] = []
+        toolbox, runner = Toolbox(Registry([]), settings, store.servers, hooks), Runner(settings)
+        gate = Gate(toolbox, runner, store.audit)
+        try:
+            yield Core(settings, store, toolbox, Profiles(settings.timezone, hooks), gate, hooks)
+        finally:
+            runner.abandon()

@@ -1,0 +1,26 @@
+"""`@feature_tool`: like a plugin's `@tool`, but the function is handed the Caller."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from bot.agent.caller import Caller
+from tools import Tool
+from tools.decorator import Function, from_function
+
+
+@dataclass(frozen=True)
+class FeatureTool(Tool):
+    """It returns what it read as `Labelled`, and knows nothing else about privacy."""
+
+
+def feature_tool(**traits: Any) -> Callable[[Function], FeatureTool]:
+    """`traits` are fields of the tool."""
+
+    def declare(function: Function) -> FeatureTool:
+        plain = from_function(function, {}, context_type=Caller)
+        return FeatureTool(
+            plain.name, plain.description, plain.parameters, plain.validate, plain.run, **traits
+        )
+
+    return declare

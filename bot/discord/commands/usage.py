@@ -1,0 +1,43 @@
+"""`/usage`."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.agent.profiles import Profiles
+from bot.discord.commands.context import CommandContext, admins
+from bot.discord.commands.declaring import action, slash
+from bot.discord.commands.explaining import member_text
+from bot.discord.ui.paging import paged
+from bot.discord.ui.screens import Screen
+from bot.store.usage import UsageLog
+
+USAGE_DAYS = 30
+
+
+@dataclass
+class UsageCommands:
+    log: UsageLog
+    profiles: Profiles
+
+    @slash("usage", admins)
+    async def usage(self, context: CommandContext) -> Screen:
+        return await self.usage_page(context)
+
+    @action("usage_page", admins, in_place=True)
+    async def usage_page(self, context: CommandContext, page: str = "0") -> Screen:
+        server = context.server
+        today = self.profiles.server_day(server)
+        rows = await self.log.since(server.id, today - timedelta(days=USAGE_DAYS - 1))
+        lines = [
+            context.say("usage.row", member=member_text(context, row.user_id), **row._asdict())
+            for row in rows
+        ]
+        budget = (
+            f"{server.settings.daily_tokens:,}"
+            if server.settings.daily_tokens
+            else context.say("settings.no_limit")
+        )
+        title = context.say(
+            "usage.title", days=USAGE_DAYS, today=await self.log.tokens_on(server.id, today), budget=budget
+        )
+        return paged(context.language, title, lines or [context.say("audit.none")], page, ["usage_page"])

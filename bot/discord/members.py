@@ -1,0 +1,66 @@
+"""Discord's members, as the viewers that labels are checked against."""
+
+from contextlib import suppress
+
+import discord
+
+from bot.access.channels import ChannelRights
+from bot.access.rules import Person, Place
+from bot.access.viewer import Viewer
+from bot.agent.toolbox import Toolbox
+from bot.discord.application import DISCORD_FAILURES
+from bot.discord.places import fetch_member, is_hidden, person_of
+from bot.store.servers import Server
+
+UNKNOWN_CHANNEL = 10003
+
+
+class ServerChannels:
+    """One server's channels. It looks the server up each time, as a new connection replaces the cache."""
+
+    def __init__(self, client: discord.Client, server_id: int) -> None:
+        self._client = client
+        self._server_id = server_id
+
+    def rights(self, channel_id: int) -> ChannelRights | None:
+        guild = self._client.get_guild(self._server_id)
+        channel = guild and guild.get_channel(channel_id)
+        if not guild or not channel or is_hidden(channel):
+            return None
+        # The public properties build an object for each entry, and sort them.
+        roles = {role_id: role._permissions for role_id, role in guild._roles.items()}
+        overwrites = {one.id: (one.allow, one.deny) for one in channel._overwrites}
+        return ChannelRights(guild.id, guild.owner_id or 0, roles, overwrites)
+
+    def is_deleted(self, channel_id: int) -> bool:
+        guild = self._client.get_guild(self._server_id)
+        return guild is not None and not guild.unavailable and not guild.get_channel(channel_id)
+
+    async def is_in_thread(self, thread_id: int, person_id: int) -> bool | None:
+        try:
+            await self._client.http.get_thread_member(thread_id, person_id)
+        except DISCORD_FAILURES as error:
+            return None if getattr(error, "code", 0) == UNKNOWN_CHANNEL else False
+        return True
+
+
+class Members:
+    def __init__(self, client: discord.Client, toolbox: Toolbox) -> None:
+        self._client = client
+        self._toolbox = toolbox
+
+    def viewer(self, server: Server, member: discord.Member, place: Place, reads_here: bool = True) -> Viewer:
+        channels = ServerChannels(self._client, server.id)
+        return self._toolbox.viewer(server, person_of(member), place, channels, reads_here)
+
+    async def fetch(self, server_id: int, user_id: int) -> discord.Member | None:
+        """None if they are no member. Raises one of DISCORD_FAILURES if that cannot be told."""
+        guild = self._client.get_guild(server_id)
+        return await fetch_member(guild, user_id) if guild else None
+
+    async def fresh_person(self, server_id: int, user_id: int) -> Person | None:
+        """With the roles of this moment, or None if those cannot be had."""
+        with suppress(*DISCORD_FAILURES):
+            if member := await self.fetch(server_id, user_id):
+                return person_of(member)
+        return None

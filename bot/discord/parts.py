@@ -1,0 +1,35 @@
+"""What a feature is offered of Discord, and what it adds there."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import discord
+
+from bot.background import Chore
+from bot.discord.incoming.questions import Questions
+from bot.discord.incoming.recorder import Recorder
+from bot.discord.members import Members
+from bot.discord.outgoing.pacing import Pacer
+from bot.discord.serving import Serving
+
+
+@dataclass(frozen=True)
+class DiscordCore:
+    """Like Core, it is only for code that puts parts together."""
+
+    client: discord.Client
+    serving: Serving
+    members: Members
+    recorder: Recorder
+    questions: Questions
+    pacer: Pacer
+
+
+@dataclass(frozen=True)
+class DiscordPart:
+    commands: Sequence[object] = ()  # with methods under @slash and @action
+    listeners: Sequence[object] = ()  # with methods named as discord.py's events are: `on_message`
+    chores: Sequence[Chore] = ()
+
+
+OnDiscord = Callable[[DiscordCore], DiscordPart]

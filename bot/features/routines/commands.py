@@ -1,0 +1,49 @@
+"""`/reminders`."""
+
+from dataclasses import dataclass, replace
+
+from bot.access.labelled import Locked
+from bot.discord.commands.context import CommandContext, anyone
+from bot.discord.commands.declaring import action, slash
+from bot.discord.ui.paging import in_pages, page_controls
+from bot.discord.ui.screens import Screen, button
+from bot.features.routines.store import Reminders
+from bot.locales import literal
+
+REMINDERS_ON_A_PAGE = 5
+
+
+@dataclass
+class ReminderCommands:
+    store: Reminders
+
+    @slash("reminders", anyone)
+    async def reminders(self, context: CommandContext) -> Screen:
+        return await self.reminders_page(context)
+
+    @action("reminders_page", anyone, in_place=True)
+    async def reminders_page(self, context: CommandContext, page: str = "0") -> Screen:
+        own = await self.store.of(context.server.id, context.member.id)
+        if not own:
+            return Screen(context.say("reminder.none"))
+        pages = in_pages(own, REMINDERS_ON_A_PAGE)
+        number = min(int(page), len(pages) - 1)
+        lines, cancels = [context.say("reminder.title")], []
+        for one in pages[number]:
+            where = f"<#{one.place.conversation_id}>" if one.place.channel_id else context.say("list.dm")
+            try:
+                shown = literal(await one.text.open_for(context.viewer), 120)
+            except Locked:
+                shown = context.say("reminder.hidden")
+            lines.append(f"`{one.id}` <t:{one.due}:f> · {where} · {shown}")
+            cancels.append(
+                button(context.say("reminder.cancel", id=one.id), "cancel_reminder", one.id, number, row=0)
+            )
+        controls, notes = page_controls(context.language, number, len(pages), ["reminders_page"])
+        return Screen("\n".join(lines), [*cancels, *controls], notes)
+
+    @action("cancel_reminder", anyone, in_place=True)
+    async def cancel_reminder(self, context: CommandContext, reminder_id: str, page: str) -> Screen:
+        await self.store.remove(int(reminder_id), context.member.id)
+        screen = await self.reminders_page(context, page)
+        return replace(screen, notes=[context.say("reminder.cancelled", id=reminder_id), *screen.notes])

@@ -1,0 +1,96 @@
+"""What each part of the store declares: its tables, and how their rows are erased."""
+
+import json
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from bot.store.database import Database
+
+BATCH = 1000  # rows in one statement: answers are committed in between
+
+# Conditions for a Table.
+LISTED = "IN (SELECT value FROM json_each(:ids))"
+IN_SERVER = "server_id = :server"
+IN_CHANNELS = f"{IN_SERVER} AND (conversation_id {LISTED} OR channel_id {LISTED})"
+
+Cause = Literal["person", "server", "history", "channels", "age"]
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """What is to go. A DM's deleted messages come with no server, and are found by their ids alone."""
+
+    server_id: int
+    user_id: int = 0
+    conversation_id: int = 0
+    ids: Collection[int] = ()  # of messages, questions or channels
+    before_id: int = 0
+
+    @property
+    def values(self) -> dict[str, object]:
+        return {
+            "server": self.server_id,
+            "user": self.user_id,
+            "conversation": self.conversation_id,
+            "ids": json.dumps(list(self.ids)),
+            "before": self.before_id,
+        }
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The rows stay, for this reason."""
+
+    why: str
+
+
+NOT_PERSONAL = Kept("it holds nothing about a person")
+
+# A condition on the rows to delete, in the names of `Erasure.values`; or a function that erases and counts.
+How = str | Callable[[Erasure], Awaitable[int]] | Kept
+
+
+@dataclass(frozen=True)
+class Table:
+    """How a table's rows go, for each cause. A test fails for any table that has no such declaration."""
+
+    name: str
+    person: How  # /forget
+    server: How  # the bot is removed
+    _: KW_ONLY
+    history: How | None = None  # these channels are cleared, or deleted
+    channels: How | None = None  # they are deleted
+    age: How | None = None  # retention has ended for ids before this one
+    # Whole statements, which run in one transaction, so that the very next question finds nothing.
+    messages: Sequence[str] = ()  # these are deleted
+    answers: Sequence[str] = ()  # our replies to these questions are deleted
+
+
+class Records:
+    """One part of the store."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def tables(self) -> Sequence[Table]:
+        raise NotImplementedError
+
+    async def load(self) -> None:
+        """Reads what it keeps in memory: at the start, and after another process has written."""
+
+    async def adopt(self, server_id: int) -> None:
+        """Hands what the terminal stored, before any server was served, to this one."""
+
+    async def tidy(self) -> None:
+        """Runs every hour."""
+
+    async def _delete_in_batches(self, table: str, condition: str, erasure: Erasure) -> int:
+        """For a large table, whose rows the condition finds in the order of their `id`."""
+        sql = f"""DELETE FROM {table} WHERE {condition} AND id IN (
+                      SELECT id FROM {table} WHERE {condition} AND id > :after ORDER BY id LIMIT {BATCH}
+                  ) RETURNING id"""
+        count = after = 0
+        while rows := await self._db.run(sql, erasure.values | {"after": after}):
+            count, after = count + len(rows), max(rows)[0]
+        return count

@@ -1,0 +1,51 @@
+"""The tokens that each member used, by day."""
+
+import time
+from datetime import date
+from typing import NamedTuple
+
+from bot.clock import DAY_S
+from bot.llm.types import Usage
+from bot.store.records import Kept, Records, Table
+
+KEPT_DAYS = 365
+
+
+class UsageRow(NamedTuple):
+    user_id: int
+    questions: int
+    prompt_tokens: int
+    completion_tokens: int
+
+
+class UsageLog(Records):
+    def tables(self) -> list[Table]:
+        for_a_year = Kept("it accounts for the operator's bill, for a year")
+        return [Table("usage", for_a_year, for_a_year)]
+
+    async def spend(self, server_id: int, user_id: int, day: date, usage: Usage) -> None:
+        await self._db.run(
+            """INSERT INTO usage (server_id, day, user_id, questions, prompt_tokens, completion_tokens)
+               VALUES (?, ?, ?, 1, ?, ?)
+               ON CONFLICT DO UPDATE SET questions = questions + 1,
+               prompt_tokens = prompt_tokens + excluded.prompt_tokens,
+               completion_tokens = completion_tokens + excluded.completion_tokens""",
+            (server_id, day.isoformat(), user_id, usage.prompt_tokens, usage.completion_tokens),
+        )
+
+    async def tokens_on(self, server_id: int, day: date) -> int:
+        sql = "SELECT total(prompt_tokens + completion_tokens) FROM usage WHERE server_id = ? AND day = ?"
+        return int((await self._db.run(sql, (server_id, day.isoformat())))[0][0])
+
+    async def since(self, server_id: int, day: date) -> list[UsageRow]:
+        rows = await self._db.scan(
+            """SELECT user_id, sum(questions), sum(prompt_tokens), sum(completion_tokens) FROM usage
+               WHERE server_id = ? AND day >= ?
+               GROUP BY user_id ORDER BY sum(prompt_tokens + completion_tokens) DESC""",
+            (server_id, day.isoformat()),
+        )
+        return list(map(UsageRow._make, rows))
+
+    async def tidy(self) -> None:
+        before = time.time() - KEPT_DAYS * DAY_S
+        await self._db.run("DELETE FROM usage WHERE day < date(?, 'unixepoch')", (before,))

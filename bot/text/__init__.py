@@ -1,0 +1,1 @@
+"""Reading what people write: shared by all that searches or schedules."""
