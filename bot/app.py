@@ -22,7 +22,15 @@ if TYPE_CHECKING:
     from bot.features.base import Feature
     from tools.mcp import McpServers
 
-FEATURES = ("channels", "directory", "routines")  # folders of bot/features
+FEATURES = (
+    "approvals",
+    "channels",
+    "directory",
+    "documents",
+    "helpdesk",
+    "memory",
+    "routines",
+)  # folders of bot/features
 
 
 class App(NamedTuple):
@@ -48,12 +56,15 @@ async def open_features(settings: Settings) -> AsyncIterator[tuple[Core, list[Fe
     """The store with every feature's tables, and no tool but theirs."""
     from bot.agent.core import open_core
 
-    async with open_core(settings) as core:
+    async with open_core(settings) as core, AsyncExitStack() as stack:
         features: list[Feature] = [module.build(core) for module in feature_modules("feature")]
         for feature in features:
-            await core.store.include(*feature.records)
+            if feature.close:
+                stack.push_async_callback(feature.close)
+            if feature.hooks:
+                core.hooks.append(feature.hooks)
             core.toolbox.registry.build_in(feature.tools)
-            core.hooks.extend([feature.hooks] if feature.hooks else [])
+            await core.store.include(*feature.records)
         yield core, features
 
 

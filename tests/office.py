@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import sqlite3
 import subprocess
 import sys
 import textwrap
@@ -11,6 +10,7 @@ from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
 import discord
+from sqlcipher3 import dbapi2 as sqlite3  # two SQLites in one process would not see each other's locks
 from yarl import URL
 
 from bot import background

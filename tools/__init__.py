@@ -1,6 +1,6 @@
-"""What a plugin imports: `@tool`, `ToolError` and `ToolContext`."""
+"""What a plugin imports: `@tool`, `ToolError`, `ToolContext` and `File`."""
 
-from tools.base import Tool, ToolContext, ToolError
+from tools.base import File, Tool, ToolContext, ToolError
 from tools.decorator import tool
 
-__all__ = ["Tool", "ToolContext", "ToolError", "tool"]
+__all__ = ["File", "Tool", "ToolContext", "ToolError", "tool"]

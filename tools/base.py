@@ -1,7 +1,7 @@
 """What every tool is, whether it is built in, a plugin or on an MCP server."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -28,6 +28,17 @@ class ToolContext:
     server_id: int
     channel_id: int
     timezone: ZoneInfo
+    role_ids: frozenset[int] = frozenset()
+    language: str = "en"
+    employee: Any = None  # their row of the staff directory, with its fields as attributes
+
+
+class File:
+    """A result, or a part of one, that is sent wherever the answer is. The model hears only its name."""
+
+    def __init__(self, name: str, data: bytes | str) -> None:
+        self.name = name
+        self.data = data.encode() if isinstance(data, str) else bytes(data)
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,9 @@ class Tool:
     timeout: float | None = None  # None stands for TOOL_TIMEOUT
     max_concurrent: int = DEFAULT_MAX_CONCURRENT
 
+    title: Mapping[str, str] = field(default_factory=dict)  # for people, by language; "" stands for any
+
+    internal: bool = False  # its server is the company's own, so restricted data may go there unasked
     mcp_server: str | None = None  # its name starts with f"{mcp_server}__"
     credit: str | None = None  # Markdown that code shows under an answer that used it
     url_argument: str | None = None  # holds a URL, which needs a click unless the person gave it

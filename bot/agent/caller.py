@@ -1,9 +1,10 @@
 """For whom tools run, and what has been read for them. Whether that is private follows from it."""
 
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from bot.access.labelled import Labelled
@@ -11,10 +12,11 @@ from bot.access.labels import PLAIN, Label, Lock, person_lock
 from bot.access.rules import Person
 from bot.agent.events import Result
 from bot.agent.turn import Asker, Front, Question
-from bot.store.history import StoredMessage
-from tools import ToolContext
+from bot.store.history import Button, StoredMessage
+from tools import File, ToolContext
 
 T = TypeVar("T")
+NoManager = Literal["none", "unlinked", "ambiguous"]
 
 
 @dataclass
@@ -22,6 +24,22 @@ class Profile:
     """What is known of a person besides their roles."""
 
     timezone: ZoneInfo
+    employee: Any = None  # their row of the staff directory, if they are linked to one
+    # The Discord id of their manager, or else why there is none.
+    manager: Callable[[], Awaitable[int | NoManager]] | None = None
+
+
+class AnswerEditor(Protocol):
+    """What a feature does to the model's words, in a turn in which it has taken part."""
+
+    def shown(self, text: str) -> str:
+        """Of each draft, and of the whole answer."""
+
+    def replayed(self, text: str) -> str:
+        """What later prompts get."""
+
+    async def finish(self, caller: "Caller", text: str) -> None:
+        """Adds its notes and buttons, once the answer is whole."""
 
 
 class Caller:
@@ -30,11 +48,14 @@ class Caller:
     def __init__(self, asker: Asker, front: Front, profile: Profile) -> None:
         self.question = asker if isinstance(asker, Question) else None
         self.server, self.place, self.language = asker.server, asker.place, asker.language
-        self.name, self.direct = asker.name, asker.direct
+        self.name, self.direct, self.unattended = asker.name, asker.direct, asker.unattended
         self.viewer, self.roles_read_at = asker.viewer, asker.roles_read_at
         self.front, self.profile = front, profile
         self.rounds: list[list[Result]] = []
         self.notes: list[str] = []  # lines for under the answer
+        self.buttons: list[Button] = []
+        self.files: list[File] = []
+        self.editors: dict[str, AnswerEditor] = {}  # by feature
         self.given_urls: set[str] = set()
         self._label = PLAIN
         self._private_locks: set[Lock] = set()
@@ -54,9 +75,10 @@ class Caller:
     @property
     def context(self) -> ToolContext:
         """What a plugin is told."""
-        place = self.place
+        person, place, profile = self.person, self.place, self.profile
+        where = (place.server_id, place.conversation_id)
         return ToolContext(
-            self.person.id, self.name, place.server_id, place.conversation_id, self.profile.timezone
+            person.id, self.name, *where, profile.timezone, person.role_ids, self.language, profile.employee
         )
 
     @property
@@ -68,6 +90,11 @@ class Caller:
     def private(self) -> bool:
         """The answer is for the asker alone. Once so, it stays so, whatever becomes of the rules."""
         return bool(self._private_locks)
+
+    @property
+    def private_because(self) -> list[Lock]:
+        """The sources that a reader of this place might not be allowed."""
+        return sorted(lock for lock in self._private_locks if lock.kind != "person")
 
     @property
     def hidden_from_channel(self) -> bool:

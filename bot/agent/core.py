@@ -31,7 +31,7 @@ async def open_core(settings: Settings) -> AsyncIterator[Core]:
     async with open_store(settings) as store:
         hooks: list[Hooks] = []
         toolbox, runner = Toolbox(Registry([]), settings, store.servers, hooks), Runner(settings)
-        gate = Gate(toolbox, runner, store.audit)
+        gate = Gate(toolbox, runner, store.audit, hooks)
         try:
             yield Core(settings, store, toolbox, Profiles(settings.timezone, hooks), gate, hooks)
         finally:

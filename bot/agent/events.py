@@ -1,9 +1,12 @@
 """What a turn tells its front. No event holds anything that is private from where it was asked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.access.labelled import Returned
 from bot.llm.types import Call, Failure, Usage
-from tools import Tool
+from bot.store.history import Button
+from tools import File, Tool
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,8 @@ class Result:
     content: str  # what the model hears
     code: str | None = None  # None: it worked
     ran: bool = False
+    pending: bool = False  # it waits for a second person
+    returned: Sequence[Returned] = ()
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Answered:
     notes: list[str]  # the small lines that code adds
     usage: Usage
     failure: Failure | None = None  # then the text ends in an apology
+    buttons: Sequence[Button] = ()
+    files: Sequence[File] = ()
 
 
 @dataclass(frozen=True)

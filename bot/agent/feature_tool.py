@@ -1,17 +1,21 @@
 """`@feature_tool`: like a plugin's `@tool`, but the function is handed the Caller."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
 from bot.agent.caller import Caller
 from tools import Tool
+from tools.base import Json
 from tools.decorator import Function, from_function
 
 
 @dataclass(frozen=True)
 class FeatureTool(Tool):
     """It returns what it read as `Labelled`, and knows nothing else about privacy."""
+
+    # Sees the arguments before any click. It raises ToolError to refuse them, or returns True to ask for one.
+    precheck: Callable[[Caller, Json], Awaitable[bool]] | None = None
 
 
 def feature_tool(**traits: Any) -> Callable[[Function], FeatureTool]:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.access import urls
@@ -10,6 +11,8 @@ from bot.access.labels import Label
 from bot.access.outbound import could_leak
 from bot.agent.caller import Caller
 from bot.agent.events import Result
+from bot.agent.feature_tool import FeatureTool
+from bot.agent.hooks import Approval, Hooks
 from bot.agent.runner import Runner, error_content
 from bot.agent.toolbox import Toolbox
 from bot.agent.turn import Confirmation
@@ -34,10 +37,12 @@ class Decision:
     arguments: Json  # and as the tool takes them
     read: Label  # what the model had read when it wrote them
     needs_click: bool
+    approval: Approval | None  # then it does not run yet
 
 
 class Gate:
-    def __init__(self, toolbox: Toolbox, runner: Runner, audit: AuditLog) -> None:
+    def __init__(self, toolbox: Toolbox, runner: Runner, audit: AuditLog, hooks: Sequence[Hooks]) -> None:
+        self._hooks = hooks
         self._toolbox = toolbox
         self._runner = runner
         self._audit = audit
@@ -61,8 +66,20 @@ class Gate:
         await _check_allowed(caller, tool, refresh=not tool.public and _roles_are_old(caller))
         _check_tries(caller, tool)
         given, arguments = _validated(tool, call)
-        needs_click = tool.writes or could_leak(tool, read) or urls.is_unknown(tool, given, caller.given_urls)
-        return Decision(tool, call, given, arguments, read, needs_click)
+        approval = None
+        for hooks in self._hooks:
+            approval = approval or await hooks.approval(caller, tool)
+        asks_by_itself = (
+            isinstance(tool, FeatureTool) and tool.precheck and await tool.precheck(caller, arguments)
+        )
+        own_words = caller.question.message.text if caller.question else ""
+        needs_click = (
+            tool.writes
+            or bool(approval or asks_by_itself)
+            or could_leak(tool, given, read, own_words)
+            or urls.is_unknown(tool, given, caller.given_urls)
+        )
+        return Decision(tool, call, given, arguments, read, needs_click, approval)
 
     async def run(self, caller: Caller, decision: Decision) -> Result:
         """Audits first, so that nothing runs unrecorded, even if the process dies meanwhile."""
@@ -71,7 +88,9 @@ class Gate:
         caller.take(caller.viewer.label_of_results(tool))
         began = time.monotonic()
         result = await self._runner.run(caller, tool, call, decision.arguments)
-        await self._audit.amend(row_id, result.code or "OK", round((time.monotonic() - began) * 1000))
+        await self._audit.amend(
+            row_id, result.code or "OK", round((time.monotonic() - began) * 1000), result.returned
+        )
         return result
 
     async def _pass(self, caller: Caller, call: Call, read: Label, choice: str, position: int) -> Result:
@@ -84,6 +103,12 @@ class Gate:
             decision = await self.decide(caller, call, read)
             if decision.needs_click:
                 await _confirm(caller, decision)
+            if decision.approval:
+                heard = await decision.approval.request(decision.given, read)
+                await self._record(caller, tool, call, read, "PENDING")
+                return Result(
+                    call, tool, json.dumps({"pending": True} | heard, ensure_ascii=False), pending=True
+                )
         except ToolError as refusal:
             await self._record(caller, tool, call, read, refusal.code)
             return Result(call, tool, error_content(refusal), refusal.code)
@@ -93,22 +118,32 @@ class Gate:
         return self._toolbox.tools(caller.server, caller.person).get(call.name)
 
     async def _record(self, caller: Caller, tool: Tool | None, call: Call, read: Label, outcome: str) -> int:
+        channels = {lock for lock in read.locks if lock.kind == "channel"}
         # Every admin sees a DM's rows, though its conversation may hold what only one channel was shown.
-        may_quote_secrets = any(lock.is_ruled for lock in read.locks) or (read.restricted and caller.direct)
+        behind = read.locks | read.restricted if caller.direct else read.locks
         arguments = ""
-        if tool and not tool.public and not may_quote_secrets and call.arguments is not None:
+        if (
+            tool
+            and not tool.public
+            and call.arguments is not None
+            and not any(lock.is_ruled for lock in behind)
+        ):
             arguments = json.dumps(call.arguments, ensure_ascii=False)[:MAX_QUOTED_CHARACTERS]
-        return await self._audit.record(
-            caller.place, caller.person.id, tool.name if tool else "", outcome, arguments
-        )
+        name, label = tool.name if tool else "", Label.of(*channels) if arguments else Label()
+        return await self._audit.record(caller.place, caller.person.id, name, outcome, arguments, label)
 
 
 async def _confirm(caller: Caller, decision: Decision) -> None:
     """A click takes time, so the rights are checked again after it."""
-    request = Confirmation(decision.tool, decision.given, decision.read, caller.hidden_from_channel)
+    if caller.unattended:
+        raise ToolError("This call needs a click, and nobody is here. Do not repeat it.", "NOT_CONFIRMED")
+    tool, note = decision.tool, decision.approval.note if decision.approval else ""
+    if caller.would_turn_private(results := caller.viewer.label_of_results(tool)):
+        caller.take(results)  # its form is private too, and so is what the model says of it
+    request = Confirmation(tool, decision.given, decision.read, caller.hidden_from_channel, note)
     if not await caller.front.confirm(request):
         raise ToolError("The person did not confirm this call. Do not repeat it.", "NOT_CONFIRMED")
-    await _check_allowed(caller, decision.tool, refresh=True)
+    await _check_allowed(caller, tool, refresh=True)
     if not await caller.viewer.may_read(decision.read):
         raise ToolError("This person may no longer use the data of this call.", "PERMISSION_DENIED")
 

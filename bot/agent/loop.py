@@ -20,6 +20,7 @@ from bot.agent.events import (
     TurnedPrivate,
 )
 from bot.agent.history import History, past_calls
+from bot.agent.hooks import Briefing
 from bot.agent.toolbox import Offer
 from bot.agent.turn import Front, Question
 from bot.llm.model import Exchange, Model
@@ -46,6 +47,7 @@ class Agent:
     def __init__(self, core: Core, model: Model, history: History) -> None:
         self._settings, self._toolbox, self._gate = core.settings, core.toolbox, core.gate
         self._profiles, self._usage = core.profiles, core.store.usage
+        self._hooks = core.hooks
         self._model = model
         self._history = history
 
@@ -78,21 +80,20 @@ class Agent:
             _log_turn(turn, outcome, began)
             day = self._profiles.server_day(question.server)
             await self._usage.spend(question.server.id, question.person.id, day, turn.exchange.usage)
-        if turn.exchange.images_dropped:
-            caller.notes.append(say(language, "note.no_images"))
-        text = _joined(turn.text, apology)
-        notes = [*question.attachments.notes, *caller.notes, *footnotes.about_tools(language, caller.rounds)]
-        answer = Answer(text, notes, past_calls(caller), caller.label, question.attachments.attached)
+        answer = await _finished(turn, _joined(turn.text, apology))
         await self._history.keep(question, caller, answer, turn.text if failure else None)
-        yield Answered(text, notes, turn.exchange.usage, failure)
+        shown = answer.text if answer.shown is None else answer.shown
+        yield Answered(shown, answer.notes, turn.exchange.usage, failure, answer.buttons, answer.files)
 
     async def _begin(self, question: Question, caller: Caller) -> _Turn:
         caller.given_urls = urls.found_in(f"{question.message.text}\n{question.attachments.quoted}")
         offer = self._toolbox.offer(question.server, question.viewer)
         history = await self._history.recall(question, caller)
-        return _Turn(
-            question, caller, offer, self._model.begin(prompt.build(question, caller, offer, history))
-        )
+        briefing = Briefing()
+        for hooks in self._hooks:
+            await hooks.brief(question, caller, briefing)
+        exchange = self._model.begin(prompt.build(question, caller, offer, history, briefing))
+        return _Turn(question, caller, offer, exchange)
 
     async def _rounds(self, turn: _Turn) -> AsyncGenerator[Event]:
         """Calls tools until the model has what it needs. The answer grows in `turn.text`."""
@@ -105,7 +106,7 @@ class Agent:
                         reply, text = piece, piece.text
                     else:
                         text = text + piece.text if isinstance(piece, Said) else ""
-                        yield Drafted(_joined(earlier, text))
+                        yield Drafted(_shown(caller, _joined(earlier, text)))
             turn.text = _joined(earlier, text)
             if not reply.calls:
                 if reply.cut_off:
@@ -117,6 +118,8 @@ class Agent:
                 results = await self._gate.run_round(caller, reply.calls, choice)
                 exchange.add_round(reply, [result.content for result in results])
                 yield ToolsFinished(results)
+                if any(result.pending for result in results):
+                    plan[number:] = plan[-1:]  # one more answer, with no tools
         turn.text = _joined(turn.text, say(caller.language, "model.out_of_rounds"))
 
     def _plan(self, question: Question, offer: Offer) -> list[tuple[str, list[Tool]]]:
@@ -126,6 +129,37 @@ class Agent:
         forced = [tool for tool in offer.offered + offer.left_out if tool.name == choice]
         first = (choice, forced or offer.offered) if forced or choice == "required" else usual
         return [first, *(usual for _ in range(1, self._settings.max_rounds)), ("none", offer.offered)]
+
+
+async def _finished(turn: _Turn, text: str) -> Answer:
+    """With all that code adds to the model's words."""
+    caller, attachments, language = turn.caller, turn.question.attachments, turn.caller.language
+    shown = _shown(caller, text)
+    for editor in caller.editors.values():
+        await editor.finish(caller, shown)
+        text = editor.replayed(text)
+    notes = [
+        *attachments.notes,
+        *caller.notes,
+        *(say(language, key) for key in turn.exchange.notes),
+        *footnotes.about_tools(language, caller.rounds),
+    ]
+    return Answer(
+        text,
+        notes,
+        past_calls(caller),
+        caller.label,
+        attachments.attached,
+        None if shown == text else shown,
+        caller.buttons,
+        caller.files,
+    )
+
+
+def _shown(caller: Caller, text: str) -> str:
+    for editor in caller.editors.values():
+        text = editor.shown(text)
+    return text
 
 
 def _joined(earlier: str, later: str) -> str:

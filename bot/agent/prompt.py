@@ -4,6 +4,7 @@ import json
 from datetime import date
 
 from bot.agent.caller import Caller
+from bot.agent.hooks import Briefing
 from bot.agent.toolbox import Offer
 from bot.agent.turn import Question
 from bot.llm.types import PastTurn, Prompt
@@ -45,7 +46,9 @@ def day_line(day: date) -> str:
     return f"[{day:%A %Y-%m-%d}]"
 
 
-def build(question: Question, caller: Caller, offer: Offer, history: list[PastTurn]) -> Prompt:
+def build(
+    question: Question, caller: Caller, offer: Offer, history: list[PastTurn], briefing: Briefing
+) -> Prompt:
     attachments = question.attachments
     zone = str(caller.profile.timezone).replace("Etc/UTC", "UTC")  # the name that every model knows
     system = [SYSTEM, f"Local time zone: {zone}."]  # beside the question, its city reads as part of it
@@ -56,8 +59,10 @@ def build(question: Question, caller: Caller, offer: Offer, history: list[PastTu
             ", and more" if len(locked) > MAX_LOCKED_NAMED else ""
         )
         system.append(f"Locked for this person (if one is needed, say to ask an admin): {names}.")
+    system += briefing.system
     parts = [
         f"[Sent on {caller.now:%A %Y-%m-%d}]",
+        *briefing.context,
         attachments.quoted and f"[The last message replies to]\n{attachments.quoted}\n[The last message]",
         line(question.message.speaker, question.message.text, attachments.attached),
     ]

@@ -4,17 +4,18 @@ import asyncio
 import json
 import logging
 import traceback
+from collections.abc import Sequence
 
 from pydantic_core import to_json
 
 from bot.access import urls
-from bot.access.labelled import Labelled, Locked
+from bot.access.labelled import Labelled, Locked, Returned
 from bot.agent.caller import Caller
 from bot.agent.events import Result
 from bot.agent.feature_tool import FeatureTool
 from bot.config.settings import Settings
 from bot.llm.types import Call
-from tools import Tool, ToolError
+from tools import File, Tool, ToolError
 from tools.base import Json
 from tools.text import redact
 
@@ -46,11 +47,18 @@ class Runner:
             value = await self._bounded(
                 tool, arguments, caller if isinstance(tool, FeatureTool) else caller.context
             )
+            returned: Sequence[Returned] = ()
             if isinstance(value, Labelled):
-                value = await caller.read(value)
+                returned, value = value.returned, await caller.read(value)
             if tool.finds_urls:
                 caller.given_urls |= urls.in_results(value)
-            return Result(call, tool, redact(_as_content(value), self._secrets), ran=True)
+            return Result(
+                call,
+                tool,
+                redact(_as_content(value, caller.files), self._secrets),
+                ran=True,
+                returned=returned,
+            )
         except ToolError as error:
             failure = error
         except Locked:
@@ -98,8 +106,16 @@ class Runner:
         return task.result()
 
 
-def _as_content(value: object) -> str:
-    text = value if isinstance(value, str) else to_json(value, fallback=str, inf_nan_mode="strings").decode()
+def _as_content(value: object, files: list[File]) -> str:
+    def unknown(part: object) -> object:
+        if isinstance(part, File):
+            files.append(part)
+            return {"file": part.name, "note": "It is sent with your answer."}
+        return str(part)
+
+    text = (
+        value if isinstance(value, str) else to_json(value, fallback=unknown, inf_nan_mode="strings").decode()
+    )
     if len(text) <= MAX_RESULT_CHARACTERS:
         return text
     return f"{text[:MAX_RESULT_CHARACTERS]}\n[Cut here: {MAX_RESULT_CHARACTERS} of {len(text)} characters.]"

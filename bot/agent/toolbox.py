@@ -67,6 +67,8 @@ class Toolbox:
     def offer(self, server: Server, viewer: Viewer) -> Offer:
         allowed: list[Tool] = []
         locked: list[Tool] = []
+        hidden = {name for hooks in self._hooks for name in hooks.hidden_tools(server, viewer)}
         for tool in self.tools(server, viewer.person).values():
-            (allowed if viewer.may_use(tool) else locked).append(tool)
+            if tool.name not in hidden:
+                (allowed if viewer.may_use(tool) else locked).append(tool)
         return Offer(allowed[:MAX_OFFERED], allowed[MAX_OFFERED:], locked)

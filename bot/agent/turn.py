@@ -23,6 +23,7 @@ class Asker:
     name: str
     language: str
     direct: bool = False  # only they can read the reply: a DM, a private /ask, the terminal
+    unattended: bool = False  # nobody is there to click
     roles_read_at: float = field(default_factory=time.monotonic)
 
     @property
@@ -63,6 +64,7 @@ class Confirmation:
     arguments: Json
     label: Label  # of the arguments
     private: bool  # the channel may not see it
+    note: str = ""  # who else will see it
 
 
 class Front(Protocol):

@@ -107,6 +107,9 @@ class Settings(BaseModel):
     fallback_base_url: BaseUrl | None = None
     fallback_api_key: Secret = Field("", repr=False)
     fallback_extra_body: Json[dict[str, Any]] = {}
+    embedding_model: Name = ""
+    embedding_base_url: BaseUrl | None = None
+    embedding_api_key: Secret = Field("", repr=False)
     tool_choice: Name = "auto"
     max_rounds: int = Field(5, ge=1)
     tool_timeout: Seconds = 5
@@ -132,8 +135,8 @@ class Settings(BaseModel):
     @property
     def secrets(self) -> list[str]:
         """What must never reach a log."""
-        found = [self.discord_token, self.openai_api_key, self.fallback_api_key]
-        urls = (self.openai_base_url, self.fallback_base_url, self.searxng_url)
+        found = [self.discord_token, self.openai_api_key, self.fallback_api_key, self.embedding_api_key]
+        urls = (self.openai_base_url, self.fallback_base_url, self.embedding_base_url, self.searxng_url)
         for url in filter(None, (*urls, self.weather_api_url, self.geocoding_api_url)):
             parts = urlsplit(url)
             found += [parts.password or "", *(v for k, v in parse_qsl(parts.query) if "key" in k.lower())]

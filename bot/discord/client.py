@@ -53,7 +53,7 @@ class Bot(discord.AutoShardedClient):
         members, recorder = Members(self, core.toolbox), Recorder(self, store)
         questions = Questions(agent, store, core.profiles, members, settings.questions_per_minute)
         inbox = Inbox(self, serving, recorder, questions, members, core.toolbox, store, pacer)
-        router = Router(self, serving, members, store.audit)
+        router = Router(self, serving, members, store)
         shared = DiscordCore(self, serving, members, recorder, questions, pacer)
         own = DiscordPart(
             builtin_commands(core, shared),
@@ -87,7 +87,7 @@ class Bot(discord.AutoShardedClient):
         await self._serving.save_listed()
         replies = self._store.replies
         self._tasks = [
-            spawn(self._router.sync(self._store.servers)),
+            spawn(self._router.sync()),
             spawn(recovery.mark_interrupted(self, replies, await replies.still_open(), id_at(time.time()))),
             *(asyncio.create_task(self._once_ready(chore)) for chore in self.chores),
         ]

@@ -18,4 +18,5 @@ class Feature:
     records: Sequence[Records] = ()  # its tables, and how they are erased
     hooks: Hooks | None = None
     on_discord: "OnDiscord | None" = None  # its commands, listeners and chores
+    close: Callable[[], Awaitable[None]] | None = None
     after_terminal_answer: Callable[[int], Awaitable[list[str]]] | None = None  # lines to print, by server

@@ -77,6 +77,11 @@ class Exchange:
     def images_dropped(self) -> bool:
         return bool(self._prompt.images) and Quirk.TEXT_ONLY in self._attempts[0].quirks
 
+    @property
+    def notes(self) -> list[str]:
+        """Keys of the sentences that tell the asker what the model was not given."""
+        return ["note.no_images"] if self.images_dropped else []
+
     def add_round(self, reply: Reply, results: list[str]) -> None:
         self._rounds.append(Round(reply, results))
 

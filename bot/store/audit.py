@@ -2,11 +2,14 @@
 
 import json
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from bot.access.labelled import Returned
+from bot.access.labels import PLAIN, Label
 from bot.access.rules import Place
 from bot.clock import DAY_S
+from bot.store.encoding import dump_label
 from bot.store.records import Kept, Records, Table
 
 KEPT_DAYS = 365
@@ -36,7 +39,9 @@ class AuditLog(Records):
         for_a_year = Kept("it accounts for who looked up what, for a year")
         return [Table("audit", for_a_year, for_a_year)]
 
-    async def record(self, place: Place, user_id: int, tool: str, outcome: str, detail: str) -> int:
+    async def record(
+        self, place: Place, user_id: int, tool: str, outcome: str, detail: str, label: Label = PLAIN
+    ) -> int:
         row = {
             "server_id": place.server_id,
             "conversation_id": place.conversation_id,
@@ -47,6 +52,7 @@ class AuditLog(Records):
             "tool": tool,
             "outcome": outcome,
             "detail": detail,
+            "label": dump_label(label),
         }
         return await self._db.insert("audit", row)
 
@@ -54,8 +60,10 @@ class AuditLog(Records):
         """A change concerns the whole server, so every admin sees it."""
         await self.record(Place(server_id), user_id, subject, "CHANGE", detail)
 
-    async def amend(self, row_id: int, outcome: str, ms: int) -> None:
-        await self._db.run("UPDATE audit SET outcome = ?, ms = ? WHERE id = ?", (outcome, ms, row_id))
+    async def amend(self, row_id: int, outcome: str, ms: int, returned: Sequence[Returned] = ()) -> None:
+        subjects = json.dumps(returned, ensure_ascii=False) if returned else ""
+        sql = "UPDATE audit SET outcome = ?, ms = ?, subjects = ? WHERE id = ?"
+        await self._db.run(sql, (outcome, ms, subjects, row_id))
 
     async def rows(
         self, server_id: int, readable: Readable, user_id: int, tool: str, limit: int

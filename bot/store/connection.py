@@ -1,10 +1,14 @@
 """The one way to connect to the database, for the bot and for its child processes."""
 
-import sqlite3
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # sqlcipher3 has the same interface, and no types
+    import sqlite3 as sqlite3
+else:  # it brings its own, recent SQLite
+    from sqlcipher3 import dbapi2 as sqlite3
+
 
 Connection = sqlite3.Connection
 StorageError = sqlite3.Error
@@ -22,7 +26,7 @@ class DatabaseFile:
 
     def connect(self) -> Connection:
         """Each statement commits by itself, unless it follows a BEGIN."""
-        connection = sqlite3.connect(Path(self.path), isolation_level=None, timeout=BUSY_TIMEOUT_S)
+        connection = sqlite3.connect(self.path, isolation_level=None, timeout=BUSY_TIMEOUT_S)
         try:
             connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
         except StorageError:

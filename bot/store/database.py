@@ -1,7 +1,6 @@
 """The SQLite file: connections, migrations and backups."""
 
 import asyncio
-import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, closing, contextmanager
@@ -12,7 +11,7 @@ from typing import Self, TypeVar
 
 import aiosqlite
 
-from bot.store.connection import Connection, DatabaseFile, Parameters, Row, StorageError
+from bot.store.connection import Connection, DatabaseFile, Parameters, Row, StorageError, sqlite3
 
 T = TypeVar("T")
 

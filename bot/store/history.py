@@ -14,6 +14,7 @@ from bot.llm.types import PastCall
 from bot.store.connection import Row
 from bot.store.encoding import dump_label, dump_rounds, load_label
 from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
+from tools import File
 
 MAX_MESSAGES = 600  # in one prompt
 
@@ -30,6 +31,14 @@ class Message(NamedTuple):
     slash: bool = False
 
 
+class Button(NamedTuple):
+    """One that a feature puts under an answer."""
+
+    label: str
+    action: str
+    argument: str
+
+
 @dataclass(frozen=True)
 class Answer:
     """What is kept of a turn."""
@@ -39,6 +48,9 @@ class Answer:
     rounds: list[list[PastCall]]
     label: Label
     attached: str = ""  # the text of the question's files
+    shown: str | None = None  # what people see, where that is not the text that later prompts get
+    buttons: Sequence[Button] = ()
+    files: Sequence[File] = ()
 
     def columns(self) -> dict[str, str]:
         return {

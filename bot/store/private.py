@@ -8,7 +8,7 @@ from bot.access.labelled import Labelled
 from bot.access.labels import Label, person_lock
 from bot.access.rules import Place
 from bot.store.encoding import load_label
-from bot.store.history import HERE, MAX_MESSAGES, Answer, Message, StoredMessage, where
+from bot.store.history import HERE, MAX_MESSAGES, Answer, Button, Message, StoredMessage, where
 from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Records, Table
 
 
@@ -17,6 +17,7 @@ class PrivateAnswer(NamedTuple):
 
     text: str
     notes: list[str]
+    buttons: list[Button]
 
 
 class PrivateHistory(Records):
@@ -37,12 +38,13 @@ class PrivateHistory(Records):
     async def add(self, place: Place, question: Message, answer: Answer) -> None:
         """Keeps the question as it now reads in the channel, where it may have been edited meanwhile."""
         values = where(place) | question._asdict() | answer.columns()
+        values |= {"shown": answer.shown, "buttons": json.dumps(answer.buttons)}
         await self._db.run(
             f"""REPLACE INTO private_turns (id, server_id, conversation_id, channel_id, author_id, speaker,
-                    text, attached, answer, notes, rounds, label)
+                    text, attached, answer, notes, rounds, label, shown, buttons)
                 VALUES (:id, :server, :conversation, :channel, :author_id, :speaker,
                     coalesce((SELECT text FROM messages WHERE {HERE} AND id = :id), :text),
-                    :attached, :answer, :notes, :rounds, :label)""",
+                    :attached, :answer, :notes, :rounds, :label, :shown, :buttons)""",
             values,
         )
         await self._db.run(f"UPDATE messages SET answered_privately = 1 WHERE {HERE} AND id = :id", values)
@@ -58,9 +60,14 @@ class PrivateHistory(Records):
         return [Labelled(StoredMessage(*turn), _label(label, author_id)) for label, *turn in reversed(rows)]
 
     async def answer(self, server_id: int, question_id: int) -> Labelled[PrivateAnswer] | None:
-        sql = "SELECT author_id, answer, notes, label FROM private_turns WHERE server_id = ? AND id = ?"
-        for author_id, text, notes, label in await self._db.run(sql, (server_id, question_id)):
-            return Labelled(PrivateAnswer(text, json.loads(notes)), _label(label, author_id))
+        rows = await self._db.run(
+            """SELECT author_id, coalesce(shown, answer), notes, buttons, label FROM private_turns
+               WHERE server_id = ? AND id = ?""",
+            (server_id, question_id),
+        )
+        for author_id, text, notes, buttons, label in rows:
+            answer = PrivateAnswer(text, json.loads(notes), list(map(Button._make, json.loads(buttons))))
+            return Labelled(answer, _label(label, author_id))
         return None
 
 

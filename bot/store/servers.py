@@ -23,6 +23,8 @@ class ServerSettings:
     retention_days: int = 30
     daily_tokens: int = 0
     directory_role_id: int = 0
+    docs_role_id: int = 0
+    audit_role_id: int = 0
 
 
 class Recording(IntEnum):

@@ -1,5 +1,6 @@
 """One handle on everything that is stored."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -30,12 +31,23 @@ class Store:
         self.usage = UsageLog(db)
         self.erase = Eraser(db)
         self._records: list[Records] = []
+        self._data_version = 0
+        self._loading = asyncio.Lock()
 
     async def include(self, *records: Records) -> None:
         for part in records:
             await part.load()
             self._records.append(part)
             self.erase.tables += part.tables()
+
+    async def refresh(self) -> None:
+        """Takes in what terminal commands have changed while the bot runs."""
+        ((version,),) = await self.db.run("PRAGMA data_version")
+        async with self._loading:
+            if version != self._data_version:
+                for part in self._records:
+                    await part.load()
+                self._data_version = version
 
     async def save_server(self, server_id: int, standing: Standing) -> Server:
         server = await self.servers.save(server_id, standing)
@@ -69,6 +81,7 @@ def database_file(settings: Settings) -> DatabaseFile:
 async def open_store(settings: Settings) -> AsyncIterator[Store]:
     async with Database.open(database_file(settings)) as db:
         store = Store(db)
+        await store.refresh()  # notes the version that is about to be read
         await store.include(
             store.servers, store.private, store.history, store.replies, store.audit, store.usage
         )

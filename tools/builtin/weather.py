@@ -41,7 +41,7 @@ async def weather_tool(forecast_url: str, geocoding_url: str) -> AsyncIterator[T
         forecasts = Service("The weather service", session, URL(forecast_url), _ADVICE)
         geocoder = Service("The weather service's place search", session, URL(geocoding_url), _ADVICE)
 
-        @tool(public=True)
+        @tool(public=True, outbound=True)
         async def get_weather(
             city: Annotated[str, Field(description="In English, like Beijing or Paris, Texas")],
             unit: Literal["celsius", "fahrenheit"] = "celsius",

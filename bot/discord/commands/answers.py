@@ -7,7 +7,7 @@ from bot.agent.turn import Confirmation
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action
 from bot.discord.outgoing.confirmations import confirmation_screen
-from bot.discord.ui.screens import Screen, follow_up
+from bot.discord.ui.screens import Screen, buttons_of, follow_up
 from bot.discord.ui.waitlist import Waitlist
 from bot.locales import Refused
 from bot.store.private import PrivateHistory
@@ -25,7 +25,7 @@ class AnswerButtons:
         if stored.label.owner_id != context.member.id:
             raise Refused("private.not_yours", asker=stored.label.owner_id)
         answer = await stored.open_for(context.viewer)
-        return Screen(answer.text, [follow_up(context.language)], answer.notes)
+        return Screen(answer.text, [follow_up(context.language), *buttons_of(answer.buttons)], answer.notes)
 
     @action("review", anyone)
     async def review(self, context: CommandContext, token: str) -> Screen:

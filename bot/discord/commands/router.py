@@ -23,8 +23,7 @@ from bot.discord.serving import Serving
 from bot.discord.ui.screens import Screen, parts_of_id, view_of
 from bot.discord.ui.waitlist import Waitlist
 from bot.locales import Refused, say
-from bot.store.audit import AuditLog
-from bot.store.servers import Servers
+from bot.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +34,10 @@ Interaction = discord.Interaction[Any]
 
 
 class Router:
-    def __init__(self, client: discord.Client, serving: Serving, members: Members, audit: AuditLog) -> None:
+    def __init__(self, client: discord.Client, serving: Serving, members: Members, store: Store) -> None:
         self._serving = serving
         self._members = members
-        self._audit = audit
+        self._store = store
         self._steps: Waitlist[Step] = Waitlist()
         self._actions: dict[str, tuple[Declaration, Handler]] = {}
         self.tree = app_commands.CommandTree(client)
@@ -52,8 +51,8 @@ class Router:
                 if declared := getattr(method, "declaration", None):
                     self._add(owner, declared, getattr(owner, name))
 
-    async def sync(self, servers: Servers) -> None:
-        await tree.sync(self.tree, servers)
+    async def sync(self) -> None:
+        await tree.sync(self.tree, self._store.servers)
 
     async def on_interaction(self, interaction: Interaction) -> None:
         if interaction.type in (discord.InteractionType.component, discord.InteractionType.modal_submit):
@@ -97,6 +96,7 @@ class Router:
         return suggestions
 
     async def _admit(self, interaction: Interaction, who: Audience) -> CommandContext:
+        await self._store.refresh()
         member = interaction.user
         if isinstance(member, discord.Member):
             if not (server := await self._serving.server(member.guild, member)):
@@ -112,7 +112,7 @@ class Router:
         )
         language = language_of(interaction)
         context = CommandContext(
-            interaction, member, server, viewer, parent, language, who, self._steps, self._audit
+            interaction, member, server, viewer, parent, language, who, self._steps, self._store.audit
         )
         if not who(context):
             raise Refused("refused.admins_only")

@@ -55,7 +55,7 @@ class Questions:
     ) -> None:
         self.confirmations: Waitlist[Confirmation] = Waitlist()
         self._agent = agent
-        self._replies, self._usage = store.replies, store.usage
+        self._replies, self._usage, self._refresh = store.replies, store.usage, store.refresh
         self._profiles = profiles
         self._members = members
         self._limit = QuestionLimit(per_minute)
@@ -133,6 +133,7 @@ class Questions:
     ) -> Screen | None:
         """The part that can be cancelled. Returns how the reply ends."""
         try:
+            await self._refresh()
             question = asked.question = await asked.prepare()
             if not question:
                 return None

@@ -12,7 +12,7 @@ from bot.agent.turn import Confirmation, Question
 from bot.discord.members import Members
 from bot.discord.outgoing.confirmations import confirmation_screen
 from bot.discord.outgoing.reply import LiveReply, Urgency
-from bot.discord.ui.screens import Screen, button, follow_up, show_answer
+from bot.discord.ui.screens import Screen, button, buttons_of, follow_up, show_answer
 from bot.discord.ui.waitlist import Waitlist
 from bot.locales import say
 
@@ -50,7 +50,8 @@ class DiscordFront:
                     reply.work(say(language, "status.private"))
                 case Answered(text, notes):
                     ephemeral = question.direct and question.place.channel_id
-                    ending = Screen(text, [follow_up(language)] if ephemeral else (), notes)
+                    controls = [follow_up(language)] if ephemeral else []
+                    ending = Screen(text, controls + buttons_of(event.buttons), notes)
                 case AnsweredPrivately():
                     stub = say(language, "private.stub", asker=question.person.id)
                     ending = Screen(stub, [show_answer(language, question.message.id)])

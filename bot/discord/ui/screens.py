@@ -10,6 +10,7 @@ import discord
 from bot.discord.ui.markdown import for_discord
 from bot.discord.ui.splitting import split
 from bot.locales import say
+from bot.store.history import Button
 
 MESSAGE_LIMIT = 2000
 
@@ -73,3 +74,7 @@ def view_of(controls: Sequence[Control]) -> Any:
         view.add_item(control)
     view.stop()
     return view
+
+
+def buttons_of(buttons: Sequence[Button]) -> list[Control]:
+    return [button(*one) for one in buttons]

@@ -33,4 +33,6 @@ def build(core: Core) -> Feature:
             await reminders.remove(one.id, OPERATOR.id)
         return [f"⏰ {await one.text.open_for(viewer)}" for one in due]
 
-    return Feature(reminder_tools(reminders), [reminders], None, on_discord, operators_due)
+    return Feature(
+        reminder_tools(reminders), [reminders], on_discord=on_discord, after_terminal_answer=operators_due
+    )

@@ -1,0 +1,1 @@
+"""Collections of documents, each with its own readers."""

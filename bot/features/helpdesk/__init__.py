@@ -1,0 +1,1 @@
+"""Channels in which every new message is a question."""

@@ -1,0 +1,1 @@
+"""Signing the bot in to MCP servers that want OAuth."""

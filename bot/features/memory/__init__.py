@@ -1,0 +1,1 @@
+"""What a person asked to have remembered, and their own time zone."""

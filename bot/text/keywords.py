@@ -1,0 +1,46 @@
+"""Keyword search with SQLite's FTS5, for documents, messages and tools alike.
+
+English words are stemmed. Chinese has no spaces, so each character and each pair of them is a word.
+"""
+
+import re
+import unicodedata
+
+from tools.text import HAN
+
+TOKENIZER = "porter unicode61 remove_diacritics 2"
+MAX_QUERY_CHARACTERS = 2000
+MAX_QUERY_TERMS = 64
+
+_HAN_RUN = re.compile(f"[{HAN}]+")
+_WORD = re.compile(r"[^\W_]+")
+_STOP_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a about am an and any are as at be been being but by can could did do does for from had has have
+        he her him his how i if in into is it its me my of on or our s she should so t than that the their
+        them then there these they this those to us was we were what when where which who whom whose why
+        will with would you your""",
+    )
+)
+
+
+def indexable(text: str) -> str:
+    """What an FTS5 table with TOKENIZER is given in place of the text."""
+    return text if text.isascii() else _HAN_RUN.sub(_singles_and_pairs, unicodedata.normalize("NFKC", text))
+
+
+def query_terms(query: str) -> list[str]:
+    """Without the small words of English, unless it has no others."""
+    terms = list(dict.fromkeys(_WORD.findall(indexable(query[:MAX_QUERY_CHARACTERS]).lower())))
+    return ([term for term in terms if term not in _STOP_WORDS] or terms)[:MAX_QUERY_TERMS]
+
+
+def match_any(terms: list[str]) -> str:
+    """For MATCH, which ranks by `bm25`. Quoted, so that no word is taken for an operator."""
+    return " OR ".join(f'"{term}"' for term in terms) or '""'
+
+
+def _singles_and_pairs(run: re.Match[str]) -> str:
+    text = run[0]
+    return f" {' '.join([*text, *map(str.__add__, text, text[1:])])} "
