@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, get_type_hints, overload
@@ -42,6 +42,7 @@ def tool(function: Function, /) -> FunctionTool: ...
 @overload
 def tool(
     *,
+    title: str | Mapping[str, str] | None = None,
     public: bool = False,
     writes: bool = False,
     outbound: bool = False,
@@ -89,7 +90,17 @@ def from_function(function: Function, traits: Json, context_type: type = ToolCon
         result = call() if inspect.iscoroutinefunction(function) else await in_thread(call)
         return await result if inspect.isawaitable(result) else result
 
+    traits = traits | {"title": _by_language(traits.get("title"))}
     return FunctionTool(function.__name__, description, schema, validate, run, function=function, **traits)
+
+
+def _by_language(title: str | Mapping[str, str] | None) -> dict[str, str]:
+    return {"": title} if isinstance(title, str) else dict(title or {})
+
+
+def _is_title(title: object) -> bool:
+    parts = [*title, *title.values()] if isinstance(title, Mapping) else [title]
+    return title is None or all(isinstance(part, str) and part.strip() for part in parts)
 
 
 def _check_definition(function: Function, traits: Json) -> None:
@@ -109,6 +120,8 @@ def _check_definition(function: Function, traits: Json) -> None:
     for trait, value in traits.items():
         if trait in ("public", "writes", "outbound"):
             wanted, fits = "True or False", isinstance(value, bool)
+        elif trait == "title":
+            wanted, fits = 'a text, or one for each language: {"en": "…", "zh-CN": "…"}', _is_title(value)
         elif trait == "timeout":
             wanted, fits = "seconds above 0", value is None or (isinstance(value, int | float) and value > 0)
         elif trait == "max_concurrent":

@@ -191,3 +191,32 @@ def test_a_validator_cannot_end_the_bot():
 
     with pytest.raises(RuntimeError, match="SystemExit"):
         check.validate({"x": 1})
+
+
+@pytest.mark.parametrize(
+    ("title", "kept"),
+    [
+        (None, {}),
+        ("Book leave", {"": "Book leave"}),
+        ({"en": "Book leave", "zh-CN": "请假"}, {"en": "Book leave", "zh-CN": "请假"}),
+    ],
+)
+def test_a_title_is_kept_by_language_and_parameters_keep_theirs(title, kept):
+    @tool(title=title)
+    def book_leave(first_day: str, days: Annotated[int, Field(title="Working days")]) -> str:
+        """Book leave."""
+
+    assert book_leave.title == kept
+    assert [part["title"] for part in book_leave.parameters["properties"].values()] == [
+        "First Day",
+        "Working days",
+    ]
+
+
+@pytest.mark.parametrize("title", ["", " ", 5, ["Book"], {"en": 5}, {"en": ""}])
+def test_a_title_that_is_no_text_is_refused(title):
+    def book_leave() -> str:
+        """Book leave."""
+
+    with pytest.raises(TypeError, match="title must be a text"):
+        tool(title=title)(book_leave)
