@@ -28,6 +28,7 @@ FEATURES = (
     "directory",
     "documents",
     "helpdesk",
+    "logins",
     "memory",
     "routines",
 )  # folders of bot/features

@@ -89,6 +89,10 @@ class Rules:
     def __iter__(self) -> Iterator[Rule]:
         return (rule for rules in self._by_subject.values() for rule in rules)
 
+    def name(self, subject: Subject) -> bool:
+        """Whether any of them names this very subject."""
+        return subject.name in self._by_subject
+
     def about(self, subject: Subject) -> list[Rule]:
         """The tool's own rules, then those of its MCP server that none of them overrides."""
         own = self._by_subject.get(subject.name, [])

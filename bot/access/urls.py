@@ -1,6 +1,7 @@
 """URLs that a person or a search gave. Any other could be made up to carry the conversation away."""
 
 import re
+from collections.abc import Callable
 from urllib.parse import unquote
 
 from tools import Tool
@@ -9,6 +10,7 @@ from tools.base import Json
 _URL = re.compile(
     r"(?:https?://|(?<![\w.-])(?=[a-z0-9-]+\.[a-z]))[^\s<>\"`|，。；！？、（）【】「」“”]+", re.I | re.A
 )
+_MASKED = re.compile(r"\]\((?=\s*<?([^\s:)]*:[^\s)>]*))")
 _ASCII_RUN = re.compile(r"[!-~]+")
 
 
@@ -26,8 +28,17 @@ def in_results(value: object) -> set[str]:
     return {_plain(result["url"]) for result in results}
 
 
+def is_given(url: str, given: set[str]) -> bool:
+    return _plain(url) in given
+
+
 def is_unknown(tool: Tool, arguments: Json, given: set[str]) -> bool:
-    return tool.url_argument is not None and _plain(str(arguments[tool.url_argument])) not in given
+    return tool.url_argument is not None and not is_given(str(arguments[tool.url_argument]), given)
+
+
+def unmasked(text: str, is_known: Callable[[str], bool]) -> str:
+    """A space after its `]` makes a masked link show where it leads."""
+    return _MASKED.sub(lambda link: link[0] if "(" not in link[1] and is_known(link[1]) else "] (", text)
 
 
 def _plain(url: str) -> str:

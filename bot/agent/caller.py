@@ -13,7 +13,7 @@ from bot.access.rules import Person
 from bot.agent.events import Result
 from bot.agent.turn import Asker, Front, Question
 from bot.store.history import Button, StoredMessage
-from tools import File, ToolContext
+from tools import File, Tool, ToolContext
 
 T = TypeVar("T")
 NoManager = Literal["none", "unlinked", "ambiguous"]
@@ -56,6 +56,7 @@ class Caller:
         self.buttons: list[Button] = []
         self.files: list[File] = []
         self.editors: dict[str, AnswerEditor] = {}  # by feature
+        self.found_tools: dict[str, Tool] = {}  # offered for the rest of the turn
         self.given_urls: set[str] = set()
         self._label = PLAIN
         self._private_locks: set[Lock] = set()

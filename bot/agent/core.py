@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from bot.agent.finder import finder_tool
 from bot.agent.gate import Gate
 from bot.agent.hooks import Hooks
 from bot.agent.profiles import Profiles
@@ -31,6 +32,7 @@ async def open_core(settings: Settings) -> AsyncIterator[Core]:
     async with open_store(settings) as store:
         hooks: list[Hooks] = []
         toolbox, runner = Toolbox(Registry([]), settings, store.servers, hooks), Runner(settings)
+        toolbox.registry.build_in([finder_tool(toolbox)])
         gate = Gate(toolbox, runner, store.audit, hooks)
         try:
             yield Core(settings, store, toolbox, Profiles(settings.timezone, hooks), gate, hooks)

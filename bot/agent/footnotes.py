@@ -1,13 +1,17 @@
 """What code, not the model, tells the asker about a turn, so that no failure can be hidden."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
+from bot.access.labels import Lock
 from bot.agent.events import Result
 from bot.agent.runner import UNSURE_CODES
 from bot.llm.types import ModelError
-from bot.locales import catalogue, say
+from bot.locales import catalogue, literal, say
 from bot.logs import incident
 from bot.store.connection import StorageError
+
+MAX_SOURCES_NAMED = 10
 
 
 def titles(language: str, names: Iterable[str]) -> str:
@@ -25,6 +29,32 @@ def about_tools(language: str, rounds: list[list[Result]]) -> list[str]:
         used = say(language, "note.used", tools=titles(language, ran))
         lines.append(" · ".join([used, *dict.fromkeys(credits)]))
     return list(dict.fromkeys(lines))
+
+
+def about_privacy(language: str, locks: list[Lock]) -> list[str]:
+    """Inside a private answer: which sources made it so."""
+
+    def source(lock: Lock) -> str:
+        if lock.kind == "channel":
+            channel_id, thread_id = lock.channel_and_thread
+            return f"<#{thread_id or channel_id}>"
+        if lock.kind == "tool":
+            return titles(language, [lock.id])
+        return say(language, f"source.{lock.kind}", name=literal(lock.id))
+
+    sources = say(language, "list.separator").join(map(source, locks[:MAX_SOURCES_NAMED]))
+    return [say(language, "note.private_because", sources=sources)] if locks else []
+
+
+@contextmanager
+def despite_storage(language: str, notes: list[str]) -> Iterator[None]:
+    """For bookkeeping after the work is done. "Try again" would invite a write a second time."""
+    try:
+        yield
+    except StorageError as error:
+        incident(error, trace=False)
+        if (note := say(language, "note.not_saved")) not in notes:
+            notes.append(note)
 
 
 def apology(language: str, error: BaseException) -> str:

@@ -12,12 +12,15 @@ from bot.access.outbound import could_leak
 from bot.agent.caller import Caller
 from bot.agent.events import Result
 from bot.agent.feature_tool import FeatureTool
+from bot.agent.footnotes import despite_storage
 from bot.agent.hooks import Approval, Hooks
 from bot.agent.runner import Runner, error_content
 from bot.agent.toolbox import Toolbox
 from bot.agent.turn import Confirmation
 from bot.llm.types import Call
+from bot.logs import incident
 from bot.store.audit import AuditLog
+from bot.store.connection import StorageError
 from tools import Tool, ToolError
 from tools.base import Json
 
@@ -84,13 +87,19 @@ class Gate:
     async def run(self, caller: Caller, decision: Decision) -> Result:
         """Audits first, so that nothing runs unrecorded, even if the process dies meanwhile."""
         tool, call = decision.tool, decision.call
-        row_id = await self._record(caller, tool, call, decision.read, "STARTED")
+        try:
+            row_id = await self._record(caller, tool, call, decision.read, "STARTED")
+        except StorageError as error:
+            incident(error, trace=False)
+            return _failed(
+                call, tool, ToolError("It did not run, as it could not be recorded.", "NOT_RECORDED")
+            )
         caller.take(caller.viewer.label_of_results(tool))
         began = time.monotonic()
         result = await self._runner.run(caller, tool, call, decision.arguments)
-        await self._audit.amend(
-            row_id, result.code or "OK", round((time.monotonic() - began) * 1000), result.returned
-        )
+        ms = round((time.monotonic() - began) * 1000)
+        with despite_storage(caller.language, caller.notes):
+            await self._audit.amend(row_id, result.code or "OK", ms, result.returned)
         return result
 
     async def _pass(self, caller: Caller, call: Call, read: Label, choice: str, position: int) -> Result:
@@ -105,13 +114,15 @@ class Gate:
                 await _confirm(caller, decision)
             if decision.approval:
                 heard = await decision.approval.request(decision.given, read)
-                await self._record(caller, tool, call, read, "PENDING")
+                with despite_storage(caller.language, caller.notes):
+                    await self._record(caller, tool, call, read, "PENDING")
                 return Result(
                     call, tool, json.dumps({"pending": True} | heard, ensure_ascii=False), pending=True
                 )
         except ToolError as refusal:
-            await self._record(caller, tool, call, read, refusal.code)
-            return Result(call, tool, error_content(refusal), refusal.code)
+            with despite_storage(caller.language, caller.notes):
+                await self._record(caller, tool, call, read, refusal.code)
+            return _failed(call, tool, refusal)
         return await self.run(caller, decision)
 
     def _tool(self, caller: Caller, call: Call) -> Tool | None:
@@ -131,6 +142,10 @@ class Gate:
             arguments = json.dumps(call.arguments, ensure_ascii=False)[:MAX_QUOTED_CHARACTERS]
         name, label = tool.name if tool else "", Label.of(*channels) if arguments else Label()
         return await self._audit.record(caller.place, caller.person.id, name, outcome, arguments, label)
+
+
+def _failed(call: Call, tool: Tool | None, error: ToolError) -> Result:
+    return Result(call, tool, error_content(error), error.code)
 
 
 async def _confirm(caller: Caller, decision: Decision) -> None:

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from bot.access import urls
-from bot.agent import footnotes, prompt
+from bot.agent import finder, footnotes, prompt
 from bot.agent.caller import Caller
 from bot.agent.core import Core
 from bot.agent.events import (
@@ -21,7 +21,7 @@ from bot.agent.events import (
 )
 from bot.agent.history import History, past_calls
 from bot.agent.hooks import Briefing
-from bot.agent.toolbox import Offer
+from bot.agent.toolbox import MAX_OFFERED, Offer
 from bot.agent.turn import Front, Question
 from bot.llm.model import Exchange, Model
 from bot.llm.types import ModelError, Reply, Said
@@ -79,9 +79,11 @@ class Agent:
         finally:
             _log_turn(turn, outcome, began)
             day = self._profiles.server_day(question.server)
-            await self._usage.spend(question.server.id, question.person.id, day, turn.exchange.usage)
+            with footnotes.despite_storage(language, caller.notes):
+                await self._usage.spend(question.server.id, question.person.id, day, turn.exchange.usage)
         answer = await _finished(turn, _joined(turn.text, apology))
-        await self._history.keep(question, caller, answer, turn.text if failure else None)
+        with footnotes.despite_storage(language, answer.notes):
+            await self._history.keep(question, caller, answer, turn.text if failure else None)
         shown = answer.text if answer.shown is None else answer.shown
         yield Answered(shown, answer.notes, turn.exchange.usage, failure, answer.buttons, answer.files)
 
@@ -90,6 +92,9 @@ class Agent:
         offer = self._toolbox.offer(question.server, question.viewer)
         history = await self._history.recall(question, caller)
         briefing = Briefing()
+        if offer.findable:
+            briefing.system.append(finder.hint(offer))
+            offer = offer._replace(locked=[])  # hundreds of names would cost more than they help
         for hooks in self._hooks:
             await hooks.brief(question, caller, briefing)
         exchange = self._model.begin(prompt.build(question, caller, offer, history, briefing))
@@ -99,6 +104,7 @@ class Agent:
         """Calls tools until the model has what it needs. The answer grows in `turn.text`."""
         caller, exchange, plan = turn.caller, turn.exchange, self._plan(turn.question, turn.offer)
         for number, (choice, tools) in enumerate(plan, 1):
+            tools = [*tools, *caller.found_tools.values()][:MAX_OFFERED]
             earlier, text, reply = turn.text, "", Reply("", [])
             async with aclosing(exchange.stream(tools, choice)) as stream:
                 async for piece in stream:
@@ -126,7 +132,7 @@ class Agent:
         """Each request's tool choice and tools. A forced choice binds the first only, and unlocks nothing."""
         choice = question.tool_choice or self._settings.tool_choice
         usual = ("none" if choice == "none" else "auto", offer.offered)
-        forced = [tool for tool in offer.offered + offer.left_out if tool.name == choice]
+        forced = [tool for tool in offer.usable if tool.name == choice]
         first = (choice, forced or offer.offered) if forced or choice == "required" else usual
         return [first, *(usual for _ in range(1, self._settings.max_rounds)), ("none", offer.offered)]
 
@@ -143,6 +149,7 @@ async def _finished(turn: _Turn, text: str) -> Answer:
         *caller.notes,
         *(say(language, key) for key in turn.exchange.notes),
         *footnotes.about_tools(language, caller.rounds),
+        *footnotes.about_privacy(language, caller.private_because if caller.place.channel_id else []),
     ]
     return Answer(
         text,
@@ -159,6 +166,13 @@ async def _finished(turn: _Turn, text: str) -> Answer:
 def _shown(caller: Caller, text: str) -> str:
     for editor in caller.editors.values():
         text = editor.shown(text)
+    if caller.label.restricted and "](" in text:
+        results = [result for results in caller.rounds for result in results]
+        echoed = " ".join(result.call.raw_arguments for result in results)
+        given = " ".join(result.content for result in results if not result.code)
+        text = urls.unmasked(
+            text, lambda url: urls.is_given(url, caller.given_urls) or (url in given and url not in echoed)
+        )
     return text
 
 

@@ -14,15 +14,25 @@ from bot.store.servers import Server, Servers
 from tools import Tool
 from tools.registry import Registry
 
+MAX_WITHOUT_SEARCH = 40
 MAX_OFFERED = 128  # providers refuse a request with more
+FINDER = "find_tools"
 
 
 class Offer(NamedTuple):
     """One person's tools at one place."""
 
-    offered: list[Tool]
-    left_out: list[Tool]  # allowed, but past MAX_OFFERED
+    offered: list[Tool]  # in every request
+    findable: list[Tool]  # allowed, and offered once the model has found them
     locked: list[Tool]
+
+    @property
+    def usable(self) -> list[Tool]:
+        return self.offered + self.findable
+
+    @property
+    def left_out(self) -> list[Tool]:
+        return self.findable
 
 
 class Toolbox:
@@ -68,7 +78,16 @@ class Toolbox:
         allowed: list[Tool] = []
         locked: list[Tool] = []
         hidden = {name for hooks in self._hooks for name in hooks.hidden_tools(server, viewer)}
-        for tool in self.tools(server, viewer.person).values():
-            if tool.name not in hidden:
-                (allowed if viewer.may_use(tool) else locked).append(tool)
-        return Offer(allowed[:MAX_OFFERED], allowed[MAX_OFFERED:], locked)
+        tools, verdicts = self.tools(server, viewer.person), {}
+        for tool in tools.values():
+            if tool.name not in hidden and tool.name != FINDER:
+                # Tools with no rule of their own are decided alike, and there may be hundreds.
+                alike = tool.name if server.rules.name(tool) else (tool.mcp_server, tool.public)
+                if alike not in verdicts:
+                    verdicts[alike] = viewer.may_use(tool)
+                (allowed if verdicts[alike] else locked).append(tool)
+        if len(allowed) <= MAX_WITHOUT_SEARCH or not viewer.may_use(tools[FINDER]):
+            return Offer(allowed[:MAX_OFFERED], allowed[MAX_OFFERED:], locked)
+        builtin = self.registry.tools(extensions=False)
+        offered = [tool for tool in allowed if tool.name in builtin]
+        return Offer([*offered, tools[FINDER]], allowed[len(offered) :], locked)

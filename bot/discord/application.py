@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import discord
@@ -14,13 +16,22 @@ DISCORD_FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
 PORTAL = "https://discord.com/developers/applications"
 PATIENCE_S = 30
 PERMISSIONS = discord.Permissions(
-    view_channel=True, send_messages=True, send_messages_in_threads=True, read_message_history=True
+    view_channel=True,
+    send_messages=True,
+    send_messages_in_threads=True,
+    read_message_history=True,
+    attach_files=True,
 )
 
 
 def is_transient(failure: BaseException) -> bool:
     """Whether the same call may work later."""
     return not isinstance(failure, discord.HTTPException) or failure.status >= 500 or failure.status == 429
+
+
+def discord_proxy() -> str | None:
+    """discord.py ignores HTTPS_PROXY and NO_PROXY."""
+    return None if proxy_bypass(urlsplit(discord.http.Route.BASE).netloc) else getproxies().get("https")
 
 
 class LoginError(Exception):
@@ -95,7 +106,7 @@ async def _logged_in(token: str) -> AsyncIterator[discord.Client]:
     """A client of its own, as intents must be known before the real one is made."""
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     try:
-        async with discord.Client(intents=discord.Intents(guilds=True)) as client:
+        async with discord.Client(intents=discord.Intents(guilds=True), proxy=discord_proxy()) as client:
             async with asyncio.timeout(PATIENCE_S):
                 await client.login(token)
             yield client

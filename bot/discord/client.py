@@ -11,7 +11,7 @@ from bot.agent.core import Core
 from bot.agent.loop import Agent
 from bot.background import Chore, spawn
 from bot.clock import id_at
-from bot.discord.application import Application
+from bot.discord.application import Application, discord_proxy
 from bot.discord.commands.builtin import builtin_commands
 from bot.discord.commands.router import Router
 from bot.discord.incoming.inbox import Inbox
@@ -44,6 +44,7 @@ class Bot(discord.AutoShardedClient):
             member_cache_flags=discord.MemberCacheFlags.none(),
             chunk_guilds_at_startup=False,
             max_messages=None,
+            proxy=discord_proxy(),
             http_trace=pacer.trace,
             **options,
         )
