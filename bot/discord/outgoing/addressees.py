@@ -1,0 +1,127 @@
+"""Someone who asked for something earlier, and the place where they asked, as both are now."""
+
+import time
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+import discord
+
+from bot.access.rules import Place
+from bot.access.viewer import Viewer
+from bot.discord.members import UNKNOWN_CHANNEL, Members
+from bot.discord.outgoing.notices import Notices
+from bot.discord.places import is_hidden, place_of
+from bot.discord.serving import Serving
+from bot.store.servers import Server, Servers
+from bot.timer import TryLater
+
+MEMBER_TRUSTED_S = 10
+
+
+class Gone(Exception):
+    """What was asked for can no longer be done for this person at this place."""
+
+    def __init__(self, cause: Literal["not_served", "left", "shut_out", "channel_deleted"]) -> None:
+        self.cause = cause
+
+
+@dataclass(frozen=True)
+class Addressee:
+    server: Server
+    member: discord.Member
+    viewer: Viewer
+    parent: discord.abc.GuildChannel | None = None  # whose permissions hold; None in a DM, or if hidden
+    thread: discord.Thread | None = None
+
+    @property
+    def place(self) -> Place:
+        return self.viewer.place
+
+    @property
+    def bot_may_write(self) -> bool:
+        """Asked first, as Discord bans an address that is refused too often."""
+        if not self.parent:
+            return not self.place.channel_id
+        return may_write(self.member.guild.me, self.parent, self.place.in_thread)
+
+
+def may_write(member: discord.Member, parent: discord.abc.GuildChannel, in_thread: bool) -> bool:
+    rights = parent.permissions_for(member)
+    return rights.view_channel and (rights.send_messages_in_threads if in_thread else rights.send_messages)
+
+
+class Addressees:
+    """Its methods raise Gone, or TryLater if Discord cannot tell right now."""
+
+    def __init__(
+        self, client: discord.Client, servers: Servers, serving: Serving, members: Members, notices: Notices
+    ) -> None:
+        self._client = client
+        self._servers = servers
+        self._serving = serving
+        self._members = members
+        self._notices = notices
+        self._fetched: OrderedDict[tuple[int, int], tuple[float, discord.Member]] = OrderedDict()
+
+    async def member(
+        self, server_id: int, user_id: int, as_of: float | None = None
+    ) -> tuple[Server, discord.Member]:
+        """`as_of` is a Unix time: roles that were fetched since then, and a moment ago, will do."""
+        guild, known = self._client.get_guild(server_id), self._servers.known.get(server_id)
+        if (not guild or guild.unavailable) and known and known.served:
+            raise TryLater
+        if not guild or not (server := await self._serving.server(guild)):
+            raise Gone("not_served")
+        fetched, key, now = self._fetched, (server_id, user_id), time.time()
+        while fetched and next(iter(fetched.values()))[0] < now - MEMBER_TRUSTED_S:
+            fetched.popitem(last=False)
+        if as_of is not None and key in fetched and fetched[key][0] >= as_of:
+            return server, fetched[key][1]
+        async with self._notices.spare_call():
+            member = await self._members.fetch(server_id, user_id)
+        fetched.pop(key, None)
+        if not member:
+            raise Gone("left")
+        fetched[key] = (time.time(), member)
+        return server, member
+
+    async def find(self, place: Place, user_id: int, as_of: float | None = None) -> Addressee:
+        """Of a place that is hidden from the bot nothing is known, so it passes for one that they cannot read."""
+        server, member = await self.member(place.server_id, user_id, as_of)
+        if not place.channel_id:
+            return Addressee(server, member, self._members.viewer(server, member, place))
+        if not (parent := member.guild.get_channel(place.channel_id)):
+            raise Gone("channel_deleted")
+        rights, thread = parent.permissions_for(member), None
+        if not is_hidden(parent):
+            if not rights.view_channel:
+                raise Gone("shut_out")
+            if place.in_thread:
+                thread = await self._thread(member, place.conversation_id, rights.manage_threads)
+        if is_hidden(parent) or (place.in_thread and not thread):
+            place = Place(
+                server.id, place.conversation_id, parent.id, parent.category_id or 0, place.in_thread
+            )
+            return Addressee(server, member, self._members.viewer(server, member, place, reads_here=False))
+        place = place_of(thread or parent, parent)
+        viewer = self._members.viewer(server, member, place, rights.read_message_history)
+        return Addressee(server, member, viewer, parent, thread)
+
+    async def _thread(self, member: discord.Member, thread_id: int, sees_all: bool) -> discord.Thread | None:
+        """None for a private thread that the bot is not in."""
+        with suppress(discord.Forbidden):
+            try:
+                if not (thread := member.guild.get_thread(thread_id)):
+                    async with self._notices.spare_call():
+                        fetched = await member.guild.fetch_channel(thread_id)
+                    assert isinstance(fetched, discord.Thread)
+                    thread = fetched
+                if thread.is_private() and not sees_all:
+                    async with self._notices.spare_call():
+                        await thread.fetch_member(member.id)
+            except discord.NotFound as error:
+                raise Gone("channel_deleted" if error.code == UNKNOWN_CHANNEL else "shut_out") from None
+            return thread
+        return None
