@@ -4,7 +4,8 @@ import asyncio
 import json
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from bot.access import urls
 from bot.access.labels import Label
@@ -43,6 +44,12 @@ class Decision:
     approval: Approval | None  # then it does not run yet
 
 
+class _Round(NamedTuple):
+    read: Label
+    choice: str
+    requests: dict[str, asyncio.Task[Result]]  # the calls that ask for an approval
+
+
 class Gate:
     def __init__(self, toolbox: Toolbox, runner: Runner, audit: AuditLog, hooks: Sequence[Hooks]) -> None:
         self._hooks = hooks
@@ -52,10 +59,10 @@ class Gate:
 
     async def run_round(self, caller: Caller, calls: list[Call], choice: str = "auto") -> list[Result]:
         """Takes the calls through both steps, side by side. A failure comes back as a result."""
-        read = caller.label
+        this_round = _Round(caller.label, choice, {})
         async with asyncio.TaskGroup() as group:
             passes = [
-                group.create_task(self._pass(caller, call, read, choice, position))
+                group.create_task(self._pass(caller, call, this_round, position))
                 for position, call in enumerate(calls)
             ]
         results = [done.result() for done in passes]
@@ -102,7 +109,8 @@ class Gate:
             await self._audit.amend(row_id, result.code or "OK", ms, result.returned)
         return result
 
-    async def _pass(self, caller: Caller, call: Call, read: Label, choice: str, position: int) -> Result:
+    async def _pass(self, caller: Caller, call: Call, this_round: _Round, position: int) -> Result:
+        read, choice, requests = this_round
         tool = self._tool(caller, call)
         try:
             if tool and choice == "none":
@@ -110,6 +118,10 @@ class Gate:
             if position >= MAX_CALLS_IN_A_ROUND:
                 raise ToolError(f"At most {MAX_CALLS_IN_A_ROUND} calls run in one round.", "RATE_LIMITED")
             decision = await self.decide(caller, call, read)
+            if decision.approval and (task := asyncio.current_task()):
+                first = requests.setdefault(json.dumps([call.name, decision.given], sort_keys=True), task)
+                if first is not task:  # one form, and one request
+                    return replace(await first, call=call)
             if decision.needs_click:
                 await _confirm(caller, decision)
             if decision.approval:

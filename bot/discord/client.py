@@ -19,9 +19,12 @@ from bot.discord.incoming.questions import Questions
 from bot.discord.incoming.recorder import Recorder
 from bot.discord.members import Members
 from bot.discord.outgoing import recovery
+from bot.discord.outgoing.addressees import Addressees
+from bot.discord.outgoing.notices import Notices
 from bot.discord.outgoing.pacing import Pacer, uncancellable
 from bot.discord.parts import DiscordCore, DiscordPart, OnDiscord
 from bot.discord.serving import Serving
+from bot.timer import Timer
 
 TIDY_EVERY_S = 3600
 
@@ -55,12 +58,14 @@ class Bot(discord.AutoShardedClient):
         questions = Questions(agent, store, core.profiles, members, settings.questions_per_minute)
         inbox = Inbox(self, serving, recorder, questions, members, core.toolbox, store, pacer)
         router = Router(self, serving, members, store)
-        shared = DiscordCore(self, serving, members, recorder, questions, pacer)
+        timer, notices = Timer(), Notices(self, pacer, store.private)
+        addressees = Addressees(self, store.servers, serving, members, notices)
+        shared = DiscordCore(self, serving, members, recorder, questions, pacer, timer, notices, addressees)
         own = DiscordPart(
             builtin_commands(core, shared),
             # In this order: a turn is stopped before its rows are erased.
             [questions, inbox, recorder, serving, router],
-            [Chore(serving.tidy, TIDY_EVERY_S)],
+            [Chore(serving.tidy, TIDY_EVERY_S), Chore(timer.run)],
         )
         self.tree = router.tree  # where discord.py's test tools look for it
         self.chores: list[Chore] = []

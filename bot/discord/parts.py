@@ -9,8 +9,11 @@ from bot.background import Chore
 from bot.discord.incoming.questions import Questions
 from bot.discord.incoming.recorder import Recorder
 from bot.discord.members import Members
+from bot.discord.outgoing.addressees import Addressees
+from bot.discord.outgoing.notices import Notices
 from bot.discord.outgoing.pacing import Pacer
 from bot.discord.serving import Serving
+from bot.timer import Timer
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,9 @@ class DiscordCore:
     recorder: Recorder
     questions: Questions
     pacer: Pacer
+    timer: Timer
+    notices: Notices
+    addressees: Addressees
 
 
 @dataclass(frozen=True)
