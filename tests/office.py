@@ -213,6 +213,9 @@ class Office(Stage):
     async def admin(self, path, where=None, **values):
         return await self.command(self.owner, path, where, **values)
 
+    async def admin_confirms(self, path, where=None, **values):
+        return await self.push(self.owner, await self.admin(path, where, **values), "Confirm")
+
     async def push(self, person, post, label):
         return await self._response(await self.click(person, post, label))
 

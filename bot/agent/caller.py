@@ -57,6 +57,7 @@ class Caller:
         self.files: list[File] = []
         self.editors: dict[str, AnswerEditor] = {}  # by feature
         self.found_tools: dict[str, Tool] = {}  # offered for the rest of the turn
+        self.saw_file = False  # an earlier message's file is in its prompt
         self.given_urls: set[str] = set()
         self._label = PLAIN
         self._private_locks: set[Lock] = set()

@@ -39,11 +39,11 @@ async def test_a_later_round_builds_on_an_earlier_one(office):
     ("name", "arguments", "code", "line"),
     [
         ("made_up_name", {}, "UNKNOWN_TOOL", "a tool that does not exist"),
-        ("calculate", '{"expression": "1+', "INVALID_ARGUMENTS", "Calculator could not use"),
-        ("calculate", {"formula": "1+1"}, "INVALID_ARGUMENTS", "Calculator could not use"),
-        ("calculate", "[1]", "INVALID_ARGUMENTS", "Calculator could not use"),
-        ("search_employee", {"query": "Bo"}, "PERMISSION_DENIED", "Staff search is not available"),
-        ("get_weather", {"city": "Xyzzyville"}, "CITY_NOT_FOUND", "Weather could not find"),
+        ("calculate", '{"expression": "1+', "INVALID_ARGUMENTS", "Calculator: I filled in"),
+        ("calculate", {"formula": "1+1"}, "INVALID_ARGUMENTS", "Calculator: I filled in"),
+        ("calculate", "[1]", "INVALID_ARGUMENTS", "Calculator: I filled in"),
+        ("search_employee", {"query": "Bo"}, "PERMISSION_DENIED", "Staff search: you can't"),
+        ("get_weather", {"city": "Xyzzyville"}, "CITY_NOT_FOUND", "Weather: I could not find"),
     ],
 )
 async def test_a_bad_call_is_told_to_model_and_person_and_spoils_nothing(
