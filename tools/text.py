@@ -1,5 +1,6 @@
 """Small things done to text, which tools and the bot both need."""
 
+import codecs
 import re
 from collections.abc import Iterable
 
@@ -7,15 +8,37 @@ HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Chinese charact
 SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "ollama", and also a word
 BYTES_PER_TOKEN = 4  # of UTF-8
 
+# Files that go by these names hold characters that Python knows only under the wider ones.
+_AS_WINDOWS_WRITES = {
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "big5": "big5hkscs",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}
+
 has_han = re.compile(f"[{HAN}]").search
 
 
-def decode(data: bytes) -> str | None:
-    """None for what is no text. With more encodings to choose from, Windows-1252 is misread."""
-    from charset_normalizer import from_bytes
+def encoding_of(data: bytes) -> str:
+    """Certain for Unicode, whose names start with "utf". Any other is a guess."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if decode(data, "utf-8") is not None:  # the detector agrees, but takes seconds over a large file
+        return "utf-8"
+    from chardetng_py import detect
 
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best()
-    return None if best is None else str(best)
+    return detect(data)
+
+
+def decode(data: bytes, encoding: str = "") -> str | None:
+    """None for what is no text. Raises LookupError if there is no such encoding."""
+    name = codecs.lookup(encoding or encoding_of(data)).name
+    try:
+        text = data.decode(_AS_WINDOWS_WRITES.get(name, name))
+    except UnicodeError:
+        return None
+    return None if "\0" in text else text.removeprefix("\ufeff")
 
 
 def shorten(text: str, limit: int | None = None) -> str:

@@ -1,17 +1,34 @@
-"""Time zones by their IANA names, in any case."""
+"""Time zones by their IANA names or their cities, in any case."""
 
 from functools import cache
 from zoneinfo import available_timezones
 
 _CHINA = ("beijing", "asia/beijing", "china", "北京", "北京时间", "上海", "中国")
-ALIASES = dict.fromkeys(_CHINA, "Asia/Shanghai") | {"香港": "Asia/Hong_Kong", "台北": "Asia/Taipei"}
+_ALIASES = dict.fromkeys(_CHINA, "Asia/Shanghai") | {"香港": "Asia/Hong_Kong", "台北": "Asia/Taipei"}
+_REGIONS = ("Africa/", "America/", "Asia/", "Atlantic/", "Australia/", "Europe/", "Indian/", "Pacific/")
 
 
 @cache
 def zone_names() -> dict[str, str]:
     """By the name in lower case. Reads hundreds of files the first time."""
-    return {name.lower(): name for name in sorted(available_timezones())} | ALIASES
+    return {name.lower(): name for name in sorted(available_timezones())} | _ALIASES
 
 
 def zone_named(typed: str) -> str | None:
-    return zone_names().get(typed.strip().lower().replace(" ", "_"))
+    return zone_names().get(_key(typed)) or zone_of_place(typed)
+
+
+def zone_of_place(typed: str) -> str | None:
+    """Takes no abbreviation but UTC: the zone called EST is an hour off New York all summer."""
+    return _places().get(_key(typed))
+
+
+@cache
+def _places() -> dict[str, str]:
+    names = [name for name in zone_names().values() if "/" in name or name.istitle() or name == "UTC"]
+    cities = {name.rpartition("/")[2].lower(): name for name in names if name.startswith(_REGIONS)}
+    return cities | {name.lower(): name for name in names} | _ALIASES
+
+
+def _key(typed: str) -> str:
+    return "_".join(typed.lower().split())

@@ -4,12 +4,11 @@ import asyncio
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from datetime import timezone as fixed_offset
-from functools import cache
 from zoneinfo import ZoneInfo
 
 from tools.base import ToolContext, ToolError
 from tools.decorator import tool
-from tools.zones import ALIASES, zone_names
+from tools.zones import zone_of_place
 
 # strftime would follow the machine's locale.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -43,15 +42,6 @@ def _find_zone(name: str) -> tzinfo:
     if match := _OFFSET.fullmatch(name):
         sign, hours, minutes = match.groups("0")
         return fixed_offset(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
-    if key := _zones_by_name().get(name):
+    if key := zone_of_place(name):
         return ZoneInfo(key)
     raise ToolError("No such time zone. Give an IANA name, such as America/New_York.", "UNKNOWN_TIMEZONE")
-
-
-@cache
-def _zones_by_name() -> dict[str, str]:
-    # Abbreviations stay out: the zone called EST is an hour off New York all summer.
-    keys = [key for key in zone_names().values() if "/" in key or key.istitle()]
-    regions = ("Africa/", "America/", "Asia/", "Australia/", "Europe/", "Pacific/")
-    cities = {key.rpartition("/")[2].lower(): key for key in keys if key.startswith(regions)}
-    return cities | {key.lower(): key for key in keys} | ALIASES
