@@ -49,7 +49,9 @@ class Endpoint:
         is_main_server: bool = False,
         quirks: frozenset[Quirk] = frozenset(),
     ) -> Self:
-        client = await asyncio.to_thread(_client, base_url, key, is_main_server)  # reads the CA certificates
+        client = await asyncio.to_thread(
+            make_client, base_url, key, is_main_server
+        )  # reads the CA certificates
         await anyio.sleep(0)  # loads anyio's backend, as the first request would have to
         return cls(client, model, extra_body, quirks)
 
@@ -57,7 +59,7 @@ class Endpoint:
         await self._client.close()
 
     async def model_names(self, seconds: float) -> list[str]:
-        with _failures():
+        with as_failures():
             async with asyncio.timeout(seconds):
                 listing: Any = await self._client.get("/models", cast_to=object)
         try:
@@ -67,7 +69,7 @@ class Endpoint:
 
     async def events(self, path: str, content: bytes, watchdog: Watchdog) -> AsyncGenerator[list[Json]]:
         """The events of each network read, as plain dicts."""
-        with _failures(), contextlib.ExitStack() as cleanup:
+        with as_failures(), contextlib.ExitStack() as cleanup:
             cleanup.callback(watchdog.stop)
             watchdog.heard()
             post = self._client.post(path, content=content, cast_to=httpx2.Response, stream=True)
@@ -84,7 +86,7 @@ class Endpoint:
                     yield decoder.end()
 
 
-def _client(base_url: str, key: str, is_main_server: bool) -> openai.AsyncOpenAI:
+def make_client(base_url: str, key: str, is_main_server: bool) -> openai.AsyncOpenAI:
     key = key or "none"  # the package wants one, and would look for OPENAI_API_KEY
     headers: dict[str, Any] = {}
     if not is_main_server:  # what the package finds in OPENAI_* variables is not for this one
@@ -160,7 +162,7 @@ def _parsed(payload: bytes) -> Json:
 
 
 @contextlib.contextmanager
-def _failures() -> Iterator[None]:
+def as_failures() -> Iterator[None]:
     """Causes are cut off, as their texts would reach the log with a traceback."""
     try:
         yield

@@ -1,4 +1,4 @@
-"""CPU and memory of the model client, beside other ways to read a stream: python -m tests.llm.benchmark"""
+"""CPU and memory of the model client, beside other ways to read a stream: python -m bench.model"""
 
 import asyncio
 import json
