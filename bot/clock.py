@@ -3,7 +3,25 @@
 import time
 
 DAY_S = 86_400
+MAX_AHEAD_S = 300
 _EPOCH_MS = 1_420_070_400_000
+
+_discord_offset: float | None = None  # Discord's time is at least the monotonic clock's plus this
+
+
+def note_discord_time(unix_time: float) -> None:
+    global _discord_offset
+    offset = unix_time - time.monotonic()
+    _discord_offset = offset if _discord_offset is None else max(offset, _discord_offset)
+
+
+def now() -> float:
+    """For whatever erases by age: this machine's time, unless that is far ahead of Discord's."""
+    own = time.time()
+    if _discord_offset is None:
+        return own
+    at_discord = time.monotonic() + _discord_offset
+    return own if own - at_discord <= MAX_AHEAD_S else at_discord
 
 
 def id_at(unix_time: float) -> int:
@@ -11,7 +29,7 @@ def id_at(unix_time: float) -> int:
 
 
 def id_days_ago(days: float) -> int:
-    return id_at(time.time() - days * DAY_S)
+    return id_at(now() - days * DAY_S)
 
 
 def time_of(snowflake: int) -> float:

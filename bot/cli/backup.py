@@ -3,20 +3,21 @@
 from argparse import Namespace
 from pathlib import Path
 
-from bot.store.database import Database
+from bot.store.files import back_up
 from bot.store.store import database_file
-from bot.terminal.session import Stop, load_settings
+from bot.terminal.session import Stop, load_settings, require_database
 
 
 async def main(options: Namespace) -> int:
-    settings = load_settings()
-    source, target = settings.database_path, Path(options.file)
-    if not source.exists():
-        raise Stop(f"There is no database at {source}. Run this in the bot's folder, or set DATABASE_PATH.")
-    async with Database.open(database_file(settings)) as db:
-        try:
-            await db.back_up(target)
-        except OSError as error:
-            raise Stop(f"Cannot write {target}: {error.strerror}") from None
-    print(f"Copied {source} to {target}.")
+    settings, target = load_settings(), Path(options.file)
+    require_database(settings)
+    if target.exists():
+        raise Stop(f"Cannot write {target}: File exists")
+    try:
+        back_up(database_file(settings), target)
+    except OSError as error:
+        raise Stop(f"Cannot write {target}: {error.strerror}") from None
+    print(f"Copied {settings.database_path} to {target}.")
+    if settings.database_key:
+        print("It opens only with DATABASE_KEY. Keep a copy of the key, apart from the backup.")
     return 0

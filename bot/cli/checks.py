@@ -10,7 +10,7 @@ from bot.config.settings import Settings
 from bot.discord.application import PORTAL, Application, LoginError, inspect_token
 from bot.llm.model import Exchange, Model
 from bot.llm.types import Failure, ModelError, ModelUnavailable, Prompt, Reply
-from bot.store.database import DatabaseRefused
+from bot.store.files import DatabaseRefused
 from bot.terminal.front import printable
 from bot.terminal.session import Stop
 from tools import ToolContext, ToolError

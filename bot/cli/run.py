@@ -6,8 +6,11 @@ from pathlib import Path
 
 from bot.app import open_app
 from bot.config.settings import read_variables
-from bot.store.database import sole_bot
+from bot.store.files import encrypt, sole_bot
+from bot.store.store import database_file
 from bot.terminal.session import MISUSED, Stop, load_settings
+
+log = logging.getLogger(__name__)
 
 
 async def main(options: Namespace) -> int:
@@ -20,7 +23,10 @@ async def main(options: Namespace) -> int:
     from bot.llm.model import open_model
 
     with sole_bot(settings.database_path):
+        if encrypt(database_file(settings)):
+            log.info("Encrypted the database with DATABASE_KEY. Earlier backups are still plain")
         async with open_app(settings, read_variables(), Path.cwd()) as app, open_model(settings) as model:
+            await app.core.store.erase.resume()
             if "__" not in settings.tool_choice:  # an MCP server's tools come later
                 app.core.toolbox.check_choice(settings.tool_choice)
             try:

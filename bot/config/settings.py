@@ -41,6 +41,12 @@ def _secret(text: str) -> str:
     return text
 
 
+def _database_key(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", text):
+        raise ValueError("must be 64 hex digits (0-9, a-f), as `deskhand setup` makes them. Copy it again")
+    return text
+
+
 def _web_address(url: str) -> str:
     with suppress(ValueError):  # its text would quote the URL
         parts = urlsplit(url)
@@ -115,6 +121,7 @@ class Settings(BaseModel):
     tool_timeout: Seconds = 5
     model_timeout: Seconds = 60
     database_path: Annotated[Path, BeforeValidator(_path)] = Path("deskhand.db")
+    database_key: Annotated[str, AfterValidator(_database_key)] = Field("", repr=False)
     server_ids: Ids = ()
     plugin_server_ids: Ids = ()
     questions_per_minute: int = Field(12, ge=1)
@@ -136,6 +143,7 @@ class Settings(BaseModel):
     def secrets(self) -> list[str]:
         """What must never reach a log."""
         found = [self.discord_token, self.openai_api_key, self.fallback_api_key, self.embedding_api_key]
+        found.append(self.database_key)
         urls = (self.openai_base_url, self.fallback_base_url, self.embedding_base_url, self.searxng_url)
         for url in filter(None, (*urls, self.weather_api_url, self.geocoding_api_url)):
             parts = urlsplit(url)

@@ -26,6 +26,11 @@ class Serving:
         self._read_at = time.monotonic()
         self._listed = listed
 
+    @property
+    def serves_several(self) -> bool:
+        """Then an answer by DM names the server that it is filed under."""
+        return sum(server.served for server in self._store.servers.known.values()) > 1
+
     async def save_listed(self) -> None:
         for server_id in self._listed:  # in this order, as the first gets the plugins
             if server_id not in self._store.servers.known:

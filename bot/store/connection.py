@@ -1,7 +1,8 @@
 """The one way to connect to the database, for the bot and for its child processes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # sqlcipher3 has the same interface, and no types
@@ -23,13 +24,28 @@ class DatabaseFile:
     """All that it takes to connect. A child process is sent `asdict` of it, on its standard input."""
 
     path: str
+    key: str = field(default="", repr=False)  # 64 hex digits; empty for a plain file
 
-    def connect(self) -> Connection:
+    @property
+    def raw_key(self) -> str:
+        """As SQLCipher takes it."""
+        return f"x'{self.key}'" if self.key else ""
+
+    def connect(self, *, read_only: bool = False, timeout_s: float = BUSY_TIMEOUT_S) -> Connection:
         """Each statement commits by itself, unless it follows a BEGIN."""
-        connection = sqlite3.connect(self.path, isolation_level=None, timeout=BUSY_TIMEOUT_S)
+        uri = Path(self.path).absolute().as_uri() + ("?mode=ro" if read_only else "")
+        connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=timeout_s)
         try:
+            connection.execute("PRAGMA cipher_log_level = NONE")  # it would print to stderr
+            if self.key:
+                connection.execute(f'PRAGMA key = "{self.raw_key}"')
             connection.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
         except StorageError:
             connection.close()
             raise
         return connection
+
+
+def error_name(error: BaseException) -> str:
+    """SQLite's name for it, such as SQLITE_BUSY."""
+    return str(getattr(error, "sqlite_errorname", ""))

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from bot.access.labelled import Labelled
 from bot.store.database import Database
 
-BATCH = 1000  # rows in one statement: answers are committed in between
+BATCH = 500  # rows in one statement: answers are committed in between
 
 # Conditions for a Table.
 LISTED = "IN (SELECT value FROM json_each(:ids))"
@@ -15,6 +16,16 @@ IN_SERVER = "server_id = :server"
 IN_CHANNELS = f"{IN_SERVER} AND (conversation_id {LISTED} OR channel_id {LISTED})"
 
 Cause = Literal["person", "server", "history", "channels", "age"]
+Exported = dict[str, Any]  # a row, as a person is shown it
+
+
+def not_erased(table: str) -> str:
+    """A condition that hides the messages which an erasure has yet to reach. `table` may be an alias."""
+    columns = ", ".join(
+        f"{table}.{name}" for name in ("author_id", "conversation_id", "channel_id", "server_id")
+    )
+    return f"""NOT EXISTS (SELECT 1 FROM erasures
+        WHERE erasures.server_id = {table}.server_id AND +erasures.subject_id IN ({columns}))"""
 
 
 @dataclass(frozen=True)
@@ -62,6 +73,9 @@ class Table:
     history: How | None = None  # these channels are cleared, or deleted
     channels: How | None = None  # they are deleted
     age: How | None = None  # retention has ended for ids before this one
+    # A person's rows for their export, as a condition or a function, or why there are none. By default,
+    # `person` if that is a condition, or else the rows with their `author_id` or `user_id`.
+    export: str | Callable[[Erasure], Awaitable[Sequence[Labelled[Exported]]]] | Kept | None = None
     # Whole statements, which run in one transaction, so that the very next question finds nothing.
     messages: Sequence[str] = ()  # these are deleted
     answers: Sequence[str] = ()  # our replies to these questions are deleted
@@ -81,6 +95,9 @@ class Records:
 
     async def adopt(self, server_id: int) -> None:
         """Hands what the terminal stored, before any server was served, to this one."""
+
+    async def restored(self) -> None:
+        """Runs once on a backup, before it takes the database's place."""
 
     async def tidy(self) -> None:
         """Runs every hour."""

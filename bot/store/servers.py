@@ -1,7 +1,7 @@
 """Each server's settings, rules and history marks. Every message needs them, so they stay in memory."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -64,6 +64,10 @@ class Server:
         scopes = (place.conversation_id, *place.scopes)
         return next((self.recording[s] is Recording.ON for s in scopes if s in self.recording), True)
 
+    def note_erased(self, subject_ids: Iterable[int], until_id: int) -> None:
+        for subject_id in subject_ids:
+            self.erased_until[subject_id] = max(until_id, self.erased_until.get(subject_id, 0))
+
     def was_erased(self, message_id: int, author_id: int, place: Place) -> bool:
         subjects = (author_id, place.conversation_id, *place.scopes)
         return any(message_id <= self.erased_until.get(subject, 0) for subject in subjects)
@@ -77,12 +81,13 @@ class Servers(Records):
 
     def tables(self) -> list[Table]:
         closed = Kept("a new invitation must open nothing that was closed")
+        own_deny = Kept("nobody may erase their own deny")
         marks = Kept("it keeps what was erased from being fetched again")
         return [
             Table("facts", NOT_PERSONAL, Kept("it is about the whole install")),
             Table("servers", NOT_PERSONAL, closed),
-            Table("rules", Kept("nobody may erase their own deny"), closed),
-            Table("history_marks", marks, marks),
+            Table("rules", own_deny, closed, export=f"{IN_SERVER} AND target_id = :user"),
+            Table("history_marks", marks, marks, export=f"{IN_SERVER} AND subject_id = :user"),
             Table("last_servers", f"{IN_SERVER} AND user_id = :user", IN_SERVER),
         ]
 
@@ -153,9 +158,9 @@ class Servers(Records):
             Rule(tool, scope, kind, target, bool(on)) for tool, scope, kind, target, on in rows
         )
 
-    async def mark_erased(self, server: Server, subject_ids: Iterable[int], until_id: int) -> None:
+    async def mark_erased(self, server: Server, subject_ids: Collection[int], until_id: int) -> None:
+        server.note_erased(subject_ids, until_id)
         for subject_id in subject_ids:
-            server.erased_until[subject_id] = max(until_id, server.erased_until.get(subject_id, 0))
             await self._save_mark(server, subject_id)
 
     async def set_recording(self, server: Server, subject_id: int, recording: Recording | None) -> None:

@@ -11,6 +11,7 @@ from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 from bot.store.erasing import Eraser
 from bot.store.history import ChannelHistory
+from bot.store.personal import PersonalData
 from bot.store.private import PrivateHistory
 from bot.store.records import Records
 from bot.store.replies import Replies
@@ -29,7 +30,8 @@ class Store:
         self.replies = Replies(db)
         self.audit = AuditLog(db)
         self.usage = UsageLog(db)
-        self.erase = Eraser(db)
+        self.erase = Eraser(db, self.servers)
+        self.personal = PersonalData(db, self.erase.tables)
         self._records: list[Records] = []
         self._data_version = 0
         self._loading = asyncio.Lock()
@@ -56,11 +58,13 @@ class Store:
                 await part.adopt(server_id)
         return server
 
+    async def restored(self) -> None:
+        for part in self._records:
+            await part.restored()
+
     async def leave_server(self, server_id: int) -> None:
         if server := self.servers.known.get(server_id):
-            await self.servers.mark_erased(server, [server_id], id_days_ago(0))
-            await self.erase.server(server_id)
-            await self.db.scrub()
+            await self.erase.server(server_id, id_days_ago(0))
             await self.servers.save(server_id, Standing(server.standing.name))
 
     async def expire(self) -> None:
@@ -74,7 +78,7 @@ class Store:
 
 
 def database_file(settings: Settings) -> DatabaseFile:
-    return DatabaseFile(str(settings.database_path))
+    return DatabaseFile(str(settings.database_path), settings.database_key)
 
 
 @asynccontextmanager

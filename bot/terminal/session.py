@@ -13,7 +13,7 @@ from bot.config.settings import Settings, SettingsError, parse_settings, read_va
 from bot.llm.types import ModelUnavailable
 from bot.logs import start_logging
 from bot.store.connection import StorageError
-from bot.store.database import DatabaseRefused
+from bot.store.files import DatabaseRefused, WrongKey
 from bot.store.servers import LOCAL_WORKSPACE, Server
 from bot.store.store import Store
 from tools.threads import start_thread
@@ -37,6 +37,8 @@ def execute(command: Callable[[Namespace], Coroutine[Any, Any, int]], options: N
         return asyncio.run(command(options))
     except SettingsError as error:
         stop = Stop(f"{error}\nRun `deskhand setup`, or edit .env in this folder.", MISUSED)
+    except WrongKey as error:
+        stop = Stop(str(error), MISUSED)
     except (DatabaseRefused, ModelUnavailable) as error:
         stop = Stop(str(error))
     except StorageError as error:
@@ -56,6 +58,12 @@ def load_settings(*needs: str, log_level: int = logging.WARNING) -> Settings:
     settings = parse_settings(read_variables(), needs=needs)
     start_logging(settings.secrets, log_level)
     return settings
+
+
+def require_database(settings: Settings) -> None:
+    """For a command that must not make an empty one."""
+    if not (path := settings.database_path).exists():
+        raise Stop(f"There is no database at {path}. Run this in the bot's folder, or set DATABASE_PATH.")
 
 
 def chosen_server(settings: Settings, store: Store, options: Namespace) -> Server:

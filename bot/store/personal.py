@@ -1,0 +1,97 @@
+"""All that is stored of one person, found through what each table declares."""
+
+import json
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from bot.access.labelled import Labelled, Locked
+from bot.access.labels import Label, channel_lock
+from bot.access.rules import Place
+from bot.access.viewer import Viewer
+from bot.clock import now, time_of
+from bot.store.database import Database
+from bot.store.encoding import load_label
+from bot.store.records import IN_SERVER, Erasure, Exported, Kept, Table
+
+PERSON_COLUMNS = ("author_id", "user_id")
+
+
+class PersonalData:
+    def __init__(self, db: Database, tables: Sequence[Table]) -> None:
+        self._db = db
+        self._tables = tables
+
+    async def export(self, user_id: int, viewers: Collection[Viewer]) -> bytes:
+        """As JSON, from each viewer's server, less what is locked to that viewer."""
+        data: dict[str, list[Exported]] = {}
+        withheld = 0
+        for viewer in viewers:
+            readable: dict[Label, bool] = {}  # a thread's lock costs a call to Discord
+            for table in self._tables:
+                for row in await self._rows(table, Erasure(viewer.place.server_id, user_id)):
+                    if row.label not in readable:
+                        readable[row.label] = await viewer.may_read(row.label)
+                    withheld += not readable[row.label]
+                    if readable[row.label]:
+                        with suppress(Locked):
+                            data.setdefault(table.name, []).append(_for_people(await row.open_for(viewer)))
+        whole = {"person": str(user_id), "exported_at": _iso(now()), "locked_rows_left_out": withheld}
+        return json.dumps(whole | data, ensure_ascii=False, indent=1).encode()
+
+    async def count(self, server_id: int, user_id: int) -> dict[str, int]:
+        """By table, the rows that forgetting them would erase."""
+        person, counts = Erasure(server_id, user_id), {}
+        for table in self._tables:
+            if not isinstance(table.person, Kept) and (condition := await self._condition(table)):
+                sql = f"SELECT count(*) FROM {table.name} WHERE {condition}"
+                counts[table.name] = (await self._db.scan(sql, person.values))[0][0]
+        return {name: count for name, count in counts.items() if count}
+
+    async def _rows(self, table: Table, person: Erasure) -> Sequence[Labelled[Exported]]:
+        if callable(table.export):
+            return await table.export(person)
+        if isinstance(table.export, Kept) or not (condition := await self._condition(table)):
+            return []
+        columns = await self._columns(table)
+        sql = f"SELECT {', '.join(f'`{name}`' for name in columns)} FROM {table.name} WHERE {condition}"
+        rows = [dict(zip(columns, row, strict=True)) for row in await self._db.scan(sql, person.values)]
+        return [_labelled(table, row) for row in rows]
+
+    async def _condition(self, table: Table) -> str:
+        if declared := next((how for how in (table.export, table.person) if isinstance(how, str)), ""):
+            return declared
+        columns = await self._columns(table)
+        whose = " OR ".join(f"{name} = :user" for name in PERSON_COLUMNS if name in columns)
+        return f"{IN_SERVER} AND ({whose})" if whose and "server_id" in columns else ""
+
+    async def _columns(self, table: Table) -> list[str]:
+        return [
+            name for (name,) in await self._db.scan("SELECT name FROM pragma_table_info(?)", (table.name,))
+        ]
+
+
+def _labelled(table: Table, row: Exported) -> Labelled[Exported]:
+    label = load_label(row.pop("label", ""))
+    if table.name == "messages":  # the channel's lock is in no column; a thread is private when in doubt
+        in_thread = row["conversation_id"] != row["channel_id"]
+        private = in_thread and row.get("private_thread") != 0
+        place = Place(row["server_id"], row["conversation_id"], row["channel_id"], private_thread=private)
+        label |= Label.of(channel_lock(place))
+    if table.name in ("messages", "private_turns"):
+        row["time"] = _iso(time_of(row["id"]))
+    return Labelled(row, label)
+
+
+def _for_people(row: Exported) -> dict[str, Any]:
+    """Ids as text, since many readers of JSON would round them."""
+    return {
+        name: str(value) if isinstance(value, int) and value >= 2**53 else value
+        for name, value in row.items()
+        if not isinstance(value, bytes)
+    }
+
+
+def _iso(unix_time: float) -> str:
+    return datetime.fromtimestamp(unix_time, UTC).isoformat(timespec="seconds")

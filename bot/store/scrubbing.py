@@ -1,0 +1,138 @@
+"""Takes erased text out of the files, at moments when no answer has to wait for that.
+
+Deleted rows are overwritten, but the log still has their old pages, and a page's unused space can have a
+stale copy of a row that once moved. So the log is emptied often, and the file is rewritten on request.
+"""
+
+import asyncio
+import logging
+import time
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+
+from bot.clock import DAY_S
+from bot.store.connection import BUSY_TIMEOUT_S, Connection, DatabaseFile, StorageError, error_name
+from bot.store.files import bot_is_running
+from bot.store.worker import Worker
+
+log = logging.getLogger(__name__)
+
+LOOK_EVERY_S = 0.5
+EMPTY_LOG_EVERY_S = 5
+QUIET_S = 2  # with no write
+MAX_WAIT_FOR_QUIET_S = 900
+REST_AFTER_FAILURE_S = 600
+MAX_BYTES_AT_ONCE = 8_000_000  # rewritten faster than anyone notices
+
+
+class Scrubber:
+    """The wish for a rewrite is stored, so it outlives the process and reaches the bot from the terminal."""
+
+    def __init__(self, file: DatabaseFile, main: Worker) -> None:
+        self._file = file
+        self._path = Path(file.path).resolve()
+        self._main = main
+        self._one_at_a_time = asyncio.Lock()
+        self._yielding: Connection | None = None  # a rewrite that gives way to a write
+        self._wanted_since = self._rest_until = 0.0
+        self._written_at = self._log_emptied_at = self._rewritten_at = time.monotonic()
+
+    def give_way(self) -> None:
+        """Before each write."""
+        self._written_at = time.monotonic()
+        if self._yielding:
+            with suppress(StorageError):  # it has just ended
+                self._yielding.interrupt()
+
+    async def request(self) -> None:
+        """Rewrites now if that holds up nobody. Otherwise `tend` will."""
+        await self._store_wish()
+        ((size,),) = await self._main.rows(
+            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        )
+        if size <= MAX_BYTES_AT_ONCE:
+            await self._rewrite(yields=False)
+        elif not await asyncio.to_thread(bot_is_running, self._path):
+            await self._rewrite(yields=True)
+        await self.empty_log()
+
+    async def tend(self) -> None:
+        """For as long as the bot runs."""
+        while True:
+            await asyncio.sleep(LOOK_EVERY_S)
+            try:
+                await self._look(time.monotonic())
+            except StorageError as error:
+                log.warning("Could not tidy the database's files: %s", error)
+                await asyncio.sleep(EMPTY_LOG_EVERY_S)
+
+    async def empty_log(self) -> None:
+        """Gives up at once while another process reads the old pages."""
+        self._log_emptied_at = time.monotonic()
+        with suppress(FileNotFoundError):
+            if Path(f"{self._path}-wal").stat().st_size:
+                await asyncio.to_thread(self._copy_log_into_file)
+                await self._main.call(_truncate_log)
+
+    async def _look(self, now: float) -> None:
+        if now - self._rewritten_at > DAY_S:  # for single messages, and what retention has ended
+            self._rewritten_at = now
+            await self._store_wish()
+        if now >= self._rest_until and await self._wish():
+            self._wanted_since = self._wanted_since or now
+            overdue = now - self._wanted_since > MAX_WAIT_FOR_QUIET_S
+            if overdue or now - self._written_at > QUIET_S:
+                await self._rewrite(yields=not overdue)
+                await self.empty_log()
+        if now - self._log_emptied_at > EMPTY_LOG_EVERY_S:
+            await self.empty_log()
+
+    async def _store_wish(self) -> None:
+        await self._main.rows("REPLACE INTO facts (name, value) VALUES ('scrub', random())")
+
+    async def _wish(self) -> int | None:
+        rows = await self._main.rows("SELECT value FROM facts WHERE name = 'scrub'")
+        return rows[0][0] if rows else None
+
+    async def _rewrite(self, yields: bool) -> None:
+        async with self._one_at_a_time:
+            if time.monotonic() < self._rest_until or not (wish := await self._wish()):
+                return
+            try:
+                await self._vacuum(yields)
+            except StorageError as error:
+                if error_name(error) not in ("SQLITE_INTERRUPT", "SQLITE_BUSY"):
+                    self._rest_until = time.monotonic() + REST_AFTER_FAILURE_S
+                    log.warning("Could not rewrite the database (%s). It needs twice its size free", error)
+                return
+            await self._main.rows("DELETE FROM facts WHERE name = 'scrub' AND value = ?", (wish,))
+            self._wanted_since, self._rewritten_at = 0, time.monotonic()
+
+    async def _vacuum(self, yields: bool) -> None:
+        async with Worker(partial(self._file.connect, timeout_s=1)) as worker:
+            # Its copy would fill the memory. In a file it has the database's key, and no name.
+            folder = str(self._path.parent).replace("'", "''")
+            await worker.rows("PRAGMA temp_store = FILE")
+            await worker.rows(f"PRAGMA temp_store_directory = '{folder}'")
+            connection = await worker.call(lambda connection: connection)
+            self._yielding = connection if yields else None
+            try:
+                await worker.rows("VACUUM")
+            finally:
+                self._yielding = None
+                connection.interrupt()  # if this task was cancelled
+
+    def _copy_log_into_file(self) -> None:
+        """The slow part, which takes no lock that a write needs."""
+        with closing(self._file.connect()) as connection:
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+
+def _truncate_log(connection: Connection) -> None:
+    """On the main connection, as one on another would look like a write by another process."""
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_S * 1000}")
