@@ -65,7 +65,7 @@ class Bot(discord.AutoShardedClient):
             builtin_commands(core, shared),
             # In this order: a turn is stopped before its rows are erased.
             [questions, inbox, recorder, serving, router],
-            [Chore(serving.tidy, TIDY_EVERY_S), Chore(timer.run)],
+            [Chore(serving.tidy, TIDY_EVERY_S), Chore(timer.run), Chore(store.db.scrubber.tend)],
         )
         self.tree = router.tree  # where discord.py's test tools look for it
         self.chores: list[Chore] = []
