@@ -51,6 +51,9 @@ COUNTRIES = {
     "GB": ("United Kingdom", "英国"),
     "IN": ("India", "印度"),
     "JP": ("Japan", "日本"),
+    "PT": ("Portugal", "葡萄牙"),
+    "BR": ("Brazil", "巴西"),
+    "CV": ("Cabo Verde", "佛得角"),
 }
 # (name in English, in Chinese), (region likewise, its abbreviation), country, latitude, longitude, population
 PLACES = [
@@ -66,6 +69,21 @@ PLACES = [
     (("Greenwich", "格林尼治"), ("England", "英格兰", ""), "GB", 51.48, 0, 30_578),
     (("Bathinda", "珀丁达"), ("Punjab", "旁遮普邦", ""), "IN", 30.21, 74.94, 285_788),
     (("Bath", "巴斯"), ("England", "英格兰", ""), "GB", 51.38, -2.36, 94_782),
+    (
+        ("Porto Alegre", "阿雷格里港"),
+        ("Rio Grande do Sul", "南里奥格兰德州", ""),
+        "BR",
+        -30.03,
+        -51.23,
+        1_372_741,
+    ),
+    (("Porto", "波尔图"), ("Porto", "波尔图", ""), "PT", 41.15, -8.61, 249_633),
+    (("Newport News", "纽波特纽斯"), ("Virginia", "弗吉尼亚州", "VA"), "US", 36.98, -76.43, 186_247),
+    (("Newport", "纽波特"), ("Wales", "威尔士", ""), "GB", 51.59, -3.0, 161_506),
+    (("Praia Grande", "大普拉亚"), ("São Paulo", "圣保罗州", ""), "BR", -24.01, -46.4, 250_027),
+    (("Praia", "普拉亚"), ("Praia", "普拉亚", ""), "CV", 14.93, -23.51, 113_364),
+    (("Frankfurt", "法兰克福"), ("Bavaria", "巴伐利亚", ""), "DE", 49.68, 10.53, 150),
+    (("Frankfurt am Main", "美因河畔法兰克福"), ("Hesse", "黑森", ""), "DE", 50.12, 8.68, 650_000),
 ]
 
 

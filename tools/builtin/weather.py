@@ -10,7 +10,6 @@ from datetime import date
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from yarl import URL
 
 from tools.base import Json, Tool, ToolError
 from tools.builtin.clock import WEEKDAYS
@@ -20,6 +19,8 @@ from tools.text import has_han
 
 CREDIT = "[Weather data by Open-Meteo.com](https://open-meteo.com/)"
 HOURS_PER_ROW = 3
+# A longer name wins only with this many times the people, as Frankfurt am Main does over a village.
+LONGER_NAME_FACTOR = 100
 
 _ADVICE = {400: "Its URL or API key may be wrong.", 429: "Its request limit is used up; try later."}
 _COUNTRY_CODES = {"uk": "gb", "usa": "us", "uae": "ae"}
@@ -38,8 +39,8 @@ _CONDITIONS = {  # by WMO code
 @asynccontextmanager
 async def weather_tool(forecast_url: str, geocoding_url: str) -> AsyncIterator[Tool]:
     async with open_session() as session:
-        forecasts = Service("The weather service", session, URL(forecast_url), _ADVICE)
-        geocoder = Service("The weather service's place search", session, URL(geocoding_url), _ADVICE)
+        forecasts = Service("The weather service", session, forecast_url, _ADVICE)
+        geocoder = Service("The weather service's place search", session, geocoding_url, _ADVICE)
 
         @tool(public=True, outbound=True)
         async def get_weather(
@@ -89,12 +90,16 @@ async def _search(geocoder: Service, name: str) -> list[Json]:
     stem = name.removesuffix("市")
     spellings = [stem, f"{stem}市"] if language == "zh" else [name]
     replies = await asyncio.gather(*(geocoder.get(name=s, count=100, language=language) for s in spellings))
-    # Names match by prefix, and Bath must not lose to the larger Bathinda.
-    longer_word = re.compile(re.escape(_fold(name)) + "[a-z]")
-    return sorted(
-        (place for reply in replies for place in reply.get("results", [])),
-        key=lambda place: (bool(longer_word.match(_fold(place["name"]))), -place.get("population", 0)),
-    )
+    places = (place for reply in replies for place in reply.get("results", []))
+    return sorted(places, key=lambda place: _likelihood(place, _fold(name)), reverse=True)
+
+
+def _likelihood(place: Json, asked: str) -> tuple[bool, float]:
+    """Names match by prefix. Bath is never Bathinda, and Porto is not the larger Porto Alegre."""
+    name, people = _fold(place["name"]).removesuffix(" city"), place.get("population", 0)
+    if not name.startswith(asked) or name == asked:  # the first was found by another name, as Bombay is
+        return True, people
+    return not re.match("[a-z]", name[len(asked) :]), people / LONGER_NAME_FACTOR
 
 
 def _lies_in(place: Json, region: str) -> bool:

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from tools.mcp.config import ServerConfig, read_config
+from tools.mcp.tokens import TokenStore
 from tools.registry import Registry
 from tools.threads import in_thread
 
@@ -66,10 +67,19 @@ def _import_heavy() -> ModuleType:
 
 @asynccontextmanager
 async def connect_servers(
-    registry: Registry, path: Path, variables: Mapping[str, str]
+    registry: Registry,
+    path: Path,
+    variables: Mapping[str, str],
+    tokens: TokenStore | None = None,
+    only_tool: str | None = None,
 ) -> AsyncIterator[McpServers]:
-    """Keep the tools of the servers in `path` in the registry. Entering waits for none of them."""
+    """Keep the tools of the servers in `path` in the registry. Entering waits for none of them.
+
+    With `only_tool`, no server is started but the one that such a tool would be on.
+    """
     entries, problems = read_config(path, variables)
+    if only_tool is not None:
+        entries = {name: entry for name, entry in entries.items() if only_tool.startswith(f"{name}__")}
     for source, cause in problems.items():
         registry.report(source, cause)
     servers = McpServers(registry, entries)

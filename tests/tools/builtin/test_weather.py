@@ -64,6 +64,11 @@ async def test_fahrenheit_comes_with_miles_an_hour(ask):
         ("Paris, TX", "Paris, Texas, United States", "33.66"),
         ("London, UK", "London, England, United Kingdom", "51.51"),
         ("Bath", "Bath, England, United Kingdom", "51.38"),
+        ("Porto", "Porto, Portugal", "41.15"),
+        ("Porto Alegre", "Porto Alegre, Rio Grande do Sul, Brazil", "-30.03"),
+        ("Newport", "Newport, Wales, United Kingdom", "51.59"),
+        ("Praia", "Praia, Cabo Verde", "14.93"),
+        ("Frankfurt", "Frankfurt am Main, Hesse, Germany", "50.12"),
         ("Greenwich", "Greenwich, England, United Kingdom", "51.48"),
     ],
 )

@@ -1,0 +1,25 @@
+"""Which proxy a request takes. aiohttp's `trust_env` would also send passwords from ~/.netrc."""
+
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+
+def proxy_for(url: str) -> str | None:
+    """By HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY. A proxy cannot reach this machine's own ports."""
+    parts, proxies = urlsplit(url), getproxies()
+    proxy, host = proxies.get(parts.scheme) or proxies.get("all"), parts.hostname or ""
+    direct = ["127.0.0.0/8", "::1", *proxies.get("no", "").split(",")]
+    if not proxy or host == "localhost" or any(_covers(entry.strip(), host) for entry in direct):
+        return None
+    if proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _covers(entry: str, host: str) -> bool:
+    """The forms that urllib does not know: `10.0.0.0/8` and `*.example.com`."""
+    with suppress(ValueError):
+        return ip_address(host) in ip_network(entry, strict=False)
+    return entry.startswith("*") and host.endswith(entry[1:].lower())
