@@ -70,9 +70,15 @@ async def open_features(settings: Settings) -> AsyncIterator[tuple[Core, list[Fe
 
 
 @asynccontextmanager
-async def open_app(settings: Settings, variables: Mapping[str, str], home: Path) -> AsyncIterator[App]:
-    """`home` holds `plugins/` and `mcp.json`; `variables` are for both."""
+async def open_app(
+    settings: Settings, variables: Mapping[str, str], home: Path, only_tool: str | None = None
+) -> AsyncIterator[App]:
+    """`home` holds `plugins/` and `mcp.json`; `variables` are for both.
+
+    With `only_tool`, what that tool does not need is not started.
+    """
     from bot.config.settings import NAMES
+    from bot.store.logins import Logins
     from tools.builtin.catalogue import builtin_tools
     from tools.mcp import connect_servers
     from tools.plugins import load_plugins
@@ -85,5 +91,7 @@ async def open_app(settings: Settings, variables: Mapping[str, str], home: Path)
         registry.build_in(await enter(builtin_tools(*urls)))
         # Plugins look for their own keys in the environment. Deskhand's stay out, as children inherit it.
         os.environ.update({name: value for name, value in variables.items() if name not in NAMES})
-        load_plugins(registry, home / "plugins")
-        yield App(core, features, await enter(connect_servers(registry, home / "mcp.json", variables)))
+        if only_tool not in registry.tools(extensions=False):
+            load_plugins(registry, home / "plugins")
+        servers = connect_servers(registry, home / "mcp.json", variables, Logins(core.store.db), only_tool)
+        yield App(core, features, await enter(servers))
