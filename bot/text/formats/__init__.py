@@ -1,0 +1,60 @@
+"""A file's bytes as pages of Markdown. It runs in the reader's process, and imports only the parser needed."""
+
+import re
+from pathlib import PurePosixPath
+
+from bot.text.limits import Unreadable
+from bot.text.passages import Page
+from tools.text import decode
+
+TEXT = frozenset({"txt", "text", "md", "markdown", "mdx", "rst", "csv", "tsv"})
+HTML = frozenset({"html", "htm", "xhtml"})
+OFFICE = frozenset({"docx", "pptx", "xlsx", "doc", "ppt", "xls", "odt", "odp", "ods", "rtf"})
+
+_OFFICE_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
+_TEXT_TYPE = re.compile(r"^text/|charset=|[/+](x-)?(json|xml|yaml|toml|sql|sh|javascript)\b", re.I)
+
+
+def extension_of(name: str) -> str:
+    return PurePosixPath(name).suffix[1:].lower()
+
+
+def could_read(name: str, content_type: str = "") -> bool:
+    """As far as can be told without the file."""
+    return extension_of(name) in {"pdf", *TEXT, *HTML, *OFFICE} or bool(_TEXT_TYPE.search(content_type))
+
+
+def to_pages(name: str, data: bytes, content_type: str) -> list[Page]:
+    """The content decides the format where it can, then the name, then the type that a server gave."""
+    extension = extension_of(name)
+    if not data:
+        raise Unreadable("unreadable.empty")
+    if data.startswith(b"%PDF-") or (extension == "pdf" and b"%PDF-" in data[:1024]):
+        from bot.text.formats import pdf
+
+        return pdf.to_pages(data)
+    if data.startswith(_OFFICE_SIGNATURES):
+        from bot.text.formats import office
+
+        return office.to_pages(data, extension if extension in OFFICE else "")
+    if extension == "pdf" or extension in OFFICE:
+        raise Unreadable("unreadable.damaged")
+    if not could_read(name, content_type):
+        raise Unreadable("unreadable.unknown_format")
+    if extension in HTML:
+        from bot.text.formats import html
+
+        return [Page(None, html.whole_text(data))]
+    if (text := decode(data)) is None:
+        raise Unreadable("unreadable.not_text")
+    return [Page(None, text)]
+
+
+def web_page(data: bytes, content_type: str) -> tuple[str, list[Page]]:
+    """Its title, and its main text without the site's menus."""
+    if not _TEXT_TYPE.search(content_type) or data.startswith((b"%PDF-", *_OFFICE_SIGNATURES)):
+        return "", to_pages("", data, "")
+    from bot.text.formats import html
+
+    title, text = html.main_text(data, content_type)
+    return title, [Page(None, text)]

@@ -1,0 +1,26 @@
+"""What the reader takes, and how it refuses the rest."""
+
+from bot.locales import Refused
+
+MEGABYTE = 2**20
+MAX_MEGABYTES = 50
+MAX_UNPACKED_MEGABYTES = 500
+MAX_PAGES = 2000
+MAX_CHARACTERS = MAX_MEGABYTES * MEGABYTE
+MAX_PASSAGES = 500_000
+MAX_SECONDS = 120
+MAX_MEMORY_MEGABYTES = 2048
+
+
+class Unreadable(Refused):
+    """Its sentence is a clause that names the cause, and quotes nothing of the file."""
+
+
+def check_size(size: int) -> None:
+    if size > MAX_MEGABYTES * MEGABYTE:
+        raise Unreadable("unreadable.too_large", most=MAX_MEGABYTES)
+
+
+def check_pages(pages: int) -> None:
+    if pages > MAX_PAGES:
+        raise Unreadable("unreadable.too_many_pages", pages=pages, most=MAX_PAGES)

@@ -1,0 +1,78 @@
+"""The reader's process. For each file it reads a line with the job and then the bytes, and answers in JSON."""
+
+import faulthandler
+import json
+import os
+import re
+import signal
+import sys
+import unicodedata
+from itertools import islice
+from typing import Any
+
+from bot.text import formats, limits
+from bot.text.limits import Unreadable
+from bot.text.passages import Page, split
+from tools.child import limit_memory
+
+_LETTER = re.compile(r"[^\W\d_]")
+# Control characters, and those that show as nothing and would part a word in the index.
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+_LINE_END = re.compile("\r+\n?")
+
+
+def read(data: bytes, name: str, content_type: str, from_web: bool, characters: int) -> dict[str, Any]:
+    """The fields of a Reading."""
+    title, pages = (
+        formats.web_page(data, content_type) if from_web else ("", formats.to_pages(name, data, content_type))
+    )
+    pages = [Page(page.number, _cleaned(page.text)) for page in pages]
+    numbered = [page for page in pages if page.number]
+    scans = [page.number for page in numbered if not _LETTER.search(page.text)]
+    if numbered and len(scans) == len(pages):
+        raise Unreadable("unreadable.scanned")
+    text = "\n\n".join(f"[Page {number}]\n{text}" if number else text for number, text in pages if text)
+    if not text:
+        raise Unreadable("unreadable.empty")
+    too_long = len(text) > limits.MAX_CHARACTERS
+    passages = [] if from_web or too_long else list(islice(split(pages), limits.MAX_PASSAGES + 1))
+    if too_long or len(passages) > limits.MAX_PASSAGES:
+        raise Unreadable("unreadable.too_much_text", most=limits.MAX_MEGABYTES)
+    return {
+        "title": title[:200],
+        "beginning": text[:characters],
+        "characters": len(text),
+        "passages": passages,
+        "pages": len(numbered),
+        "scans": scans,
+    }
+
+
+def _cleaned(text: str) -> str:
+    return unicodedata.normalize("NFC", _LINE_END.sub("\n", _INVISIBLE.sub("", text))).strip()
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
+    limit_memory(limits.MAX_MEMORY_MEGABYTES * limits.MEGABYTE)
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a parser may print
+    while line := sys.stdin.buffer.readline():
+        job = json.loads(line)
+        faulthandler.dump_traceback_later(limits.MAX_SECONDS + 1, exit=True)  # even if the bot is killed first
+        try:
+            answer = read(sys.stdin.buffer.read(job.pop("size")), **job)
+        except Unreadable as refusal:
+            answer = {"refused": refusal.key, "values": refusal.values}
+        except MemoryError:
+            raise
+        except Exception:  # each parser has errors of its own for what it cannot make sense of
+            answer = {"refused": "unreadable.damaged", "values": {}}
+        faulthandler.cancel_dump_traceback_later()
+        encoded = json.dumps(answer, ensure_ascii=False).encode()
+        answers.writelines([b"%d\n" % len(encoded), encoded])
+        answers.flush()
+
+
+if __name__ == "__main__":
+    main()
