@@ -25,6 +25,7 @@ class Page(NamedTuple):
 
     number: int | None
     text: str
+    goes_on: bool = True  # under the headings of the page before, which a slide does not
 
 
 class Passage(NamedTuple):
@@ -41,6 +42,10 @@ def split(pages: Sequence[Page]) -> Iterator[Passage]:
     outline: dict[int, str] = {}  # by level
     bare: Passage | None = None  # a heading with nothing under it so far
     for page in pages:
+        if not page.goes_on:
+            if bare:
+                yield bare
+            outline, bare = {}, None
         for level, heading, lines in _sections(page.text):
             if heading:
                 if bare and level <= max(outline):

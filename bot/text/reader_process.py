@@ -12,7 +12,7 @@ from typing import Any
 
 from bot.text import formats, limits
 from bot.text.limits import Unreadable
-from bot.text.passages import Page, split
+from bot.text.passages import split
 from tools.child import limit_memory
 
 _LETTER = re.compile(r"[^\W\d_]")
@@ -26,12 +26,12 @@ def read(data: bytes, name: str, content_type: str, from_web: bool, characters: 
     title, pages = (
         formats.web_page(data, content_type) if from_web else ("", formats.to_pages(name, data, content_type))
     )
-    pages = [Page(page.number, _cleaned(page.text)) for page in pages]
+    pages = [page._replace(text=_cleaned(page.text)) for page in pages]
     numbered = [page for page in pages if page.number]
     scans = [page.number for page in numbered if not _LETTER.search(page.text)]
     if numbered and len(scans) == len(pages):
         raise Unreadable("unreadable.scanned")
-    text = "\n\n".join(f"[Page {number}]\n{text}" if number else text for number, text in pages if text)
+    text = "\n\n".join(f"[Page {number}]\n{text}" if number else text for number, text, _ in pages if text)
     if not text:
         raise Unreadable("unreadable.empty")
     too_long = len(text) > limits.MAX_CHARACTERS

@@ -8,11 +8,12 @@ from tools.builtin.calculator import calculate
 from tools.builtin.clock import get_current_time
 from tools.builtin.weather import weather_tool
 from tools.builtin.web import web_tools
+from tools.builtin.web.page import ReadDownload
 
 
 @asynccontextmanager
 async def builtin_tools(
-    weather_url: str, geocoding_url: str, searxng_url: str | None
+    weather_url: str, geocoding_url: str, searxng_url: str | None, read: ReadDownload | None = None
 ) -> AsyncIterator[list[Tool]]:
-    async with weather_tool(weather_url, geocoding_url) as weather, web_tools(searxng_url) as web:
+    async with weather_tool(weather_url, geocoding_url) as weather, web_tools(searxng_url, read) as web:
         yield [get_current_time, calculate, weather, *web]

@@ -31,6 +31,8 @@ def whole_text(data: bytes) -> str:
     if tree is None:
         return ""
     etree.strip_elements(tree, "script", "style", "nav", "template", with_tail=False)
+    for question in tree.iter("summary"):  # or it would run into its answer
+        question.tag = "p"
     return to_markdown(zipped(_BOOK | {"page.xhtml": etree.tostring(tree, encoding="utf-8")}), "epub")
 
 

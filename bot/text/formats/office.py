@@ -46,6 +46,7 @@ def to_markdown(data: bytes, kind: anydoc.Format) -> str:
         raise Unreadable("unreadable.encrypted") from None
     except anydoc.ResourceLimitError:
         raise Unreadable("unreadable.too_complex") from None
+    text = text.replace("\\\n", "\n")  # Markdown's mark for a line break
     # A table that marks no row as its header gets a blank one, and the first row is the better guess.
     return _BLANK_HEADER.sub(r"\2\1", _EMPTY_ROW.sub("", text))
 
@@ -73,5 +74,5 @@ def _slides(deck: ZipFile) -> list[Page]:
     parts[_SLIDE_LINKS] = parts[_SLIDE_LINKS].replace(b"</Relationships>", _DIVIDER_LINK.encode())
     parts["ppt/slides/divider.xml"] = _DIVIDER.format(word).encode()
     *texts, rest = to_markdown(zipped(parts), "pptx").split(word)
-    pages = [Page(number, text.strip()) for number, text in enumerate(texts, 1)]
+    pages = [Page(number, text.strip(), goes_on=False) for number, text in enumerate(texts, 1)]
     return [*pages, Page(None, rest)] if rest.strip() else pages

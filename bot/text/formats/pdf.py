@@ -10,10 +10,13 @@ from tools.text import HAN
 
 PAGES_AT_ONCE = 100
 
-# What liteparse adds or gets wrong: an empty fence for a scan, superscripts, Chinese sentences that it takes
-# for headings, and a space where a Chinese line was wrapped.
-_NOISE = re.compile(
-    rf"^```\w*\s*```$|</?sup>(?!\d)(?<!\d</sup>)|^#+ (?=.*[，。；])|(?<=[{HAN}，。、；]) (?=[{HAN}])", re.M
+_MISTAKES = re.compile(
+    rf"""^```\w*\s*```$                          # all that is made of a scan
+      | <sup>(?P<keep>[^\d<]*)</sup>             # words that stand a little high
+      | ^\#+\ (?=.*[，。；])                      # a Chinese sentence, taken for a heading
+      | (?<=[{HAN}，。、；])(?<![章节条])\ (?=[{HAN}])  # a space where a Chinese line was wrapped
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
 
 
@@ -22,7 +25,7 @@ def to_pages(data: bytes) -> list[Page]:
         check_pages(LiteParse(ocr_enabled=False, quiet=True, max_pages=1).parse(data).total_pages)
         parser = LiteParse(ocr_enabled=False, quiet=True, max_pages=MAX_PAGES, output_format="markdown")
         return [
-            Page(page.page_num, _NOISE.sub("", page.markdown).strip())
+            Page(page.page_num, _MISTAKES.sub(r"\g<keep>", page.markdown).strip())
             for batch in parser.parse_batches(data, batch_size=PAGES_AT_ONCE)
             for page in batch.result.pages
         ]

@@ -11,9 +11,11 @@ import psutil
 import pytest
 from aiohttp import web
 
+from bot.text.reader import read_download
 from tests.standins import serve
+from tests.tools.calling import until
 from tools.base import ToolError
-from tools.builtin.web import fetch, page, web_tools
+from tools.builtin.web import fetch, web_tools
 
 PARAGRAPH = "Steep green tea for two minutes in water that is well below the boil, then pour it all off. "
 
@@ -54,7 +56,7 @@ def public_site(site, monkeypatch):
 
 
 async def read(url):
-    async with web_tools(None) as (tool,):
+    async with web_tools(None, read_download) as (tool,):
         return await tool.run(tool.validate({"url": url}), None)
 
 
@@ -171,24 +173,19 @@ async def test_the_byte_limit_counts_after_decompression(public_site):
     assert (len(download.body), download.complete) == (fetch.MAX_BYTES, False)
 
 
-async def test_the_extractor_gets_no_secrets_and_dies_with_a_cancelled_call(
-    public_site, monkeypatch, tmp_path
-):
-    script, seen = tmp_path / "stuck.py", tmp_path / "seen"
-    script.write_text(
-        "import os, pathlib, time\n"
-        f"pathlib.Path({str(seen)!r}).write_text(' '.join([str(os.getpid()), *os.environ]))\n"
-        "time.sleep(30)"
-    )
-    monkeypatch.setattr(page, "_EXTRACTOR", script)
+async def test_the_reader_gets_no_secrets_and_dies_with_a_cancelled_call(public_site, monkeypatch):
     monkeypatch.setenv("DISCORD_TOKEN", "secret")
-    public_site.pages["/"] = plain("tea " * 500_000)
-    call = asyncio.create_task(read(public_site.url))
-    while not call.done() and not (seen.exists() and seen.read_text()):
-        await asyncio.sleep(0.01)
+    public_site.pages["/"] = {"text": article(PARAGRAPH), "content_type": "text/html"}
+    before, call = set(psutil.Process().children()), asyncio.create_task(read(public_site.url))
+
+    def readers():
+        started = set(psutil.Process().children()) - before
+        return [child for child in started if "bot.text.reader_process" in child.cmdline()]
+
+    await until(readers)
+    (child,) = readers()
+    assert "DISCORD_TOKEN" not in child.environ()
     call.cancel()
     with pytest.raises(asyncio.CancelledError):
         await call
-    pid, *variables = seen.read_text().split()
-    assert "DISCORD_TOKEN" not in variables
-    assert not psutil.pid_exists(int(pid))
+    assert not child.is_running()

@@ -11,6 +11,7 @@ from tools.base import ToolError
 from tools.builtin.web.address import is_public
 
 MAX_BYTES = 2_000_000  # after decompression
+MAX_FILE_BYTES = 20_000_000
 MAX_REDIRECTS = 5
 
 _HEADERS = {
@@ -18,6 +19,7 @@ _HEADERS = {
     "Accept": "text/html, text/*;q=0.9, */*;q=0.5",
 }
 _TEXT_TYPES = ("text/", "application/json", "application/xml")
+_FILE_TYPES = ("application/pdf", "application/vnd.openxmlformats-officedocument.", "application/octet-stream")
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,13 @@ async def _read(response: aiohttp.ClientResponse) -> Download:
     if response.status >= 300:
         raise ToolError(f"The site answered with HTTP {response.status}.", "PAGE_UNAVAILABLE")
     kind = response.content_type
-    if not kind.startswith(_TEXT_TYPES) and not kind.endswith(("+xml", "+json")):
-        raise ToolError("That is a file, such as a PDF or an image, not a page of text.", "PAGE_UNREADABLE")
-    body = bytearray()
-    while len(body) <= MAX_BYTES and (chunk := await response.content.read(2**16)):
+    is_file = kind.startswith(_FILE_TYPES)
+    if not is_file and not kind.startswith(_TEXT_TYPES) and not kind.endswith(("+xml", "+json")):
+        raise ToolError("That is neither a page of text nor a document.", "PAGE_UNREADABLE")
+    body, most = bytearray(), MAX_FILE_BYTES if is_file else MAX_BYTES
+    while len(body) <= most and (chunk := await response.content.read(2**16)):
         body += chunk
-    content_type = response.headers["Content-Type"]
-    return Download(str(response.url), content_type, bytes(body[:MAX_BYTES]), len(body) <= MAX_BYTES)
+    if is_file and len(body) > most:  # its beginning alone cannot be read
+        raise ToolError(f"The file is larger than {most // 10**6} MB.", "PAGE_UNREADABLE")
+    content_type = response.headers.get("Content-Type", kind)
+    return Download(str(response.url), content_type, bytes(body[:most]), len(body) <= most)

@@ -1,0 +1,67 @@
+"""A document that comes with a question: all of its text, or else the passages nearest to the question."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import discord
+
+from bot.locales import literal, say
+from bot.store.scratch import ScratchIndex
+from bot.text import formats
+from bot.text.limits import Unreadable, check_size
+from bot.text.passages import Passage
+from bot.text.reader import Reader
+
+MAX_EXCERPT_BYTES = 16_000
+
+
+class AttachedText(NamedTuple):
+    text: str  # for the prompt
+    notes: list[str]  # for under the answer
+
+
+def name_of(file: discord.Attachment) -> str:
+    """Discord takes spaces and Chinese out of a file's name, and keeps the original as its title."""
+    return file.title + PurePosixPath(file.filename).suffix if file.title else file.filename
+
+
+async def read_attached(file: discord.Attachment, question: str, room: int, language: str) -> AttachedText:
+    """`room` is in bytes of text. Raises what discord.py does if the file cannot be downloaded."""
+    name, kind = name_of(file), file.content_type or "text/plain"
+    shown = literal(name, 100)
+    try:
+        if not formats.could_read(name, kind):
+            raise Unreadable("unreadable.unknown_format")
+        check_size(file.size)
+        async with Reader() as reader:
+            reading = await reader.read(name, await file.read(), kind, characters=max(room, 0))
+    except Unreadable as refusal:
+        note = say(language, "reading.refused", file=shown, cause=refusal.sentence(language))
+        return AttachedText(f"[{name} could not be read]", [note])
+    notes = [say(language, "reading.scans", file=shown, pages=reading.scan_ranges)] if reading.scans else []
+    if reading.characters <= room and len(reading.beginning.encode()) <= room:
+        return AttachedText(f"[Text of {name}]\n{reading.beginning}", notes)
+    ranked = await asyncio.to_thread(_ranked, reading.passages, question)
+    notes.append(say(language, "reading.nearest" if ranked else "reading.beginning", file=shown))
+    text = _excerpts(reading.passages, ranked or range(len(reading.passages)), min(room, MAX_EXCERPT_BYTES))
+    return AttachedText(f"[Excerpts of {name}, which is too long to give whole]\n{text}", notes)
+
+
+def _ranked(passages: list[Passage], question: str) -> list[int]:
+    return ScratchIndex([f"{passage.outline}\n{passage.text}"] for passage in passages).ranked(question)
+
+
+def _excerpts(passages: list[Passage], best_first: Sequence[int], room: int) -> str:
+    """As many as fit, in the order of the document."""
+    chosen = {}
+    for position in best_first:
+        passage = passages[position]
+        place = ", ".join(filter(None, [passage.page and f"Page {passage.page}", passage.heading]))
+        excerpt = f"[{place or '…'}]\n{passage.text}\n"
+        room -= len(excerpt.encode())
+        if room < 0:
+            break
+        chosen[position] = excerpt
+    return "".join(chosen[position] for position in sorted(chosen)).rstrip()
