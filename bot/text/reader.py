@@ -42,7 +42,7 @@ class Reading:
         return shorten(", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs), 100)
 
 
-class Reader:
+class FileReader:
     """Reads one file after another in one process, which starts with the first and ends with the block."""
 
     def __init__(self) -> None:
@@ -94,7 +94,7 @@ class Reader:
 async def read_download(data: bytes, content_type: str, characters: int) -> tuple[str, str]:
     """For `read_page`: the title, and the beginning of the text."""
     try:
-        async with Reader() as reader:
+        async with FileReader() as reader:
             reading = await reader.read("", data, content_type, characters=characters, from_web=True)
     except Unreadable as refusal:
         if refusal.key == "unreadable.empty":

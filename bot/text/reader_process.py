@@ -1,4 +1,4 @@
-"""The reader's process. For each file it reads a line with the job and then the bytes, and answers in JSON."""
+"""The reader's process. For each file it reads a line with the job, then the bytes, and answers in JSON."""
 
 import faulthandler
 import json
@@ -59,7 +59,9 @@ def main() -> None:
     os.dup2(2, 1)  # a parser may print
     while line := sys.stdin.buffer.readline():
         job = json.loads(line)
-        faulthandler.dump_traceback_later(limits.MAX_SECONDS + 1, exit=True)  # even if the bot is killed first
+        faulthandler.dump_traceback_later(
+            limits.MAX_SECONDS + 1, exit=True
+        )  # even if the bot is killed first
         try:
             answer = read(sys.stdin.buffer.read(job.pop("size")), **job)
         except Unreadable as refusal:

@@ -12,7 +12,7 @@ from bot.store.scratch import ScratchIndex
 from bot.text import formats
 from bot.text.limits import Unreadable, check_size
 from bot.text.passages import Passage
-from bot.text.reader import Reader
+from bot.text.reader import FileReader
 
 MAX_EXCERPT_BYTES = 16_000
 
@@ -35,7 +35,7 @@ async def read_attached(file: discord.Attachment, question: str, room: int, lang
         if not formats.could_read(name, kind):
             raise Unreadable("unreadable.unknown_format")
         check_size(file.size)
-        async with Reader() as reader:
+        async with FileReader() as reader:
             reading = await reader.read(name, await file.read(), kind, characters=max(room, 0))
     except Unreadable as refusal:
         note = say(language, "reading.refused", file=shown, cause=refusal.sentence(language))
@@ -58,7 +58,7 @@ def _excerpts(passages: list[Passage], best_first: Sequence[int], room: int) -> 
     chosen = {}
     for position in best_first:
         passage = passages[position]
-        place = ", ".join(filter(None, [passage.page and f"Page {passage.page}", passage.heading]))
+        place = ", ".join(filter(None, [f"Page {passage.page}" if passage.page else "", passage.heading]))
         excerpt = f"[{place or '…'}]\n{passage.text}\n"
         room -= len(excerpt.encode())
         if room < 0:

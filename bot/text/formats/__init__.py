@@ -1,4 +1,4 @@
-"""A file's bytes as pages of Markdown. It runs in the reader's process, and imports only the parser needed."""
+"""A file's bytes as pages of Markdown. It runs in the reader's process, and imports one parser a file."""
 
 import re
 from pathlib import PurePosixPath

@@ -19,7 +19,11 @@ _HEADERS = {
     "Accept": "text/html, text/*;q=0.9, */*;q=0.5",
 }
 _TEXT_TYPES = ("text/", "application/json", "application/xml")
-_FILE_TYPES = ("application/pdf", "application/vnd.openxmlformats-officedocument.", "application/octet-stream")
+_FILE_TYPES = (
+    "application/pdf",
+    "application/vnd.openxmlformats-officedocument.",
+    "application/octet-stream",
+)
 
 
 @dataclass(frozen=True)
