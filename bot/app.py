@@ -79,6 +79,7 @@ async def open_app(
     """
     from bot.config.settings import NAMES
     from bot.store.logins import Logins
+    from bot.text.reader import read_download
     from tools.builtin.catalogue import builtin_tools
     from tools.mcp import connect_servers
     from tools.plugins import load_plugins
@@ -88,7 +89,7 @@ async def open_app(
         core, features = await enter(open_features(settings))
         registry = core.toolbox.registry
         urls = (settings.weather_api_url, settings.geocoding_api_url, settings.searxng_url)
-        registry.build_in(await enter(builtin_tools(*urls)))
+        registry.build_in(await enter(builtin_tools(*urls, read_download)))
         # Plugins look for their own keys in the environment. Deskhand's stay out, as children inherit it.
         os.environ.update({name: value for name, value in variables.items() if name not in NAMES})
         if only_tool not in registry.tools(extensions=False):

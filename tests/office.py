@@ -95,6 +95,7 @@ class Office(Stage):
             "OPENAI_BASE_URL": self.model_url,
             "OPENAI_API_KEY": "sk-rig-secret",
             "MODEL": "rig",
+            "EMBEDDING_MODEL": "none",
             "WEATHER_API_URL": f"{weather}/forecast",
             "GEOCODING_API_URL": f"{weather}/search",
             "DATABASE_PATH": str(self.home / "deskhand.db"),
