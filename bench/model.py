@@ -1,107 +1,77 @@
-"""CPU and memory of the model client, beside other ways to read a stream: python -m bench.model"""
+"""The model client's CPU time for an answer, beside bare aiohttp's: python -m bench.model
+
+The endpoint runs in another process. The two clients take turns, so that noise hits both alike.
+"""
 
 import asyncio
 import json
-import subprocess
+import statistics
 import sys
 import time
-from contextlib import AsyncExitStack
 
 import aiohttp
-import discord  # noqa: F401 (it counts towards the bot's memory)
-import psutil
 from aiohttp import web
 
 from bot.config.settings import parse_settings
+from bot.llm.model import open_model
 from bot.llm.types import Prompt
 from tests.rig.model import Model, Reply
 
-WAYS = [
-    "openai-events",
-    "openai-bytes",
-    "openai-aiohttp-events",
-    "openai-aiohttp-bytes",
-    "deskhand",
-    "aiohttp",
+CHUNKS = 200
+# A name, the seconds between chunks, how many answers at once, and how often.
+LOADS = [
+    ("No pauses", "0", 1, 40),
+    ("10 ms apart, one answer", "0.01", 1, 7),
+    ("10 ms apart, 200 at once", "0.01", 200, 3),
 ]
-# A name, the pause between chunks, how often, and how many at once.
-LOADS = [("unpaced", "0", 20, 1), ("alone", "0.01", 2, 1), ("200 at once", "0.01", 1, 200)]
 
 
-async def decode(reads):
-    partial = b""
-    async for data in reads:
-        *lines, partial = (partial + data).split(b"\n")
-        for line in lines:
-            if line.startswith(b"data: {"):
-                json.loads(line[6:].decode())
+async def cpu_ms(answer, pause, together):
+    start = time.process_time()
+    await asyncio.gather(*(answer(pause) for _ in range(together)))
+    return 1000 * (time.process_time() - start) / together
 
 
-def body(pause):
-    return {"model": "rig", "stream": True, "messages": [{"role": "user", "content": pause}]}
-
-
-async def answerer(way, url, stack):
+async def measure(url):
     async def deskhand(pause):
-        async for _ in client.begin(Prompt("Be brief.", [], pause)).stream([], "auto"):
+        async for _ in model.begin(Prompt("Be brief.", [], pause)).stream([], "auto"):
             pass
 
     async def bare(pause):
-        async with client.post(f"{url}/chat/completions", json=body(pause)) as response:
-            await decode(response.content.iter_any())
+        body = {"model": "rig", "stream": True, "messages": [{"role": "user", "content": pause}]}
+        async with session.post(f"{url}/chat/completions", json=body) as response:
+            partial = b""
+            async for data in response.content.iter_any():
+                *lines, partial = (partial + data).split(b"\n")
+                for line in lines:
+                    if line.startswith(b"data: {"):
+                        json.loads(line[6:].decode())
 
-    async def events(pause):
-        options = {"cast_to": object, "stream": True, "stream_cls": openai.AsyncStream[object]}
-        async for _ in await client.post("/chat/completions", body=body(pause), **options):
-            pass
-
-    async def raw(pause):
-        response = await client.post(
-            "/chat/completions", body=body(pause), cast_to=httpx2.Response, stream=True
-        )
-        await decode(response.aiter_bytes())
-
-    if way == "aiohttp":
-        opening, answer = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)), bare
-    elif way == "deskhand":
-        from bot.llm.model import open_model
-
-        opening, answer = open_model(parse_settings({"MODEL": "rig", "OPENAI_BASE_URL": url})), deskhand
-    else:
-        import httpx2
-        import openai
-
-        transport = openai.DefaultAioHttpClient() if "aiohttp" in way else None
-        opening = openai.AsyncOpenAI(api_key="none", base_url=url, timeout=None, http_client=transport)
-        answer = events if way.endswith("events") else raw
-    client = await stack.enter_async_context(opening)
-    return answer
+    async with (
+        open_model(parse_settings({"MODEL": "rig", "OPENAI_BASE_URL": url})) as model,
+        aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session,
+    ):
+        print(f"| {CHUNKS} chunks | Deskhand | aiohttp alone | Ratio |\n|---|---|---|---|")
+        for name, pause, together, times in LOADS:
+            pairs = [
+                (await cpu_ms(deskhand, pause, together), await cpu_ms(bare, pause, together))
+                for _ in range(times)
+            ]
+            ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+            print(f"| {name} | {ours:.1f} ms | {theirs:.1f} ms | {ours / theirs:.2f} |", flush=True)
 
 
-async def measure(way, url):
-    async with AsyncExitStack() as stack:
-        start = time.process_time()
-        answer = await answerer(way, url, stack)
-        figures = [f"import and open {time.process_time() - start:.2f} s"]
-        for name, pause, times, together in [("first", "0", 1, 1), *LOADS]:
-            start = time.process_time()
-            for _ in range(times):
-                await asyncio.gather(*(answer(pause) for _ in range(together)))
-            figures.append(f"{name} {1000 * (time.process_time() - start) / times / together:.1f} ms")
-        print(f"{way:22}", *figures, f"RSS {psutil.Process().memory_info().rss >> 20} MB", sep=" | ")
-
-
-async def main():
+async def serve():
     model = Model()
-    model.script = lambda request: Reply("word " * 199, token_s=float(request.question))
+    model.script = lambda request: Reply("word " * (CHUNKS - 1), token_s=float(request.question))
     runner = web.AppRunner(model.app(), access_log=None)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, backlog=1000).start()
     url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
-    for way in WAYS:
-        await asyncio.to_thread(subprocess.run, [sys.executable, "-m", __spec__.name, way, url], check=True)
+    client = await asyncio.create_subprocess_exec(sys.executable, "-m", __spec__.name, url)
+    await client.wait()
     await runner.cleanup()
 
 
 if __name__ == "__main__":
-    asyncio.run(measure(*sys.argv[1:]) if sys.argv[1:] else main())
+    asyncio.run(measure(sys.argv[1]) if sys.argv[1:] else serve())

@@ -1,22 +1,24 @@
 """A turn's dealings with one endpoint: its requests, and what to change or wait for when one fails."""
 
 import asyncio
-import json
 import logging
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-from pydantic_core import to_json
+from dataclasses import replace
 
 from bot.llm.endpoint import Endpoint
 from bot.llm.failures import Failed
+from bot.llm.omissions import Omissions
+from bot.llm.request import IMAGE_SLOT, Request
 from bot.llm.types import Json, Prompt, Reply
 from bot.llm.watchdog import Watchdog
 from bot.llm.wire import chat, responses
+from bot.llm.wire.names import own_name
 from bot.llm.wire.quirks import Quirk, asked_for, optional_fields
 from bot.llm.wire.reader import Reader
-from bot.llm.wire.transcript import Round, fitted, sizes, transcribe
+from bot.llm.wire.schemas import declare
+from bot.llm.wire.transcript import Round, transcribe
+from bot.llm.wire.visible import VisibleText
 from tools import Tool
 
 log = logging.getLogger(__name__)
@@ -24,13 +26,7 @@ log = logging.getLogger(__name__)
 TIMEOUTS_PER_TURN = 5
 RETRY_PAUSES = (0.1, 0.7)
 MAX_RETRY_AFTER = 20
-
-
-@dataclass(frozen=True)
-class Request:
-    path: str
-    content: bytes
-    call_ids: set[str]
+CALL_PROPERLY = "A call that is written as text does not run. Use the tool-calling interface."
 
 
 class Attempt:
@@ -40,52 +36,95 @@ class Attempt:
         self.endpoint = endpoint
         self.quirks = endpoint.quirks
         self.watchdog = Watchdog(timeout, timeout * TIMEOUTS_PER_TURN)
-        self._prompt = prompt
+        self._images = prompt.images
         self._rounds = rounds
-        self._room = endpoint.room
+        self._omissions = Omissions(prompt, rounds, endpoint.refused_histories)
         self._pauses = list(RETRY_PAUSES)
         self.start_round((), "auto")
+
+    @property
+    def notes(self) -> list[str]:
+        """Keys of the sentences that say what its requests now lack."""
+        lacks = {
+            "note.no_images": self._images and Quirk.TEXT_ONLY in self.quirks,
+            "note.images_left_out": self._omissions.images,
+            "note.history_left_out": self._omissions.turns,
+        }
+        return [key for key, lacking in lacks.items() if lacking]
+
+    @property
+    def _sends_images(self) -> bool:
+        return bool(self._images) and Quirk.TEXT_ONLY not in self.quirks and not self._omissions.images
 
     def start_round(self, tools: Sequence[Tool], choice: str) -> None:
         self._tools, self._choice = tools, choice
         self._may_ask_again = True  # after a reply with nothing in it
+        self._wrote_a_call = False
 
     def request(self) -> Request:
-        return self._request(self.quirks)
+        path, body, call_ids = self._body(self.quirks)
+        return Request(path, body, self._images if self._sends_images else (), call_ids)
 
     def reader(self) -> Reader:
+        names = {name for tool in self._tools for name in (tool.name, declare(tool)["name"])}
         if Quirk.RESPONSES_API in self.quirks:
-            return responses.ResponsesReader()
-        return chat.ChatReader(self.endpoint.starts_in_thought)
+            return responses.ResponsesReader(VisibleText(tool_names=names))
+        return chat.ChatReader(VisibleText(self.endpoint.starts_in_thought, names))
 
     def accept(self, request: Request, reader: Reader) -> Reply:
         """Raises Failed for a reply that is of no use."""
         never_closed = reader.visible.held
         reply = reader.reply(self.endpoint, request.call_ids)
-        if reader.visible.had_markup and not reply.calls and self._may_ask_again:
+        if reader.visible.had_markup and not reply.calls and (self._may_ask_again or not reply.text):
             if self._choice == "none":
                 self.quirks |= {Quirk.IGNORES_CHOICE_NONE}
+            self._wrote_a_call = self._choice != "none"
             raise Failed("empty", "a call was written as text")
         if not reply.text and not reply.calls:
-            raise Failed("empty", "the reply was empty")
+            if reader.overflowed:
+                raise Failed("slow", "it wrote on and on, and gave no answer")
+            # A reply that ends before its first word is how some endpoints say that the context is full.
+            raise Failed(
+                "empty", "the reply was empty", suspect_prompt="first" if reader.truncated else "last"
+            )
         if never_closed and reply.text:  # one stray tag must not end streaming for good
             self.endpoint.starts_in_thought = False
         self._remember()
-        return reply
+        offered = [tool.name for tool in self._tools]
+        return replace(reply, calls=[replace(c, name=own_name(c.name, offered)) for c in reply.calls])
 
     def _remember(self) -> None:
         for quirk in self.quirks - self.endpoint.quirks:
             log.info("Adapted to %s: %s", self.endpoint.name, quirk.name)
         self.endpoint.quirks |= self.quirks
-        if self._room and not self._prompt.images:  # images fill a context that their bytes say nothing of
-            self.endpoint.room = min(self._room, self.endpoint.room or self._room)
+        self._omissions.remember(self._sends_images)
 
-    async def recover(self, failure: Failed) -> bool:
+    async def recover(self, failure: Failed, has_fallback: bool) -> bool:
         """Whether another request is worth sending."""
-        if failure.kind == "too_long":
-            return self._drop_history()
-        if self._adapt(failure.words):
+        if failure.kind != "too_long" and self._adapt(failure.words):
             return True
+        if failure.suspect_prompt == "first" and self._leave_out(failure):
+            return True
+        if await self._retry(failure):
+            return True
+        if failure.suspect_prompt == "if_large":  # an outage is likelier, and a fallback gets everything
+            large = not has_fallback and self._omissions.is_large(self._sends_images)
+            return large and self._leave_out(failure)
+        return failure.suspect_prompt == "last" and self._leave_out(failure)
+
+    def _adapt(self, error_words: str) -> bool:
+        for quirk in asked_for(error_words):
+            if self._body(self.quirks | {quirk}) != self._body(self.quirks):
+                self.quirks |= {quirk}
+                return True
+        return False
+
+    def _leave_out(self, failure: Failed) -> bool:
+        if widened := self._omissions.widen(self._sends_images, too_long=failure.kind == "too_long"):
+            log.info("Asking %s again with less of the prompt (%s)", self.endpoint.name, failure.kind)
+        return widened
+
+    async def _retry(self, failure: Failed) -> bool:
         if failure.kind == "empty":
             again, self._may_ask_again = self._may_ask_again, False
             return again
@@ -98,25 +137,15 @@ class Attempt:
         await asyncio.sleep(pause)
         return True
 
-    def _adapt(self, error_words: str) -> bool:
-        for quirk in asked_for(error_words):
-            if self._request(self.quirks | {quirk}) != self.request():
-                self.quirks |= {quirk}
-                return True
-        return False
-
-    def _drop_history(self) -> bool:
-        turns, rest = sizes(self._fitted(), self._rounds)
-        if turns:
-            self._room = rest + sum(turns) // 2
-        return bool(turns)
-
-    def _fitted(self) -> Prompt:
-        return fitted(self._prompt, self._rounds, self._room) if self._room else self._prompt
-
-    def _request(self, quirks: frozenset[Quirk]) -> Request:
+    def _body(self, quirks: frozenset[Quirk]) -> tuple[str, Json, set[str]]:
+        """The path, the body, and the ids of the calls in it."""
         endpoint = self.endpoint
-        transcript = transcribe(self._fitted(), self._rounds, self._tools, self._choice, endpoint, quirks)
+        prompt = replace(self._omissions.applied(), images=[IMAGE_SLOT] * len(self._images))
+        if self._wrote_a_call:
+            prompt = replace(prompt, system=f"{prompt.system}\n{CALL_PROPERLY}")
+        if self._omissions.images:
+            quirks |= {Quirk.TEXT_ONLY}
+        transcript = transcribe(prompt, self._rounds, self._tools, self._choice, endpoint, quirks)
         fields = {"model": endpoint.model} | optional_fields(
             endpoint.extra_body, quirks, bool(transcript.tools)
         )
@@ -124,11 +153,4 @@ class Attempt:
             path, body = responses.PATH, responses.body(transcript, fields)
         else:
             path, body = chat.PATH, chat.body(transcript, fields, quirks)
-        return Request(path, _encoded(body | {"stream": True}), transcript.call_ids)
-
-
-def _encoded(body: Json) -> bytes:
-    try:
-        return to_json(body)  # `json` would hold up the event loop over a few images
-    except ValueError:  # half of a surrogate pair, from a model or a tool
-        return json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        return path, body | {"stream": True}, transcript.call_ids

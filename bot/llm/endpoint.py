@@ -5,7 +5,7 @@ import contextlib
 import json
 import os
 from base64 import b64encode
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from typing import Any, Self
 
 import aiohttp
@@ -14,6 +14,9 @@ import httpx2
 import openai
 
 from bot.llm.failures import Broken, Failed, refusal
+from bot.llm.omissions import RefusedHistories
+from bot.llm.request import Request
+from bot.llm.stream import EventDecoder, ReadAhead
 from bot.llm.types import Json
 from bot.llm.watchdog import Watchdog
 from bot.llm.wire.quirks import Quirk
@@ -21,6 +24,7 @@ from bot.llm.wire.quirks import Quirk
 CONNECT_SECONDS = 3
 LOOKUP_AND_CONNECT_SECONDS = 8
 KEEP_ALIVE_SECONDS = 120
+BATCH_SECONDS = 0.1
 # A connection is reused only if its response was read to the end, which follows `[DONE]` at once.
 _LAST_BYTES_SECONDS = 0.1
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -35,7 +39,7 @@ class Endpoint:
         self.model = model
         self.extra_body = extra_body
         self.quirks = quirks
-        self.room: int | None = None  # tokens that are known to fit, once its context has been full
+        self.refused_histories: RefusedHistories = {}
         self.starts_in_thought = False  # it sends `</think>` with no opening tag
 
     @classmethod
@@ -67,23 +71,42 @@ class Endpoint:
         except (KeyError, TypeError):
             raise Failed("down", "the answer is no list of models") from None
 
-    async def events(self, path: str, content: bytes, watchdog: Watchdog) -> AsyncGenerator[list[Json]]:
-        """The events of each network read, as plain dicts."""
+    async def post(self, path: str, body: Json, seconds: float) -> Any:
+        """One request that is not streamed."""
+        with as_failures():
+            async with asyncio.timeout(seconds):
+                return await self._client.post(path, body=body, cast_to=object)
+
+    async def events(
+        self, request: Request, watchdog: Watchdog, may_batch: Callable[[], bool]
+    ) -> AsyncGenerator[list[Json]]:
+        """As plain dicts: those of each network read or, while `may_batch`, those of a moment."""
         with as_failures(), contextlib.ExitStack() as cleanup:
             cleanup.callback(watchdog.stop)
             watchdog.heard()
-            post = self._client.post(path, content=content, cast_to=httpx2.Response, stream=True)
+            content, headers = request.content()
+            post = self._client.post(
+                request.path,
+                content=content,
+                options={"headers": headers},
+                cast_to=httpx2.Response,
+                stream=True,
+            )
             response = await watchdog.wait(post)
-            async with contextlib.aclosing(response), contextlib.aclosing(response.aiter_bytes()) as reads:
+            async with (
+                contextlib.aclosing(response),
+                contextlib.aclosing(response.aiter_bytes()) as reads,
+                contextlib.aclosing(ReadAhead(reads)) as ahead,
+            ):
                 decoder = EventDecoder()
-                while not decoder.done and (data := await watchdog.wait(anext(reads, b""))):
+                while data := await watchdog.wait(ahead.take(BATCH_SECONDS if may_batch() else 0)):
                     if events := decoder.feed(data):
                         watchdog.heard()
                         yield events
-                if decoder.done:
-                    await _drain(reads)
-                else:
-                    yield decoder.end()
+                    if decoder.done:
+                        await ahead.finish(_LAST_BYTES_SECONDS)
+                        return
+                yield decoder.end()
 
 
 def make_client(base_url: str, key: str, is_main_server: bool) -> openai.AsyncOpenAI:
@@ -114,56 +137,9 @@ def make_client(base_url: str, key: str, is_main_server: bool) -> openai.AsyncOp
     )
 
 
-async def _drain(reads: AsyncIterator[bytes]) -> None:
-    with contextlib.suppress(TimeoutError, httpx2.HTTPError):
-        async with asyncio.timeout(_LAST_BYTES_SECONDS):
-            async for _ in reads:
-                pass
-
-
-class EventDecoder:
-    """Server-sent events that hold one JSON object a line."""
-
-    def __init__(self) -> None:
-        self.done = False
-        self._partial = b""
-        self._other_lines: list[bytes] | None = []  # until the first event, for a body that is no stream
-
-    def feed(self, data: bytes) -> list[Json]:
-        *lines, self._partial = (self._partial + data).split(b"\n")
-        events = []
-        for line in lines:
-            if line.startswith(b"data:"):
-                self._other_lines = None
-                payload = line[5:].strip()
-                if payload == b"[DONE]":
-                    self.done = True
-                    break
-                if payload.startswith(b"{"):
-                    events.append(_parsed(payload))
-            elif self._other_lines is not None and not line.startswith(b":"):
-                self._other_lines.append(line)
-        return events
-
-    def end(self) -> list[Json]:
-        try:
-            events = self.feed(b"\n")
-        except Failed:  # cut in the middle of an event
-            return []
-        whole = b"".join(self._other_lines or []).strip()
-        return [_parsed(whole.removeprefix(b"[").removesuffix(b"]"))] if whole else events
-
-
-def _parsed(payload: bytes) -> Json:
-    with contextlib.suppress(ValueError):
-        if isinstance(event := json.loads(payload.decode(errors="replace")), dict):
-            return event
-    raise Failed("down", "the answer is not JSON; is the base URL right?", transient=True)
-
-
 @contextlib.contextmanager
 def as_failures() -> Iterator[None]:
-    """Causes are cut off, as their texts would reach the log with a traceback."""
+    """Raises Failed for the client's errors. Causes are cut off, as a traceback would log their texts."""
     try:
         yield
     except openai.APIStatusError as error:

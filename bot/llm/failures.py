@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from email.utils import parsedate_to_datetime
+from typing import Literal
 
 from bot.llm.types import Failure
 from tools.text import redact
@@ -20,7 +21,8 @@ _KIND_BY_WORDS: dict[Failure, str] = {
     "|prompt is too long|exceeds the maximum number of tokens allowed|reduce the length of the messages"
     "|exceeds the available context size|greater than the context length|too large for model with"
     "|range of input length should be|exceeded model token limit|prompt too long; exceeded"
-    "|longer than the model's context length|loaded with context length of only",
+    "|longer than the model's context length|loaded with context length of only"
+    "|exceeds max length|request too large",
     "no_credit": "insufficient[_ ](quota|balance|credits)|credit balance is too low|arrearage",
     "bad_key": "invalid[_ ]api[_ ]key|incorrect api key|api[_ ]key[_ ](not valid|invalid)|valid api key",
     "unknown_model": "model[_ ]not[_ ](found|exist)|(invalid|unknown|not a valid)[_ ]model"
@@ -37,6 +39,20 @@ _KIND_BY_STATUS: dict[int, Failure] = {
     429: "busy",
     529: "busy",
 }
+# Of an error inside a stream, which has no status.
+_REFUSING_CODE = re.compile("invalid_request|content_(filter|policy)|inspection_failed", re.IGNORECASE)
+_DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|milli|毫秒|m|分|h|小时|s|秒)")
+_UNIT_SECONDS = {"ms": 0.001, "milli": 0.001, "毫秒": 0.001, "m": 60, "分": 60, "h": 3600, "小时": 3600}
+_WAIT_KEY = re.compile(r"retry[_-]?(?:after|delay)[_-]?(ms)?", re.IGNORECASE)
+_WAIT_IN_WORDS = re.compile(
+    r"(?:(?:retry|again|resets?) (?:in|after)|wait(?: for)?) ((?:\d[\d.]* ?[a-z]+,? ?)+)"
+    r"|([\d.]+ ?(?:毫秒|秒钟?|分钟?|小时))之?后"
+)
+
+# When to try with less of the prompt: before any retry, after the retries, or after them if it is large.
+Suspicion = Literal["never", "first", "last", "if_large"]
+_SUSPICION_BY_KIND: dict[Failure, Suspicion] = {"refused": "first", "too_long": "first"}
+_SUSPICION_BY_STATUS: dict[int, Suspicion] = {404: "if_large", 429: "if_large", 500: "if_large"}
 
 
 class Failed(Exception):
@@ -45,13 +61,21 @@ class Failed(Exception):
     echoes = False  # its error held a copy of the input
 
     def __init__(
-        self, kind: Failure, summary: str, *, words: str = "", transient: bool = False, retry_after: float = 0
+        self,
+        kind: Failure,
+        summary: str,
+        *,
+        words: str = "",
+        transient: bool = False,
+        retry_after: float = 0,
+        suspect_prompt: Suspicion = "never",
     ) -> None:
         super().__init__(summary)
         self.kind = kind
         self.words = words
         self.transient = transient  # the same request may work in a moment
         self.retry_after = retry_after
+        self.suspect_prompt = suspect_prompt
 
     def for_log(self, secrets: list[str], sent: str | None) -> str:
         """With the endpoint's words up to where they quote `sent`, or with none if that is None."""
@@ -80,13 +104,21 @@ def refusal(status: int | None, body: object, headers: Mapping[str, str] | None 
     leaves = list(_leaves("message", body))
     codes = [str(value) for key, value in leaves if key in ("code", "type", "status", "param")]
     codes = [code for code in codes if _LABEL.fullmatch(code)][:4]
-    status = status or next((int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)), 500)
+    unstated = 400 if any(map(_REFUSING_CODE.search, codes)) else 500
+    status = status or next((int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)), unstated)
     words = " ".join(" ".join(str(value) for _, value in leaves)[:_MAX_READ].split())
-    kind = _KIND_BY_STATUS.get(status, "down" if status >= 500 else "refused")
-    kind = next((k for k, pattern in _KIND_BY_WORDS.items() if re.search(pattern, words, re.I)), kind)
-    summary = " ".join(dict.fromkeys(["status", str(status), *codes]))
-    transient = kind in ("down", "busy")
-    failure = Failed(kind, summary, words=words, transient=transient, retry_after=_retry_after(headers or {}))
+    explained = next((k for k, pattern in _KIND_BY_WORDS.items() if re.search(pattern, words, re.I)), None)
+    kind = explained or _KIND_BY_STATUS.get(status, "down" if status >= 500 else "refused")
+    wait = _retry_after(headers or {}) or _wait_in_body(leaves, words)
+    by_status = "never" if explained or wait else _SUSPICION_BY_STATUS.get(status, "never")
+    failure = Failed(
+        kind,
+        " ".join(dict.fromkeys(["status", str(status), *codes])),
+        words=words,
+        transient=kind in ("down", "busy"),
+        retry_after=wait,
+        suspect_prompt=_SUSPICION_BY_KIND.get(kind, by_status),
+    )
     failure.echoes = any(key in _ECHOES for key, _ in leaves)
     return failure
 
@@ -110,3 +142,11 @@ def _retry_after(headers: Mapping[str, str]) -> float:
     with contextlib.suppress(ValueError):
         return max(0, parsedate_to_datetime(value).timestamp() - time.time())
     return 0
+
+
+def _wait_in_body(leaves: list[tuple[str, object]], words: str) -> float:
+    """From a field such as `"retryDelay": "7s"`, or from words such as "try again in 1m3s"."""
+    fields = (f"{value}{named[1] or 's'}" for key, value in leaves if (named := _WAIT_KEY.match(key)))
+    sentence = _WAIT_IN_WORDS.search(words.lower())
+    stated = next(fields, sentence[1] or sentence[2] if sentence else "")[:_MAX_LOGGED].lower()
+    return sum(float(number) * _UNIT_SECONDS.get(unit, 1) for number, unit in _DURATION.findall(stated))

@@ -3,20 +3,23 @@
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from dataclasses import dataclass
 
 from bot.config.settings import Settings, same_server
-from bot.llm.attempt import Attempt, Request
+from bot.llm.attempt import Attempt
 from bot.llm.embedded.chat_model import embedded_endpoint
 from bot.llm.endpoint import Endpoint
 from bot.llm.failures import Broken, Failed
+from bot.llm.request import Request
 from bot.llm.types import ModelError, Prompt, Reply, Retracted, Said, Usage
-from bot.llm.wire.quirks import Quirk
 from bot.llm.wire.reader import Reader
 from bot.llm.wire.transcript import Round
 from tools import Tool
 from tools.text import BYTES_PER_TOKEN
 
 log = logging.getLogger(__name__)
+
+MIN_WORTH_KEEPING = 200  # characters of an answer that went on to fail with an error
 
 
 @asynccontextmanager
@@ -62,25 +65,36 @@ class Model:
             raise ModelError(failure.kind, failure.for_log(self._secrets, "")) from None
 
 
+@dataclass(frozen=True)
+class _Unfinished:
+    """What a request had said when it failed."""
+
+    text: str
+    reader: Reader
+    endpoint: Endpoint
+    notes: list[str]
+
+
+def _worth_keeping(failure: Failed, reader: Reader) -> str:
+    """Nothing of what the provider took back with a refusal, or of a few words before a call or an error."""
+    if failure.kind not in ("down", "busy", "slow"):
+        return ""
+    text = reader.visible.ready_after(0)
+    just_stopped = (isinstance(failure, Broken) or failure.kind == "slow") and not reader.drafts
+    return text if just_stopped or len(text) >= MIN_WORTH_KEEPING else ""
+
+
 class Exchange:
     """One turn. Once it has moved to the fallback, it stays there."""
 
     def __init__(self, endpoints: list[Endpoint], prompt: Prompt, timeout: float, secrets: list[str]) -> None:
         self.usage = Usage()
+        self.notes: list[str] = []  # keys of the sentences that tell the asker what the model was not given
         self._prompt = prompt
         self._secrets = secrets
         self._rounds: list[Round] = []
         self._attempts = [Attempt(endpoint, prompt, self._rounds, timeout) for endpoint in endpoints]
         self._shown = 0  # characters of this round that were given out
-
-    @property
-    def images_dropped(self) -> bool:
-        return bool(self._prompt.images) and Quirk.TEXT_ONLY in self._attempts[0].quirks
-
-    @property
-    def notes(self) -> list[str]:
-        """Keys of the sentences that tell the asker what the model was not given."""
-        return ["note.no_images"] if self.images_dropped else []
 
     def add_round(self, reply: Reply, results: list[str]) -> None:
         self._rounds.append(Round(reply, results))
@@ -90,6 +104,7 @@ class Exchange:
         self._shown = 0
         for attempt in self._attempts:
             attempt.start_round(tools, choice)
+        best: _Unfinished | None = None
         while True:
             attempt = self._attempts[0]
             request, reader = attempt.request(), attempt.reader()
@@ -98,51 +113,68 @@ class Exchange:
                     async for piece in pieces:
                         yield piece
                 reply = attempt.accept(request, reader)
+                self._credit(attempt.endpoint, attempt.notes)
                 break
             except Failed as failure:
-                if not await attempt.recover(failure) and not self._fall_back(failure):
-                    reply = self._salvage(failure, reader)
+                if len(text := _worth_keeping(failure, reader)) > (len(best.text) if best else 0):
+                    best = _Unfinished(text, reader, attempt.endpoint, attempt.notes)
+                has_fallback = len(self._attempts) > 1
+                if not await attempt.recover(failure, has_fallback) and not self._fall_back(failure):
+                    reply = self._salvage(failure, best)
+                    if self._shown and best and (best.reader is not reader or reader.visible.restarts):
+                        yield self._retract()
                     break
             finally:
                 self._count(request, reader)
             if self._shown:
                 yield self._retract()
         if len(reply.text) > self._shown:
-            yield self._say(reply.text)
+            yield self._say(reply.text[self._shown :])
         yield reply
 
     async def _listen(
         self, attempt: Attempt, request: Request, reader: Reader
     ) -> AsyncGenerator[Said | Retracted]:
         endpoint, visible, restarts = attempt.endpoint, reader.visible, 0
+        # The first words go out at once. After them, nobody can tell a chunk from a few.
+        batches = endpoint.events(request, attempt.watchdog, may_batch=lambda: self._shown > 0)
         try:
-            async with aclosing(endpoint.events(request.path, request.content, attempt.watchdog)) as reads:
-                async for events in reads:
+            async with aclosing(batches):
+                async for events in batches:
                     reader.read_all(events)
                     if visible.restarts > restarts:
                         restarts, endpoint.starts_in_thought = visible.restarts, True
                         if self._shown:
                             yield self._retract()
-                    if len(visible.text) > self._shown and not visible.held:
-                        yield self._say(visible.text)
+                    if text := visible.ready_after(self._shown):
+                        yield self._say(text)
+                    if reader.overflowed:
+                        log.warning("A reply of %s was too long, and was cut off.", endpoint.name)
+                        return
         except Failed:
             if not reader.finished:  # after that, only the token counts can be missing
                 raise
 
     def _say(self, text: str) -> Said:
-        said, self._shown = Said(text[self._shown :]), len(text)
-        return said
+        self._shown += len(text)
+        return Said(text)
 
     def _retract(self) -> Retracted:
         self._shown = 0
         return Retracted()
 
-    def _salvage(self, failure: Failed, reader: Reader) -> Reply:
+    def _credit(self, endpoint: Endpoint, notes: list[str]) -> None:
+        self.usage.model = endpoint.model
+        self.notes += [key for key in notes if key not in self.notes]
+
+    def _salvage(self, failure: Failed, best: _Unfinished | None) -> Reply:
         """When nothing is left to try, the start of an answer is better than none."""
-        if not isinstance(failure, Broken) or not self._shown or reader.drafts:
+        if not best:
+            self.usage.model = ""
             raise ModelError(failure.kind, self._describe(failure)) from None
         log.warning("An answer was cut off. %s", self._describe(failure))
-        return Reply(reader.visible.text, [], cut_off=True)
+        self._credit(best.endpoint, best.notes)
+        return Reply(best.text, [], cut_off=True)
 
     def _fall_back(self, failure: Failed) -> bool:
         if len(self._attempts) == 1:
@@ -160,10 +192,8 @@ class Exchange:
     def _count(self, request: Request, reader: Reader) -> None:
         used = reader.usage
         if not used or not used.prompt_tokens:
-            written = reader.written()
-            if not written:
+            if not reader.written_bytes:
                 return
-            images = 0 if self.images_dropped else sum(map(len, self._prompt.images))
-            used = Usage((len(request.content) - images) // BYTES_PER_TOKEN, written // BYTES_PER_TOKEN + 1)
+            used = Usage(request.text_bytes // BYTES_PER_TOKEN, reader.written_bytes // BYTES_PER_TOKEN + 1)
         self.usage.prompt_tokens += used.prompt_tokens
         self.usage.completion_tokens += used.completion_tokens

@@ -65,6 +65,7 @@ class Reply:
 class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    model: str = field(default="", compare=False)  # the one that answered, if any did
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ def short_pauses(monkeypatch):
 
 @asynccontextmanager
 async def serving():
-    wire, app = Wire(), web.Application()
+    wire, app = Wire(), web.Application(client_max_size=1 << 26)
     app.router.add_route("*", "/{path:.*}", wire.handle)
     runner = web.AppRunner(app, handler_cancellation=True, access_log=None)
     await runner.setup()

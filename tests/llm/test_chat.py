@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.llm.endpoint import EventDecoder
+from bot.llm.stream import EventDecoder
 from bot.llm.wire.calls import parse_arguments
 from bot.llm.wire.chat import ChatReader
+from bot.llm.wire.visible import VisibleText
 from tests.llm.wire import DONE, delta, encoded, fragment
 
 A, B = '{"q":"A"}', '{"q":"B"}'
@@ -17,8 +18,12 @@ BOTH = [("f", {"q": "A"}), ("f", {"q": "B"})]
 ONE = BOTH[:1]
 
 
+def new_reader():
+    return ChatReader(VisibleText(tool_names={"f"}))
+
+
 def read(events, finish="stop"):
-    reader = ChatReader()
+    reader = new_reader()
     reader.read_all([*events, delta(finish)])
     return reader.reply(None, set())
 
@@ -50,6 +55,24 @@ CALL_SHAPES = {
     "name in pieces": ([fragment("ge", id="a", index=0), fragment("t", "{}", index=0)], [("get", {})]),
     "arguments as an object": ([fragment("f", {"q": "A"}, id="a", index=0)], ONE),
     "no arguments": ([fragment("f", "", id="a", index=0)], [("f", {})]),
+    "the arguments so far in each chunk": (
+        [fragment("f", A[:end], id="a", index=0) for end in range(len(A) + 1)],
+        ONE,
+    ),
+    "half, then all": ([fragment("f", A[:4], id="a", index=0), fragment(None, A, index=0)], ONE),
+    "pieces, then all": ([fragment("f", piece, id="a", index=0) for piece in (A[:2], A[2:4], A)], ONE),
+    "{} first": ([fragment("f", "{}", id="a", index=0), fragment(None, A, index=0)], ONE),
+    "{} last": ([fragment("f", A, id="a", index=0), fragment(None, "{}", index=0)], ONE),
+    "{} in the same chunk": ([fragment("f", "{}" + A, id="a", index=0)], ONE),
+    "{}, then so far": ([fragment("f", piece, id="a") for piece in ("{}", A[:2], A[:4], A)], ONE),
+    "an object that grows": (
+        [fragment("f", one, id="a") for one in ({}, {"q": "A"}, {"q": "A", "n": 2})],
+        [("f", {"q": "A", "n": 2})],
+    ),
+    "nested, not repeated": (
+        [fragment("f", piece, id="a") for piece in ('{"q":', '{"q":1}', "}")],
+        [("f", {"q": {"q": 1}})],
+    ),
     "no choices": ([{"choices": []}, fragment("f", A, id="a", index=0), {"choices": None}], ONE),
 }
 
@@ -112,6 +135,35 @@ def test_arguments_come_through_whole_or_not_at_all(arguments, place):
         ('<｜DSML｜tool_calls><｜DSML｜invoke name="f">', ""),
         ("Wait.<｜DSML｜function_calls", "Wait."),
         ("<｜｜DSML｜｜tool_calls>x", ""),
+        ("<thought>hm</thought>Hello", "Hello"),
+        ("<|channel>thought\nhm<channel|>Hello", "Hello"),
+        ("hm<channel|>Hello", "Hello"),
+        ("<|channel|>analysis<|message|>hm<|end|><|start|>assistant<|channel|>final<|message|>Hi", "Hi"),
+        ("[THINK]hm[/THINK]Hello [1]", "Hello [1]"),
+        ('Wait.<minimax:tool_call><invoke name="f"></invoke></minimax:tool_call>', "Wait."),
+        ("<function=f><parameter=q>A</parameter></function></tool_call>", ""),
+        ("<tool_call><function=f></function>x</tool_call>", ""),
+        ("<|tool_call>call:f{q:1}<tool_call|>", ""),
+        ("[TOOL_CALLS]f{}", ""),
+        ("It ends in </function>.", "It ends in </function>."),
+        ("<think>a ` tick</think>Hi<think>hm</think>", "Hi"),
+        ('{"name": "f", "arguments": {"q": "A"}}', ""),
+        ('[\n  {\n    "name": "f",\n    "parameters": {"q": ', ""),
+        ('{"arguments": {"q": "A"}, "name": "f"}', ""),
+        ('{"type": "function", "function": {"name": "f", "arguments": "{}"}}', ""),
+        ('```json\n{"name": "f", "arguments": {}}\n```', ""),
+        ('Wait.{"name": "f", "arguments": {}} Done.', "Wait."),
+        *(
+            (text, text)
+            for text in [
+                '{"name": "Ada", "arguments": []}',
+                '{"name": "f", "age": 3} and more',
+                'Like this: `{"name": "f", "arguments": {}}`',
+                'Like this:\n```json\n{"name": "f", "arguments": {}}\n```',
+                '```json\n{"name": "f", "arguments": {}}\n```\nThat is its shape.',
+                "a {set} [of] {",
+            ]
+        ),
         ("1 < 2, <t:1:R>, <thing> and <", "1 < 2, <t:1:R>, <thing> and <"),
         ("Strip `<think>` and `</think>`.", "Strip `<think>` and `</think>`."),
         ("```\n<think>x</think>\n```", "```\n<think>x</think>\n```"),
@@ -144,6 +196,9 @@ WORDS = [
     "<｜DSML｜",
     "<",
     "<th",
+    "<function=",
+    "[",
+    '{"name": "f", "arguments": {}}',
     "`",
     "```",
     "\n",
@@ -166,7 +221,7 @@ def test_no_way_of_cutting_a_stream_changes_the_calls_or_the_text(text, argument
         events.append(fragment("f", "", id=f"id{number}", **index))
         events += [fragment(None, piece, **index) for piece in cut(json.dumps(value), deltas)]
     stream = b": ping\r\n\r\n".join(map(encoded, [*events, delta("stop"), DONE]))
-    decoder, reader = EventDecoder(), ChatReader()
+    decoder, reader = EventDecoder(), new_reader()
     for data in cut(stream, reads):
         reader.read_all(decoder.feed(data))
     reply = reader.reply(None, set())
@@ -176,9 +231,30 @@ def test_no_way_of_cutting_a_stream_changes_the_calls_or_the_text(text, argument
     assert [call.arguments for call in reply.calls] == arguments
 
 
-@given(st.sampled_from(["<think>X</think>", "<tool_call>X</tool_call>", "<｜DSML｜X", "<think>X"]), PLACES)
+HIDDEN = [
+    "<think>X</think>",
+    "<tool_call>X</tool_call>",
+    "<｜DSML｜X",
+    "<think>X",
+    '{"name":"f","arguments":X',
+]
+
+
+@given(st.sampled_from(HIDDEN), PLACES)
 def test_hidden_text_is_not_visible_after_any_chunk(hidden, places):
-    reader = ChatReader()
+    reader = new_reader()
     for piece in cut(f"Hi {hidden} there", places):
         reader.read(delta(content=piece))
-        assert "Hi  there".startswith(reader.visible.text)
+        assert "Hi  there".startswith(reader.visible.ready_after(0))
+
+
+@given(ARGUMENTS, PLACES)
+def test_arguments_that_are_resent_as_they_grow_make_one_call(arguments, places):
+    so_far = itertools.accumulate(cut(json.dumps(arguments), places))
+    calls = read([fragment("f", piece, id="a", index=0) for piece in so_far]).calls
+    assert [call.arguments for call in calls] == [arguments]
+
+
+def test_the_inside_of_a_nested_object_that_was_cut_off_is_not_taken_for_the_arguments():
+    reply = read([fragment("f", '{"q":', id="a"), fragment(None, '{"q":1}')], "length")
+    assert [call.arguments for call in reply.calls] == [None]

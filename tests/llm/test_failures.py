@@ -8,6 +8,7 @@ import traceback
 import pytest
 from aiohttp import web
 
+from bot.llm.failures import refusal
 from bot.llm.types import PastTurn, Prompt, Reply
 from tests.llm.wire import (
     HANG,
@@ -68,12 +69,32 @@ async def test_the_retries_are_for_the_whole_turn(wire, model):
     assert (await failure(with_a_tool(model))).kind == "down"
 
 
-async def test_retry_after_is_obeyed(wire, model, monkeypatch):
+@pytest.mark.parametrize("busy", [("Wait", {"Retry-After": "7"}), ("Try again in 7s",)])
+async def test_retry_after_is_obeyed(wire, model, monkeypatch, busy):
     pauses, sleep = [], asyncio.sleep
     monkeypatch.setattr(asyncio, "sleep", lambda seconds: pauses.append(seconds) or sleep(0))
-    wire.will(error(429, "Wait", {"Retry-After": "7"}), says("Hi"))
+    wire.will(error(429, *busy), says("Hi"))
     await ask(model)
     assert max(pauses) == pytest.approx(7, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("message", "fields", "seconds"),
+    [
+        ("Quota", {"details": [{"@type": "RetryInfo", "retryDelay": "7s"}]}, 7),
+        ("Quota", {"retry_after": 2.5}, 2.5),
+        ("Quota", {"retry_after_ms": 1500}, 1.5),
+        ("Limit 30000. Please try again in 1.2s. Visit 3 sites", {}, 1.2),
+        ("Please try again in 820ms.", {}, 0.82),
+        ("Please try again in 1m3s", {}, 63),
+        ("Please retry after 6 seconds. Quota is 3 s", {}, 6),
+        ("Please retry in 7.53s.", {}, 7.53),
+        ("请求过多，请 3 秒后重试", {}, 3),
+        ("At most 20 requests in 60s. Try again later.", {}, 0),
+    ],
+)
+def test_a_wait_is_found_in_the_body(message, fields, seconds):
+    assert refusal(429, {"message": message, **fields}).retry_after == pytest.approx(seconds)
 
 
 @pytest.mark.parametrize("wait", ["3600", "Fri, 01 Jan 2100 00:00:00 GMT"])
@@ -82,8 +103,10 @@ async def test_a_long_retry_after_is_not_waited_for(wire, model, wait):
     assert (await failure(ask(model))).kind == "busy"
 
 
-@pytest.mark.parametrize("stream", [[HANG], [b": ping\n\n", 0.01] * 999, [delta(content="on "), 0.01] * 999])
-async def test_silence_pings_and_an_endless_answer_are_all_too_slow(wire, connect, stream):
+@pytest.mark.parametrize(
+    "stream", [[HANG], [b": ping\n\n", 0.01] * 999, [delta(reasoning="on "), 0.01] * 999]
+)
+async def test_silence_pings_and_endless_reasoning_are_all_too_slow(wire, connect, stream):
     model = await connect(MODEL_TIMEOUT="0.15")
     wire.will(stream)
     assert (await failure(ask(model))).kind == "slow"
@@ -110,7 +133,7 @@ async def test_the_fallback_takes_over_in_mid_turn_and_sees_nothing_of_the_first
     assert (await play(exchange))[-1].text == "Done"
     call = {"id": "call00000", "type": "function", "function": {"name": "search", "arguments": '{"q":"A"}'}}
     assert spare.messages[2:4] == [
-        {"role": "assistant", "tool_calls": [call]},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "call00000", "content": "found"},
     ]
     assert (await ask(two_models)).text == "Back"
@@ -158,7 +181,7 @@ async def test_no_credential_goes_to_another_server(wire, spare, connect, monkey
     ids=["key", "question", "history", "escaped", "echo", "long"],
 )
 async def test_an_error_is_logged_without_what_it_quotes(wire, model, message, fields, logged):
-    wire.will(error(400, message, **fields))
+    wire.will(*(error(400, message, **fields) for _ in ("with history", "without")))
     prompt = Prompt("Be brief.", [PastTurn("请问张三的工资是多少")], "The salary of Ada Lovelace?")
     assert str(await failure(ask(model, prompt))).endswith(logged)
 

@@ -108,17 +108,12 @@ async def test_tools_are_left_out_where_none_is_not_obeyed(wire, model, answer):
     ]
 
 
-async def test_tools_past_the_limit_are_left_out(wire, model):
-    wire.will(error(400, "Invalid 'tools': array too long."), says("Hi"))
-    await ask(model, tools=[replace(search, name=f"tool{number}") for number in range(130)])
-    assert [len(body["tools"]) for body in wire.bodies] == [130, 128]
-
-
 @pytest.mark.parametrize(
     ("status", "words"),
     [
         (400, "messages[1]: unknown variant `image_url`, expected `text`"),
         (400, "Invalid content type. image_url is only supported by certain models."),
+        (400, "qwen3-8b is not a multimodal model"),
         (404, "No endpoints found that support image input"),
         (500, "image input is not supported - hint: provide the mmproj"),
     ],
@@ -127,10 +122,12 @@ async def test_a_text_only_model_gets_a_note_in_place_of_images(wire, model, sta
     wire.will(error(status, words), says("One"), says("Two"))
     for exchange in (model.begin(WITH_IMAGE) for _ in range(2)):
         await play(exchange)
-        assert exchange.images_dropped
+        assert exchange.notes == ["note.no_images"]
         assert wire.messages[-1]["content"] == f"{QUESTION.question}\n\n{IMAGES_LEFT_OUT}"
     assert wire.bodies[0]["messages"][-1]["content"][1]["image_url"] == {"url": WITH_IMAGE.images[0]}
-    assert not model.begin(QUESTION).images_dropped
+    wire.will(says("Three"))
+    await play(exchange := model.begin(QUESTION))
+    assert not exchange.notes
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from bot.llm.types import PastCall, PastTurn
 from bot.llm.wire import chat
-from bot.llm.wire.transcript import ANSWER_NOW, fitted, sizes, transcribe
+from bot.llm.wire.transcript import ANSWER_NOW, transcribe
 from tests.llm.wire import DONE, QUESTION, ask, calls, delta, fragment, play, says, with_a_tool
 from tests.rig.model import violation
 
@@ -35,22 +35,6 @@ def test_any_history_keeps_every_rule_of_order_and_is_a_prefix_of_the_next(histo
     assert len(set(ids)) == len(ids)
     assert all(re.fullmatch("[a-zA-Z0-9]{9}", call_id) for call_id in ids)
     assert messages([*history, newest])[: len(sent) - 1] == sent[:-1]
-
-
-@given(st.lists(TURNS, max_size=20), st.integers(1, 3000))
-def test_fitting_keeps_the_newest_turns_within_the_room(history, room):
-    kept = fitted(replace(QUESTION, history=history), [], room)
-    turns, rest = sizes(kept, [])
-    assert kept.history == history[len(history) - len(turns) :]
-    assert not turns or sum(turns) + rest <= room
-
-
-def test_a_growing_history_is_cut_in_few_steps():
-    history = [PastTurn(f"Question {number}", [], "Answer") for number in range(200)]
-    starts = {
-        fitted(replace(QUESTION, history=history[:end]), [], 1250).history[0].said for end in range(100, 200)
-    }
-    assert 1 < len(starts) <= 6
 
 
 def test_what_people_said_in_a_row_is_one_message_with_the_question_last():

@@ -67,6 +67,7 @@ class Wire:
         self.answers = []
         self.heard = []
         self.violations = []
+        self.script = None  # answers a body, once `answers` are used up
         self.hung_up = asyncio.Event()
 
     def will(self, *answers):
@@ -86,6 +87,8 @@ class Wire:
         self.heard.append(Heard(request.path_qs, dict(request.headers), body, port))
         if "messages" in body and (problem := violation(body)):
             self.violations.append(problem)
+        if self.script and not self.answers:
+            self.will(self.script(body))
         if not self.answers:
             self.violations.append("one request too many")
             return error(400, "unexpected")

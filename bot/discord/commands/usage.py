@@ -27,10 +27,14 @@ class UsageCommands:
     async def usage_page(self, context: CommandContext, page: str = "0") -> Screen:
         server = context.server
         today = self.profiles.server_day(server)
-        rows = await self.log.since(server.id, today - timedelta(days=USAGE_DAYS - 1))
+        first_day = today - timedelta(days=USAGE_DAYS - 1)
         lines = [
+            context.say("usage.model", **row._asdict())
+            for row in await self.log.models_since(server.id, first_day)
+        ]
+        lines += [
             context.say("usage.row", member=member_text(context, row.user_id), **row._asdict())
-            for row in rows
+            for row in await self.log.since(server.id, first_day)
         ]
         budget = (
             f"{server.settings.daily_tokens:,}"

@@ -4,9 +4,13 @@ import itertools
 import json
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from bot.llm.types import Call, Json
+from bot.llm.wire.names import MAX_NAME
+
+MAX_CALLS = 25  # of one reply; a few more than the gate runs, so that the model hears of its limit
 
 _FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 # Strings are matched too, so that a comma inside one is left alone.
@@ -29,11 +33,37 @@ class Draft:
     id: str = ""
     index: int | None = None
     name: str = ""
-    arguments: str = ""
+    pieces: list[str] = field(default_factory=list)  # of its arguments
     signature: Json | None = None
 
+    @property
+    def is_identified(self) -> bool:
+        """Without an id or an index, two calls of one tool cannot be told from one that is sent twice."""
+        return bool(self.id) or self.index is not None
 
-def add_fragment(drafts: list[Draft], fragment: Json) -> None:
+    def add(self, piece: str) -> str:
+        """Returns what is new of it: some endpoints send all the arguments so far in each chunk."""
+        if not piece:
+            return ""
+        pieces = self.pieces
+        if pieces == ["{}"] and self.is_identified:  # it stood in for the real ones
+            pieces.clear()
+        # One such repeat could be a nested object, so `readings` settles that.
+        if len(pieces) == 2 and piece.startswith(pieces[1]) and pieces[1].startswith(pieces[0]):
+            new, pieces[1] = piece[len(pieces[1]) :], piece
+            return new
+        pieces.append(piece)
+        return piece
+
+    def readings(self, cut_off: bool) -> list[str]:
+        """What its arguments may be, the likeliest first."""
+        *earlier, last = self.pieces or [""]
+        before = "".join(earlier)
+        return [before + last, last] if not cut_off and last.startswith(before) else [before + last]
+
+
+def add_fragment(drafts: list[Draft], fragment: Json) -> str:
+    """Returns the text that it added."""
     function = fragment.get("function") or {}
     call_id, index, name = fragment.get("id") or "", fragment.get("index"), function.get("name") or ""
     arguments = function.get("arguments")
@@ -41,12 +71,17 @@ def add_fragment(drafts: list[Draft], fragment: Json) -> None:
         arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
     draft = _continued(drafts, call_id, index, name)
     if draft is None:
-        drafts.append(draft := Draft(index=index))
+        open_draft(drafts, draft := Draft(index=index))
     draft.id = draft.id or call_id
-    if name != draft.name:
-        draft.name += name
-    draft.arguments += arguments
     draft.signature = fragment.get("extra_content") or draft.signature
+    name = "" if name == draft.name or len(draft.name) > MAX_NAME else name
+    draft.name += name
+    return name + draft.add(arguments)
+
+
+def open_draft(drafts: list[Draft], draft: Draft) -> None:
+    """The calls past the limit take turns in one further place, and are dropped in the end."""
+    drafts[MAX_CALLS:] = [draft]
 
 
 def _continued(drafts: list[Draft], call_id: str, index: int | None, name: str) -> Draft | None:
@@ -56,7 +91,7 @@ def _continued(drafts: list[Draft], call_id: str, index: int | None, name: str) 
         other_id = call_id and draft.id not in ("", call_id)
         if not other_index and not other_id:
             # A name comes before its arguments, so a different one after them starts the next call.
-            return None if name and draft.arguments and draft.name not in ("", name) else draft
+            return None if name and draft.pieces and draft.name not in ("", name) else draft
     return None
 
 
@@ -69,7 +104,9 @@ def parse_arguments(raw: str) -> list[Json]:
         return [{}]
     text = _TRAILING_COMMA.sub(lambda match: match[1] or "", text)
     found: list[Json] = []
-    while text:
+    for _ in range(2 * MAX_CALLS):  # each may have been sent twice
+        if not text:
+            break
         try:
             value, end = _DECODER.raw_decode(text)
         except (ValueError, RecursionError):
@@ -91,17 +128,31 @@ def mint_id(taken: set[str]) -> str:
 
 def finish_calls(drafts: list[Draft], cut_off: bool, taken: set[str]) -> tuple[list[Call], Json]:
     """The calls, each with an id that is not in `taken`, and their signatures by id."""
-    calls, signatures = [], {}
-    for draft in drafts:
+    calls: list[Call] = []
+    signatures = {}
+    for draft in drafts[:MAX_CALLS]:
         if not draft.name:
             continue
-        unstarted = cut_off and draft is drafts[-1] and not draft.arguments.strip()
-        parsed: list[Json | None] = [] if unstarted else [*parse_arguments(draft.arguments)]
-        for position, arguments in enumerate(parsed or [None]):
+        whole, parsed = _arguments(draft, cut_off and draft is drafts[-1])
+        for position, arguments in enumerate(parsed[: MAX_CALLS - len(calls)]):
             call_id = draft.id if draft.id and draft.id not in taken else mint_id(taken)
             taken.add(call_id)
-            raw = draft.arguments if len(parsed) < 2 else json.dumps(arguments, ensure_ascii=False)
+            raw = whole if len(parsed) < 2 else json.dumps(arguments, ensure_ascii=False)
             calls.append(Call(call_id, draft.name, raw, arguments))
             if draft.signature and position == 0:
                 signatures[call_id] = draft.signature
     return calls, signatures
+
+
+def _arguments(draft: Draft, cut_off: bool) -> tuple[str, Sequence[Json | None]]:
+    """Its text, and the arguments of each call in that."""
+    readings = draft.readings(cut_off)
+    for text in readings:
+        if (text.strip() or not cut_off) and (parsed := parse_arguments(text)):
+            return text, _without_earlier_states(parsed) if draft.is_identified else parsed
+    return readings[0], [None]
+
+
+def _without_earlier_states(objects: list[Json]) -> list[Json]:
+    """Some endpoints send the whole object each time it grows."""
+    return [one for one in objects if not any(one.items() < other.items() for other in objects)]

@@ -6,10 +6,12 @@ from bot.llm.wire.calls import add_fragment
 from bot.llm.wire.quirks import Quirk
 from bot.llm.wire.reader import Reader
 from bot.llm.wire.transcript import Round, Transcript, UserMessage, replayed
+from bot.llm.wire.visible import VisibleText
 
 PATH = "/chat/completions"
 
 _REASONING_PLACEHOLDER = "."  # some endpoints take an empty one for none
+_DETAIL_TEXTS = ("text", "summary", "data")
 _SIGNATURE_PLACEHOLDER = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
@@ -35,7 +37,7 @@ def _user(message: UserMessage) -> Json:
 
 def _round(done: Round, quirks: frozenset[Quirk]) -> list[Json]:
     reply = done.reply
-    message: Json = {"role": "assistant", "content": reply.text} if reply.text else {"role": "assistant"}
+    message: Json = {"role": "assistant", "content": reply.text}
     if Quirk.REFUSES_REASONING not in quirks:
         message |= reply.thoughts.fields
     if Quirk.DEMANDS_REASONING in quirks:
@@ -53,7 +55,11 @@ def _round(done: Round, quirks: frozenset[Quirk]) -> list[Json]:
 
 
 class ChatReader(Reader):
-    _loose_signature: Json | None = None
+    def __init__(self, visible: VisibleText | None = None) -> None:
+        super().__init__(visible)
+        self._loose_signature: Json | None = None
+        self._reasoning: dict[str, list[str]] = {}  # the pieces of each field
+        self._details: list[Json] = []  # fragments
 
     def read(self, event: Json) -> None:
         if not (choices := event.get("choices")) or event.get("error"):
@@ -78,19 +84,27 @@ class ChatReader(Reader):
     def _read_field(self, key: str, value: object) -> None:
         match key, value:
             case "content" | "refusal", str(text):
-                self.visible.feed(text)
+                self.add_text(text)
             case "content", list(parts):
-                self.visible.feed("".join(part["text"] for part in parts if part.get("type") == "text"))
+                self.add_text("".join(part["text"] for part in parts if part.get("type") == "text"))
             case "tool_calls", list(fragments):
                 for fragment in fragments:
-                    add_fragment(self.drafts, fragment)
+                    self.count(add_fragment(self.drafts, fragment) or " ")
+                    if self.overflowed:
+                        break
             case "reasoning_content" | "reasoning", str(text):
-                self.fields[key] = self.fields.get(key, "") + text
+                self._reasoning.setdefault(key, []).append(text)
+                self.count(text)
             case "reasoning_details", list(fragments):
                 for fragment in fragments:
-                    _add_detail(self.fields.setdefault(key, []), fragment)
+                    self._details.append(fragment)
+                    self.count("".join(str(fragment.get(name) or "") for name in _DETAIL_TEXTS) or " ")
             case "extra_content", dict(signature):
                 self._loose_signature = signature
+
+    def reasoning(self) -> Json:
+        fields: Json = {key: "".join(pieces) for key, pieces in self._reasoning.items()}
+        return fields | {"reasoning_details": _merged(self._details)} if self._details else fields
 
     def reply(self, endpoint: object, taken_ids: set[str]) -> Reply:
         # A signature that came apart from any call is the first call's.
@@ -100,13 +114,18 @@ class ChatReader(Reader):
         return super().reply(endpoint, taken_ids)
 
 
-def _add_detail(details: list[Json], fragment: Json) -> None:
+def _merged(fragments: list[Json]) -> list[Json]:
     """A signature covers the whole text of its entry, so the fragments must go back joined."""
-    place = (fragment.get("type"), fragment.get("index"))
-    entry = next((entry for entry in details if (entry.get("type"), entry.get("index")) == place), None)
-    if entry is None or fragment.get("type") == "reasoning.encrypted":
-        details.append(dict(fragment))
-        return
-    for key, value in fragment.items():
-        if value:
-            entry[key] = (entry.get(key) or "") + value if key in ("text", "summary") else value
+    groups: dict[str, list[Json]] = {}
+    for position, fragment in enumerate(fragments):
+        kind = fragment.get("type")
+        place = position if kind == "reasoning.encrypted" else fragment.get("index")
+        groups.setdefault(f"{kind} {place}", []).append(fragment)
+    entries = []
+    for group in groups.values():
+        entry = group[0] | {key: value for fragment in group for key, value in fragment.items() if value}
+        for key in ("text", "summary"):
+            if isinstance(entry.get(key), str):
+                entry[key] = "".join(str(fragment.get(key) or "") for fragment in group)
+        entries.append(entry)
+    return entries

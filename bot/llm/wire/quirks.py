@@ -12,7 +12,6 @@ class Quirk(Enum):
     NO_FORCED_CHOICE = auto()
     IGNORES_NAMED_CHOICE = auto()
     IGNORES_CHOICE_NONE = auto()
-    AT_MAX_128_TOOLS = auto()
     TEXT_ONLY = auto()
     DEMANDS_REASONING = auto()
     REFUSES_REASONING = auto()
@@ -31,9 +30,8 @@ _ASKED_FOR_BY = {
     Quirk.RESPONSES_API: r"v1/responses|'reasoning_effort' does not support 'none'",
     Quirk.NO_FORCED_CHOICE: r"tool[_ ]choice",
     Quirk.IGNORES_CHOICE_NONE: r"tool[_ ]choice",
-    Quirk.AT_MAX_128_TOOLS: r"'tools': array too long",
     Quirk.TEXT_ONLY: r"unknown variant `image_url`|image_url is only supported"
-    r"|support image input|image input is not supported",
+    r"|support image input|image input is not supported|is not a multimodal model",
     Quirk.DEMANDS_REASONING: r"reasoning_content.{0,40}(must be passed back|is missing)",
     Quirk.REFUSES_REASONING: r"'reasoning\w*' is unsupported|extra_forbidden.*assistant reasoning",
     Quirk.DEMANDS_SIGNATURES: r"missing a thought_signature",

@@ -2,7 +2,7 @@
 
 from bot.llm.failures import refusal
 from bot.llm.types import Json, Usage
-from bot.llm.wire.calls import Draft
+from bot.llm.wire.calls import MAX_CALLS, Draft, open_draft
 from bot.llm.wire.reader import Reader
 from bot.llm.wire.transcript import Round, Transcript, UserMessage, replayed
 
@@ -67,7 +67,7 @@ class ResponsesReader(Reader):
     def read(self, event: Json) -> None:
         match event.get("type"):
             case "response.output_text.delta" | "response.refusal.delta":
-                self.visible.feed(event["delta"])
+                self.add_text(event["delta"])
             case "response.output_item.done":
                 self._read_item(event["item"])
             case "response.completed" | "response.incomplete" as ending:
@@ -78,12 +78,15 @@ class ResponsesReader(Reader):
                 raise refusal(None, event["response"].get("error"))
             case kind if kind == "error" or event.get("error"):
                 raise refusal(None, event)
+            case _ if isinstance(delta := event.get("delta"), str):  # of reasoning, or of arguments
+                self.count(delta)
 
     def _read_item(self, item: Json) -> None:
         if item["type"] == "function_call":
-            self.drafts.append(
-                Draft(item["call_id"], name=item["name"], arguments=item.get("arguments") or "")
-            )
+            arguments = str(item.get("arguments") or "")
+            open_draft(self.drafts, Draft(item["call_id"], name=item["name"], pieces=[arguments]))
         elif _text_of(item) and item.get("phase") == "commentary":
-            self.visible.feed("\n\n")  # or the next message would run into this one
-        self.items.append(item)
+            self.add_text("\n\n")  # or the next message would run into this one
+        self.count(str(item))
+        if len(self.drafts) <= MAX_CALLS:
+            self.items.append(item)

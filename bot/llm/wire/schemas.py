@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from bot.llm.types import Json
+from bot.llm.wire.names import wire_name
 from tools import Tool
 
 _KEPT = (
@@ -21,16 +22,20 @@ _TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "number", 
 # Definitions that refer to each other grow exponentially when they are written out.
 _MAX_REFERENCES = 200
 
-_simplified: dict[str, tuple[Json, Json]] = {}
+_declared: dict[str, tuple[Tool, Json]] = {}
 
 
 def declare(tool: Tool) -> Json:
-    """A tool as both APIs describe a function."""
-    original, simple = _simplified.get(tool.name, (None, {}))
-    if original is not tool.parameters:
-        simple = simplify(tool.parameters)
-        _simplified[tool.name] = (tool.parameters, simple)
-    return {"name": tool.name, "description": tool.description, "parameters": simple}
+    """A tool as both APIs describe a function. It is worked out once, and again only if the tool changes."""
+    known, declaration = _declared.get(tool.name, (None, {}))
+    if not known or (known.description, known.parameters) != (tool.description, tool.parameters):
+        declaration = {
+            "name": wire_name(tool.name),
+            "description": tool.description,
+            "parameters": simplify(tool.parameters),
+        }
+        _declared[tool.name] = (tool, declaration)
+    return declaration
 
 
 def simplify(schema: Json) -> Json:

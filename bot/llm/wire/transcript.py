@@ -1,20 +1,19 @@
 """A turn as the messages that one endpoint is to see, in an order that every endpoint takes."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.llm.types import Call, Json, PastTurn, Prompt, Reply, Thoughts
 from bot.llm.wire.calls import mint_id
+from bot.llm.wire.names import wire_name
 from bot.llm.wire.quirks import Quirk
 from bot.llm.wire.schemas import declare
 from tools import Tool
-from tools.text import estimate_tokens
 
 ANSWER_NOW = "[No more tools can be called. Answer now, in words, from the results that you have.]"
 CALL_A_TOOL = "[Call a tool before you answer.]"
-IMAGES_LEFT_OUT = "[The attached images were left out, as you cannot see images.]"
+IMAGES_LEFT_OUT = "[The attached images were left out: you cannot see them.]"
 NO_ANSWER = "[No answer was given.]"
 NO_RESULT = "[Empty result.]"
 
@@ -74,7 +73,7 @@ def transcribe(
     endpoint: object,
     quirks: frozenset[Quirk],
 ) -> Transcript:
-    transcript = Transcript(prompt.system, choice=choice)
+    transcript = Transcript(prompt.system, choice=wire_name(choice))
     # Notes go with the question: that breaks no rule of order, and leaves the cached prefix as it is.
     question, images = [prompt.question], prompt.images
     if images and Quirk.TEXT_ONLY in quirks:
@@ -86,7 +85,6 @@ def transcribe(
         question, transcript.choice = [*question, CALL_A_TOOL], "auto"
     elif choice != "auto" and Quirk.IGNORES_NAMED_CHOICE in quirks:
         transcript.choice = "required"  # the same thing, as the named tool is the only one offered
-    tools = tools[:128] if Quirk.AT_MAX_128_TOOLS in quirks else tools
     transcript.tools = [declare(tool) for tool in sorted(tools, key=lambda tool: tool.name)]
     for turn in prompt.history:
         transcript.add_past(turn)
@@ -99,24 +97,6 @@ def transcribe(
 def replayed(call: Call) -> Json:
     """A made-up name or broken arguments, sent back as they came, would get every later request refused."""
     return {
-        "name": re.sub(r"[^\w-]", "_", call.name, flags=re.ASCII)[:64],
+        "name": wire_name(call.name),
         "arguments": json.dumps(call.arguments or {}, ensure_ascii=False, separators=(",", ":")),
     }
-
-
-def sizes(prompt: Prompt, rounds: list[Round]) -> tuple[list[int], int]:
-    """Roughly, in tokens: each past turn, and all the other text together."""
-    rest = [prompt.system, prompt.question, *(result for done in rounds for result in done.results)]
-    return [estimate_tokens(repr(turn)) for turn in prompt.history], estimate_tokens(repr(rest))
-
-
-def fitted(prompt: Prompt, rounds: list[Round], room: int) -> Prompt:
-    """Without the oldest turns. They go in big steps, so that the next request starts the same way."""
-    turns, rest = sizes(prompt, rounds)
-    excess = sum(turns) + rest - room
-    excess += -excess % (room // 4 + 1)
-    dropped = 0
-    while excess > 0 and dropped < len(turns):
-        excess -= turns[dropped]
-        dropped += 1
-    return replace(prompt, history=prompt.history[dropped:])
