@@ -1,10 +1,17 @@
-"""How often one person may ask."""
+"""How often one person may ask, and how many of the questions in progress may be theirs."""
 
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Literal
 
 WINDOW_S = 60
+MAX_SHARED_FREELY = 100  # questions in progress; past that, the rest is kept for those who have few
+MAX_EACH_WHEN_BUSY = 3
+
+
+def has_share(person_id: int, askers: list[int]) -> bool:
+    """Whether they may add one. `askers` has an entry for each question in progress."""
+    return len(askers) < MAX_SHARED_FREELY or askers.count(person_id) < MAX_EACH_WHEN_BUSY
 
 
 @dataclass
@@ -30,7 +37,12 @@ class QuestionLimit:
             record.times.append(now)
             self._records.move_to_end(person_id)
             return "yes"
+        return "tell" if self.may_tell(person_id, now) else "ignore"
+
+    def may_tell(self, person_id: int, now: float) -> bool:
+        """After `admit`: whether a refusal is the first of its minute."""
+        record = self._records[person_id]
         if record.told_at > now - WINDOW_S:
-            return "ignore"
+            return False
         record.told_at = now
-        return "tell"
+        return True

@@ -1,15 +1,22 @@
 """Each person's private conversation, in a table that no search and no public prompt touches."""
 
 import json
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from bot.access.labelled import Labelled
 from bot.access.labels import Label, person_lock
 from bot.access.rules import Place
+from bot.store.connection import StorageError
+from bot.store.database import Database
 from bot.store.encoding import load_label
 from bot.store.history import HERE, MAX_MESSAGES, Answer, Button, Message, StoredMessage, where
-from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Records, Table
+from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table, not_erased
+from tools import File
+
+MAX_UNSAVED = 20
 
 
 class PrivateAnswer(NamedTuple):
@@ -17,19 +24,25 @@ class PrivateAnswer(NamedTuple):
 
     text: str
     notes: list[str]
-    buttons: list[Button]
+    buttons: Sequence[Button]
+    files: Sequence[File] = ()
+    saved: bool = True
 
 
 class PrivateHistory(Records):
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        # Answers that a full disk refused, by question. They may be the only word of a change that was made.
+        self._unsaved: dict[int, tuple[Place, Labelled[PrivateAnswer]]] = {}
+
     def tables(self) -> list[Table]:
-        erase = partial(self._delete_in_batches, "private_turns")
         listed = [f"DELETE FROM private_turns WHERE id {LISTED}"]
         turns = Table(
             "private_turns",
-            person=partial(erase, f"{IN_SERVER} AND author_id = :user"),
-            server=partial(erase, IN_SERVER),
-            history=partial(erase, IN_CHANNELS),
-            age=partial(erase, f"{IN_SERVER} AND id < :before"),
+            person=partial(self._erase, f"{IN_SERVER} AND author_id = :user"),
+            server=partial(self._erase, IN_SERVER),
+            history=partial(self._erase, IN_CHANNELS),
+            age=partial(self._erase, f"{IN_SERVER} AND id < :before"),
             messages=listed,
             answers=listed,
         )
@@ -37,38 +50,67 @@ class PrivateHistory(Records):
 
     async def add(self, place: Place, question: Message, answer: Answer) -> None:
         """Keeps the question as it now reads in the channel, where it may have been edited meanwhile."""
+        files = [(file.name, b64encode(file.data).decode()) for file in answer.files]
         values = where(place) | question._asdict() | answer.columns()
-        values |= {"shown": answer.shown, "buttons": json.dumps(answer.buttons)}
-        await self._db.run(
-            f"""REPLACE INTO private_turns (id, server_id, conversation_id, channel_id, author_id, speaker,
-                    text, attached, answer, notes, rounds, label, shown, buttons)
-                VALUES (:id, :server, :conversation, :channel, :author_id, :speaker,
-                    coalesce((SELECT text FROM messages WHERE {HERE} AND id = :id), :text),
-                    :attached, :answer, :notes, :rounds, :label, :shown, :buttons)""",
-            values,
-        )
+        values |= {"shown": answer.shown, "buttons": json.dumps(answer.buttons), "files": json.dumps(files)}
+        self.drop_unsaved([question.id])
+        try:
+            await self._db.run(
+                f"""REPLACE INTO private_turns (id, server_id, conversation_id, channel_id, author_id,
+                        speaker, text, attached, answer, notes, rounds, label, shown, buttons, files, slash)
+                    VALUES (:id, :server, :conversation, :channel, :author_id, :speaker,
+                        coalesce((SELECT text FROM messages WHERE {HERE} AND id = :id), :text),
+                        :attached, :answer, :notes, :rounds, :label, :shown, :buttons, :files, :slash)""",
+                values,
+            )
+        except StorageError:
+            text = answer.text if answer.shown is None else answer.shown
+            unsaved = PrivateAnswer(text, list(answer.notes), answer.buttons, answer.files, saved=False)
+            label = answer.label | Label.of(person_lock(question.author_id))
+            self._unsaved[question.id] = (place, Labelled(unsaved, label))
+            self.drop_unsaved(list(self._unsaved)[:-MAX_UNSAVED])
+            raise
         await self._db.run(f"UPDATE messages SET answered_privately = 1 WHERE {HERE} AND id = :id", values)
 
     async def newest(self, server_id: int, author_id: int, first_id: int) -> list[Labelled[StoredMessage]]:
         """From `first_id` on, oldest first."""
         rows = await self._db.run(
             f"""SELECT label, id, speaker, text, attached, answer, rounds FROM private_turns
-                WHERE server_id = ? AND author_id = ? AND id >= ?
+                WHERE server_id = ? AND author_id = ? AND id >= ? AND {not_erased("private_turns")}
                 ORDER BY id DESC LIMIT {MAX_MESSAGES + 1}""",
             (server_id, author_id, first_id),
         )
         return [Labelled(StoredMessage(*turn), _label(label, author_id)) for label, *turn in reversed(rows)]
 
     async def answer(self, server_id: int, question_id: int) -> Labelled[PrivateAnswer] | None:
+        if (unsaved := self._unsaved.get(question_id)) and unsaved[0].server_id == server_id:
+            return unsaved[1]
         rows = await self._db.run(
-            """SELECT author_id, coalesce(shown, answer), notes, buttons, label FROM private_turns
-               WHERE server_id = ? AND id = ?""",
+            f"""SELECT author_id, coalesce(shown, answer), notes, buttons, files, label FROM private_turns
+                WHERE server_id = ? AND id = ? AND {not_erased("private_turns")}""",
             (server_id, question_id),
         )
-        for author_id, text, notes, buttons, label in rows:
-            answer = PrivateAnswer(text, json.loads(notes), list(map(Button._make, json.loads(buttons))))
+        for author_id, text, notes, buttons, files, label in rows:
+            answer = PrivateAnswer(
+                text,
+                json.loads(notes),
+                list(map(Button._make, json.loads(buttons))),
+                [File(name, b64decode(data)) for name, data in json.loads(files)],
+            )
             return Labelled(answer, _label(label, author_id))
         return None
+
+    def drop_unsaved(self, question_ids: Iterable[int]) -> None:
+        for question_id in question_ids:
+            self._unsaved.pop(question_id, None)
+
+    async def _erase(self, condition: str, erasure: Erasure) -> int:
+        subjects = {erasure.user_id, *erasure.ids} - {0}
+        for question_id, (place, answer) in list(self._unsaved.items()):
+            its = {place.server_id, place.channel_id, place.conversation_id, answer.label.owner_id}
+            if subjects & its or question_id < erasure.before_id:
+                del self._unsaved[question_id]
+        return await self._delete_in_batches("private_turns", condition, erasure)
 
 
 def _label(column: str, author_id: int) -> Label:

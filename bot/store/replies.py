@@ -41,11 +41,17 @@ class Replies(Records):
         rows = await self._db.run("SELECT question_id FROM replies WHERE id = ?", (message_id,))
         return int(rows[0][0]) if rows else 0
 
-    async def link(self, place: Place, question_id: int, message_ids: list[int]) -> None:
+    async def has_answer(self, question_id: int) -> bool:
+        sql = "SELECT 1 FROM replies WHERE question_id = ? AND NOT failed LIMIT 1"
+        return bool(await self._db.run(sql, (question_id,)))
+
+    async def link(
+        self, place: Place, question_id: int, message_ids: list[int], answered: bool = True
+    ) -> None:
         await self._db.run(
-            """REPLACE INTO replies (id, server_id, conversation_id, question_id)
-               SELECT value, ?, ?, ? FROM json_each(?)""",
-            (place.server_id, place.conversation_id, question_id, json.dumps(message_ids)),
+            """REPLACE INTO replies (id, server_id, conversation_id, question_id, failed)
+               SELECT value, ?, ?, ?, ? FROM json_each(?)""",
+            (place.server_id, place.conversation_id, question_id, not answered, json.dumps(message_ids)),
         )
 
 

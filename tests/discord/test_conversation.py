@@ -41,7 +41,7 @@ async def test_a_message_that_is_delivered_twice_is_answered_once(office):
 
 async def test_a_bare_mention_gets_a_hello_without_the_model(office):
     hello = await office.ask(office.bob, "")
-    assert "Weather" in hello.text and "Staff search" not in hello.text and not office.model.requests
+    assert "`book`" in hello.text and "Finance" not in hello.text and not office.model.requests
 
 
 async def test_it_sees_who_said_what_with_quotes_forwards_and_embeds(office):
@@ -98,7 +98,7 @@ async def test_the_reply_streams_names_the_tool_at_work_and_pings_nobody(office,
     office.will(call("get_weather", city="Berlin"), Reply(text, first_token_s=0.1, token_s=0.01))
     answer = await office.ask(office.bob, "weather?")
     states = [state for _, state in answer.versions]
-    assert states[0] == "-# ⏳ Weather…" and states[1] == "@everyone\n-# ⏳" and len(states) > 4
+    assert states[0] == "-# ⏳ Weather…\nStop" and states[1] == "@everyone\n-# ⏳\nStop" and len(states) > 4
     assert answer.text.startswith(text) and "⏳" not in answer.text
     assert all(body["allowed_mentions"]["parse"] == [] for body in answer.requests)
     assert all(body["flags"] & SUPPRESS_EMBEDS for body in answer.requests)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from bot.access.labelled import Locked
-from bot.agent.turn import Confirmation
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action
-from bot.discord.outgoing.confirmations import confirmation_screen
+from bot.discord.outgoing.confirmations import PendingCall, confirmation_screen
+from bot.discord.outgoing.outlets import InteractionOutlet
+from bot.discord.outgoing.reply import LiveReply
 from bot.discord.ui.screens import Screen, buttons_of, follow_up
 from bot.discord.ui.waitlist import Waitlist
 from bot.locales import Refused
@@ -16,7 +17,7 @@ from bot.store.private import PrivateHistory
 @dataclass
 class AnswerButtons:
     private: PrivateHistory
-    confirmations: Waitlist[Confirmation]
+    confirmations: Waitlist[PendingCall]
 
     @action("show", anyone)
     async def show(self, context: CommandContext, answer_id: str) -> Screen:
@@ -25,12 +26,14 @@ class AnswerButtons:
         if stored.label.owner_id != context.member.id:
             raise Refused("private.not_yours", asker=stored.label.owner_id)
         answer = await stored.open_for(context.viewer)
-        return Screen(answer.text, [follow_up(context.language), *buttons_of(answer.buttons)], answer.notes)
+        controls = [follow_up(context.language), *buttons_of(answer.buttons)]
+        notes = answer.notes if answer.saved else [*answer.notes, context.say("note.not_saved")]
+        return Screen(answer.text, controls, notes, answer.files)
 
     @action("review", anyone)
     async def review(self, context: CommandContext, token: str) -> Screen:
         waiting = self.confirmations.of(context.member.id, token)
-        if not await context.viewer.may_read(waiting.request.label):
+        if not await context.viewer.may_read(waiting.request.confirmation.label):
             raise Locked
         return confirmation_screen(waiting, context.language, "decide_reviewed")
 
@@ -40,7 +43,19 @@ class AnswerButtons:
         self.confirmations.of(context.member.id, token).decide(choice == "yes")
         await context.interaction.response.defer()
 
-    @action("decide_reviewed", anyone, in_place=True)
-    async def decide_reviewed(self, context: CommandContext, token: str, choice: str) -> Screen:
-        self.confirmations.of(context.member.id, token).decide(choice == "yes")
-        return Screen(context.say("confirm.confirmed" if choice == "yes" else "confirm.cancelled"))
+    @action("decide_reviewed", anyone, in_place=True, defers=False)
+    async def decide_reviewed(self, context: CommandContext, token: str, choice: str) -> Screen | None:
+        """After Confirm, the private answer takes the form's place."""
+        waiting = self.confirmations.of(context.member.id, token)
+        waiting.decide(choice == "yes")
+        if choice != "yes":
+            return Screen(context.say("confirm.cancelled"))
+        reply = LiveReply(InteractionOutlet(context.interaction, True, in_place=True), context.language)
+        ending = Screen(context.say("confirm.confirmed"))
+        try:
+            ending = await waiting.request.next_screen or await self.show(
+                context, str(waiting.request.question_id)
+            )
+        finally:
+            reply.finish(ending)
+        return None

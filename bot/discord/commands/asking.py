@@ -13,6 +13,7 @@ from bot.discord.commands.declaring import action, by_name_or_title, slash
 from bot.discord.incoming import reading
 from bot.discord.incoming.questions import Asked, Questions
 from bot.discord.incoming.recorder import Recorder
+from bot.discord.outgoing.front import Progress
 from bot.discord.outgoing.outlets import InteractionOutlet
 from bot.locales import Refused, literal
 from bot.store.history import Message
@@ -27,8 +28,7 @@ class AskCommands:
     recorder: Recorder
 
     def usable_tools(self, context: CommandContext) -> list[str]:
-        offer = self.toolbox.offer(context.server, context.viewer)
-        return [tool.name for tool in offer.offered + offer.left_out]
+        return [tool.name for tool in self.toolbox.offer(context.server, context.viewer).usable]
 
     @slash(
         "ask",
@@ -48,26 +48,32 @@ class AskCommands:
         if refusal := self.questions.refusal(context.member.id):
             raise refusal[0]
         interaction, member = context.interaction, context.member
-        asked = Question(
+        said = Message(interaction.id, member.id, reading.speaker(member), question, slash=True)
+        self.start(context, said, InteractionOutlet(interaction, ephemeral=private), tool, Progress())
+
+    def start(
+        self, context: CommandContext, said: Message, outlet: InteractionOutlet, tool: str, progress: Progress
+    ) -> None:
+        channel, language = context.interaction.channel, context.language
+        question = Question(
             server=context.server,
             viewer=context.viewer,
-            name=member.display_name,
-            language=context.language,
-            direct=private,
-            message=Message(interaction.id, member.id, reading.speaker(member), question, slash=True),
+            name=context.member.display_name,
+            language=language,
+            direct=outlet.ephemeral,
+            message=said,
             tool_choice=tool,
         )
 
         async def prepare() -> Question:
             assert context.parent
-            await self.recorder.take_in(asked, interaction.channel, context.parent)
-            return asked
+            await self.recorder.take_in(question, channel, context.parent)
+            return question
 
         # Discord shows only that /ask was used, not what was asked.
-        heading = f"> {literal(question, 300)}\n\n"
-        outlet = InteractionOutlet(interaction, ephemeral=private)
+        heading = f"> {literal(said.text, 300)}\n\n"
         self.questions.start(
-            Asked(interaction.id, member.id, interaction.channel, outlet, context.language, prepare, heading)
+            Asked(said.id, said.author_id, channel, outlet, language, prepare, heading, question, progress)
         )
 
     @action("follow_up", anyone, defers=False)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from bot.access.rules import has_public_results
-from bot.agent.toolbox import Toolbox
+from bot.agent.toolbox import FINDER, Toolbox
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action, slash
+from bot.discord.ui.forms import summary
 from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen
-from bot.locales import catalogue, literal
 from tools import Tool
 
 
@@ -31,16 +31,13 @@ class ToolsCommands:
             if tool.writes:
                 keys.append("tools.confirmed")
             return " · ".join(
-                [f"{mark} `{tool.name}` {summary(context, tool)}", *(f"*{context.say(k)}*" for k in keys)]
+                [
+                    f"{mark} `{tool.name}` {summary(context.language, tool)}",
+                    *(f"*{context.say(k)}*" for k in keys),
+                ]
             )
 
-        lines = [line("✅", tool) for tool in offer.offered]
-        lines += [line("⚠️", tool, "tools.left_out") for tool in offer.left_out]
+        lines = [line("✅", tool) for tool in offer.usable if tool.name != FINDER]
         lines += [line("🔒", tool, "tools.locked") for tool in offer.locked]
         title = context.say("tools.title", usable=len(lines) - len(offer.locked), locked=len(offer.locked))
         return paged(context.language, title, lines, page, ["tools_page"], [context.say("tools.footer")])
-
-
-def summary(context: CommandContext, tool: Tool) -> str:
-    first_sentence = " ".join(tool.description.split()).split(". ")[0].rstrip(".")
-    return catalogue(context.language).get(f"about.{tool.name}") or literal(first_sentence, 80)

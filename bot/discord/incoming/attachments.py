@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 import discord
@@ -10,6 +11,7 @@ import discord
 from bot.agent import prompt
 from bot.agent.turn import Attachments
 from bot.discord.application import DISCORD_FAILURES
+from bot.discord.incoming.images import ImageBudget
 from bot.discord.incoming.reading import speaker, words
 from bot.locales import literal, say
 from tools.text import decode
@@ -23,18 +25,34 @@ _TEXT = re.compile(r"^$|^text/|charset=|[/+](x-)?(json|xml|yaml|toml|sql|sh|java
 
 
 async def read_attachments(
-    message: discord.Message, quoted: discord.Message | None, me: discord.abc.Snowflake, language: str
+    message: discord.Message,
+    quoted: Sequence[discord.Message],
+    me: discord.abc.Snowflake,
+    language: str,
+    budget: ImageBudget,
 ) -> Attachments:
-    files = _Files(language)
+    """Its images count against the budget until the task that calls this has ended."""
+    images = [file for one in (message, *quoted) for file in _files_of(one) if _is_usable_image(file)]
+    size = sum(file.size for file in images[:MAX_IMAGES])
+    files = _Files(language, has_room=not size or await budget.reserve(message.author.id, size))
     attached = await files.read(message)
-    quote = quoted and prompt.line(speaker(quoted.author), words(quoted, me), await files.read(quoted))
-    return Attachments(quote or "", attached, files.images, files.notes)
+    quotes = [prompt.line(speaker(one.author), words(one, me), await files.read(one)) for one in quoted]
+    return Attachments("\n".join(quotes), attached, files.images, files.notes)
+
+
+def _files_of(message: discord.Message) -> list[discord.Attachment]:
+    return [*message.attachments, *(file for one in message.message_snapshots for file in one.attachments)]
+
+
+def _is_usable_image(file: discord.Attachment) -> bool:
+    return bool(_IMAGE.match(file.content_type or "")) and file.size <= MAX_IMAGE_KB * 1000
 
 
 class _Files:
     """Reads one question's attachments, and notes each one that it passes over."""
 
-    def __init__(self, language: str) -> None:
+    def __init__(self, language: str, has_room: bool) -> None:
+        self._has_room = has_room
         self.images: list[str] = []
         self.notes: list[str] = []
         self._language = language
@@ -42,7 +60,7 @@ class _Files:
 
     async def read(self, message: discord.Message) -> str:
         texts = []
-        for file in [*message.attachments, *(f for s in message.message_snapshots for f in s.attachments)]:
+        for file in _files_of(message):
             try:
                 texts.append(await self._read(file))
             except DISCORD_FAILURES:
@@ -52,8 +70,10 @@ class _Files:
     async def _read(self, file: discord.Attachment) -> str:
         kind = file.content_type or ""
         if image := _IMAGE.match(kind):
-            if file.size > MAX_IMAGE_KB * 1000 or len(self.images) >= MAX_IMAGES:
+            if not _is_usable_image(file) or len(self.images) >= MAX_IMAGES:
                 return self._pass_over(file, "file.image_limit", most=MAX_IMAGES, mb=MAX_IMAGE_KB // 1000)
+            if not self._has_room:
+                return self._pass_over(file, "file.images_busy")
             data, kind = await file.read(), image[0]
             with suppress(ValueError):  # Discord's label can be wrong, and some providers check it
                 kind = discord.utils._get_mime_type_for_image(data)

@@ -1,29 +1,36 @@
 """What a new message means: nothing, history, or a question."""
 
 import logging
-from collections import OrderedDict
-from dataclasses import dataclass
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
 
 import discord
 
-from bot.access.labels import PLAIN, Label, channel_lock
 from bot.access.rules import Place
-from bot.access.viewer import Viewer
-from bot.agent.footnotes import titles
 from bot.agent.toolbox import Toolbox
 from bot.agent.turn import Question
+from bot.clock import id_days_ago
 from bot.discord.incoming import reading
 from bot.discord.incoming.attachments import read_attachments
+from bot.discord.incoming.hello import example_questions
+from bot.discord.incoming.images import ImageBudget
 from bot.discord.incoming.questions import Asked, Questions
+from bot.discord.incoming.quotes import NO_QUOTE, quote_of
+from bot.discord.incoming.recent import Recent
 from bot.discord.incoming.recorder import Recorder
 from bot.discord.members import Members
-from bot.discord.outgoing.outlets import ChannelOutlet
+from bot.discord.outgoing.front import Progress
+from bot.discord.outgoing.outlets import ChannelOutlet, Outlet
 from bot.discord.outgoing.pacing import Pacer
 from bot.discord.outgoing.reply import LiveReply
 from bot.discord.places import cached_parent, locate, place_of
 from bot.discord.serving import Serving
 from bot.discord.ui.screens import Screen
-from bot.locales import Refused
+from bot.locales import Refused, literal, say
 from bot.locales.language import language_of
 from bot.store.history import Message
 from bot.store.servers import Server
@@ -31,8 +38,14 @@ from bot.store.store import Store
 
 log = logging.getLogger(__name__)
 
-MAX_REMEMBERED = 5000
-MAX_NAMED_IN_HELLO = 12
+EDIT_IS_NEW_S = 300  # an older one was not what changed: a pin or a link preview also counts as an update
+
+
+class _Heard(NamedTuple):
+    message: discord.Message
+    said: Message
+    lines_before: Sequence[discord.Message]  # of the same question
+    language: str
 
 
 @dataclass
@@ -47,86 +60,128 @@ class Inbox:
     pacer: Pacer
 
     def __post_init__(self) -> None:
-        self._asked = _Recent()
-        self._told = _Recent()  # strangers, and their servers
+        self._asked: Recent[datetime | None] = Recent()  # with the time of the edit that asked
+        self._images = ImageBudget()
+        self._told: Recent[None] = Recent()  # strangers, and their servers
+
+    def is_for_bot(self, message: discord.Message) -> bool:
+        me = self.client.user
+        if not me or message.author.bot or message.webhook_id:
+            return False
+        if message.guild is None or me in message.mentions or me.id in message.raw_mentions:
+            return True
+        return any(role.tags and role.tags.bot_id == me.id for role in message.role_mentions)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         if event.message.author.bot:  # an app's reply may start empty, and get its text by an edit
             await self.on_message(event.message)
+        elif self.is_for_bot(event.message):
+            await self.ask_edited(event.message)
 
     async def on_message(self, message: discord.Message) -> None:
         me, guild = self.client.user, message.guild
         if not me or message.author.id == me.id or not reading.is_speech(message):
             return
-        said = reading.stored_form(message, me)
-        asks = _is_question(message, me)
-        if asks and not self._asked.is_new(message.id):
+        if self.is_for_bot(message) and await self.ask(message):
             return
-        server = await self.serving.server(guild, message.author if asks else None) if guild else None
-        language = language_of(said.text, server.settings.language if server else "en") if asks else ""
+        if (
+            guild
+            and (server := await self.serving.server(guild))
+            and (parent := cached_parent(message.channel))
+        ):
+            said = reading.stored_form(message, me)
+            if said.text:
+                await self.recorder.record(server, place_of(message.channel, parent), said)
+
+    async def ask(self, message: discord.Message, lines_before: Sequence[discord.Message] = ()) -> bool:
+        """Takes a message as a question, unless it has been. False if it is refused."""
+        if not self._asked.put(message.id, message.edited_at) or self.questions.is_running(message.id):
+            return True
+        guild = message.guild
+        server = await self.serving.server(guild, message.author) if guild else None
         if guild and not server:
-            if asks and self._told.is_new(guild.id):
-                self._tell(message, Refused("refused.not_served", server=guild.id), language)
-            return
-        if asks and self._ask(message, said, server, language):
-            return
-        if server and said.text and (parent := cached_parent(message.channel)):
-            await self.recorder.record(server, place_of(message.channel, parent), said)
-
-    def _ask(self, message: discord.Message, said: Message, server: Server | None, language: str) -> bool:
-        async def prepare() -> Question | None:
-            if server:
-                return await self._in_channel(message, said, server, language)
-            return await self._in_dm(message, said, language)
-
+            if self._told.put(guild.id, None):
+                self._tell(message, Refused("refused.not_served", server=guild.id), None)
+            return False
         if not (outlet := self._outlet(message)):
             return False
         if refusal := self.questions.refusal(message.author.id):
             if refusal[1]:
-                self._tell(message, refusal[0], language)
+                self._tell(message, refusal[0], server)
             return False
-        self.questions.start(Asked(message.id, message.author.id, message.channel, outlet, language, prepare))
+        self.start(message, server, outlet, lines_before)
         return True
 
-    async def _in_channel(
-        self, message: discord.Message, said: Message, server: Server, language: str
-    ) -> Question:
-        member = message.author
-        assert isinstance(member, discord.Member)
+    async def ask_edited(self, message: discord.Message) -> None:
+        """Unless it has an answer. Past retention that is no longer known."""
+        if not message.edited_at or time.time() - message.edited_at.timestamp() > EDIT_IS_NEW_S:
+            return
+        known = self.store.servers.known
+        servers = [known.get(message.guild.id)] if message.guild else list(known.values())
+        if any(one and message.id < id_days_ago(one.settings.retention_days) for one in servers):
+            return
+        if await self.questions.lacks_answer(message.id):
+            await self.ask(message)
+
+    def start(
+        self,
+        message: discord.Message,
+        server: Server | None,
+        outlet: Outlet,
+        lines_before: Sequence[discord.Message] = (),
+        progress: Progress | None = None,
+    ) -> None:
+        assert self.client.user
+        language = self._language([*lines_before, message], server)
+        heard = _Heard(message, reading.stored_form(message, self.client.user), lines_before, language)
+        prepare = (
+            partial(self._in_channel, heard, server)
+            if server and message.guild
+            else partial(self._in_dm, heard)
+        )
+        asked = Asked(message.id, message.author.id, message.channel, outlet, language, prepare)
+        self.questions.start(replace(asked, progress=progress) if progress else asked)
+
+    async def _in_channel(self, heard: _Heard, server: Server) -> Question | None:
+        message, author = heard.message, heard.message.author
+        # A message that was fetched comes without its author's roles.
+        member = (
+            author if isinstance(author, discord.Member) else await self.members.fetch(server.id, author.id)
+        )
+        if not member:
+            return None
         place, parent = await locate(member.guild, message.channel)
         reads_history = parent.permissions_for(member).read_message_history
-        question = await self._question(message, said, member, place, server, language, reads_history)
+        question = await self._question(heard, server, member, place, reads_history)
         await self.recorder.take_in(question, message.channel, parent)
         return question
 
-    async def _in_dm(self, message: discord.Message, said: Message, language: str) -> Question | None:
-        if not (home := await self.serving.home_of(message.author)):
-            if self._told.is_new(message.author.id):
+    async def _in_dm(self, heard: _Heard) -> Question | None:
+        author = heard.message.author
+        if not (home := await self.serving.home_of(author)):
+            if self._told.put(author.id, None):
                 raise Refused("refused.not_a_member")
             return None
         server, member = home
-        return await self._question(
-            message, said, member, Place(server.id, message.channel.id), server, language
-        )
+        return await self._question(heard, server, member, Place(server.id, heard.message.channel.id))
 
     async def _question(
-        self,
-        message: discord.Message,
-        said: Message,
-        member: discord.Member,
-        place: Place,
-        server: Server,
-        language: str,
-        reads_history: bool = True,
+        self, heard: _Heard, server: Server, member: discord.Member, place: Place, reads_history: bool = True
     ) -> Question:
+        message, said, lines_before, language = heard
         viewer = self.members.viewer(server, member, place, reads_history)
-        quoted = reading.replied_to(message) if reads_history else None
-        if not said.text and not quoted:
+        replied_to = next(filter(None, map(reading.replied_to, [message, *lines_before])), None)
+        quote = await quote_of(replied_to, viewer, member.guild.me, self.store) if replied_to else NO_QUOTE
+        if not said.text and not (replied_to and reads_history):
             if not message.content and message.role_mentions:
                 raise Refused("refused.role_mention")
-            offered = self.toolbox.offer(server, viewer).offered[:MAX_NAMED_IN_HELLO]
-            raise Refused("hello.text", tools=titles(language, [tool.name for tool in offered]) or "-")
-        label = await self._label_of_quote(quoted, viewer) if quoted else PLAIN
+            raise Refused("hello.text", examples=example_questions(self.toolbox, server, viewer, language))
+        quoted = [*filter(None, [quote.message]), *lines_before]
+        attachments = await read_attachments(message, quoted, member.guild.me, language, self._images)
+        if quote.text:
+            attachments = replace(attachments, quoted=f"{quote.text}\n{attachments.quoted}".strip())
+        if not message.guild and self.serving.serves_several:
+            attachments.notes.append(say(language, "note.for_server", server=literal(server.standing.name)))
         return Question(
             server=server,
             viewer=viewer,
@@ -134,20 +189,14 @@ class Inbox:
             language=language,
             direct=message.guild is None,
             message=said,
-            label=label or PLAIN,
-            attachments=await read_attachments(message, quoted if label else None, member.guild.me, language),
+            label=quote.label,
+            attachments=attachments,
         )
 
-    async def _label_of_quote(self, quoted: discord.Message, viewer: Viewer) -> Label | None:
-        """None for a private answer that is erased or locked."""
-        place, ours = viewer.place, quoted.author == self.client.user
-        if place.channel_id:
-            return Label.of(channel_lock(place)) | (viewer.label_of_copied_answer() if ours else PLAIN)
-        if not ours:
-            return PLAIN
-        question_id = await self.store.replies.question_of(quoted.id)
-        answer = await self.store.private.answer(place.server_id, question_id)
-        return answer.label if answer and await viewer.may_read(answer.label) else None
+    def _language(self, messages: Sequence[discord.Message], server: Server | None) -> str:
+        assert self.client.user
+        words = "\n".join(reading.words(message, self.client.user) for message in messages)
+        return language_of(words, server.settings.language if server and messages[0].guild else "en")
 
     def _outlet(self, message: discord.Message) -> ChannelOutlet | None:
         """None where the bot may not write: Discord bans an address that is refused too often."""
@@ -160,24 +209,7 @@ class Inbox:
             may_reply = mine.read_message_history
         return ChannelOutlet(message, self.pacer, may_reply)
 
-    def _tell(self, message: discord.Message, refusal: Refused, language: str) -> None:
+    def _tell(self, message: discord.Message, refusal: Refused, server: Server | None) -> None:
         if outlet := self._outlet(message):
+            language = self._language([message], server)
             LiveReply(outlet, language).finish(Screen(refusal.sentence(language)))
-
-
-class _Recent(OrderedDict[int, None]):
-    def is_new(self, some_id: int) -> bool:
-        if some_id in self:
-            return False
-        self[some_id] = None
-        if len(self) > MAX_REMEMBERED:
-            self.popitem(last=False)
-        return True
-
-
-def _is_question(message: discord.Message, me: discord.ClientUser) -> bool:
-    if message.author.bot or message.webhook_id:
-        return False
-    if message.guild is None or any(user.id == me.id for user in message.mentions):
-        return True
-    return any(role.tags and role.tags.bot_id == me.id for role in message.role_mentions)

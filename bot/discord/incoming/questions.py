@@ -2,30 +2,34 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import discord
 
-from bot.access.limits import QuestionLimit
-from bot.agent.footnotes import apology
+from bot.access.limits import QuestionLimit, has_share
+from bot.agent.footnotes import apology, despite_storage
 from bot.agent.loop import Agent
 from bot.agent.profiles import Profiles
-from bot.agent.turn import Confirmation, Question
+from bot.agent.turn import Question
 from bot.background import spawn
+from bot.discord.incoming.recent import Recent
 from bot.discord.members import Members
-from bot.discord.outgoing.front import DiscordFront
+from bot.discord.outgoing.confirmations import PendingCall
+from bot.discord.outgoing.front import DiscordFront, Progress
 from bot.discord.outgoing.outlets import Outlet
 from bot.discord.outgoing.recovery import checksum
 from bot.discord.outgoing.reply import LiveReply
-from bot.discord.ui.screens import Screen
+from bot.discord.ui.screens import Screen, button
 from bot.discord.ui.waitlist import Waitlist
 from bot.locales import Refused, say
 from bot.store.replies import OpenReply
 from bot.store.store import Store
 
 MAX_IN_PROGRESS = 500
+MAX_UNATTENDED = 4  # at once, so that the model has room for people's questions
+MAX_RETRYABLE = 500
 GRACE_S = 5
 LAST_WORDS_S = 3
 
@@ -37,14 +41,33 @@ class Asked:
     id: int
     user_id: int
     channel: Any
-    outlet: Outlet
+    outlet: Outlet | None  # None: whoever asked it posts the ending
     language: str
     prepare: Callable[[], Awaitable[Question | None]]  # None: say nothing
     heading: str = ""
     question: Question | None = None
+    progress: Progress = field(default_factory=Progress)
+
+    @property
+    def lane(self) -> tuple[int, int]:
+        return self.user_id, self.channel.id
+
+    @property
+    def message_ids(self) -> list[int]:
+        return [self.id, *(self.outlet.message_ids if self.outlet else ())]
 
     def is_in(self, server_id: int) -> bool:
         return self.question is not None and self.question.server.id == server_id
+
+
+@dataclass
+class _Running:
+    asked: Asked
+    reply: LiveReply
+    work: asyncio.Task[Screen | None]
+    delivery: asyncio.Task[None] = field(init=False)
+    stopped: bool = False  # by its button, so the words so far stay
+    withdrawn: bool = False
 
 
 class Questions:
@@ -53,53 +76,104 @@ class Questions:
     def __init__(
         self, agent: Agent, store: Store, profiles: Profiles, members: Members, per_minute: int
     ) -> None:
-        self.confirmations: Waitlist[Confirmation] = Waitlist()
+        self.confirmations: Waitlist[PendingCall] = Waitlist()
+        self.failed_commands: Recent[Asked] = Recent(MAX_RETRYABLE)  # no message holds their words
         self._agent = agent
         self._replies, self._usage, self._refresh = store.replies, store.usage, store.refresh
+        self._private = store.private
         self._profiles = profiles
         self._members = members
         self._limit = QuestionLimit(per_minute)
         self._working: dict[int, tuple[Asked, asyncio.Task[Screen | None]]] = {}
-        self._delivering: set[asyncio.Task[None]] = set()
+        self._running: dict[int, _Running] = {}  # until the last message is written
         self._latest: dict[tuple[int, int], asyncio.Task[None]] = {}  # by person and channel
+        self._unattended_slots = asyncio.Semaphore(MAX_UNATTENDED)
         self._closing = False
 
     def refusal(self, user_id: int) -> tuple[Refused, bool] | None:
         """Why this person cannot ask now, and whether that is news to them."""
-        admitted = self._limit.admit(user_id, time.monotonic())
+        now, askers = time.monotonic(), [one.asked.user_id for one in self._running.values()]
+        admitted = self._limit.admit(user_id, now)
         if admitted != "yes":
             return Refused("refused.too_fast"), admitted == "tell"
-        if self._closing or len(self._delivering) >= MAX_IN_PROGRESS:
+        if not has_share(user_id, askers):
+            return Refused("refused.too_fast"), self._limit.may_tell(user_id, now)
+        if self._closing or len(askers) >= MAX_IN_PROGRESS:
             return Refused("refused.busy"), True
         return None
 
     def start(self, asked: Asked) -> None:
+        assert asked.outlet
         self.confirmations.decline_all(asked.user_id)
-        lane = (asked.user_id, asked.channel.id)
-        reply = LiveReply(asked.outlet, asked.language, asked.heading)
-        work = spawn(self._work(asked, reply, self._latest.get(lane)))
-        self._working[asked.id] = (asked, work)
-        delivery = self._latest[lane] = spawn(self._deliver(asked, reply, work))
-        self._delivering.add(delivery)
+        self.failed_commands.pop(asked.id, None)
+        stop = button(say(asked.language, "button.stop"), "stop", asked.user_id, asked.id)
+        reply = LiveReply(asked.outlet, asked.language, asked.heading, [stop])
+        work = self._begin(asked, self._work(asked, reply, self._latest.get(asked.lane)))
+        running = self._running[asked.id] = _Running(asked, reply, work)
+        running.delivery = self._latest[asked.lane] = spawn(self._deliver(running, asked.outlet))
 
-        def ended(_: object) -> None:
-            self._delivering.discard(delivery)
-            if self._latest.get(lane) is delivery:
-                del self._latest[lane]
+        def ended(delivery: object) -> None:
+            del self._running[asked.id]
+            if self._latest.get(asked.lane) is delivery:
+                del self._latest[asked.lane]
 
-        delivery.add_done_callback(ended)
+        running.delivery.add_done_callback(ended)
+
+    async def answer_unattended(self, question: Question) -> Screen | None:
+        """A turn that nobody watches. Returns its ending for the caller to post; None if it was cancelled."""
+
+        async def prepare() -> Question:
+            return question
+
+        async def work() -> Screen | None:
+            async with self._unattended_slots:
+                return await self._work(asked, None, None)
+
+        channel = discord.Object(question.place.conversation_id)
+        asked = Asked(question.message.id, question.person.id, channel, None, question.language, prepare)
+        asked.question = question
+        task = self._begin(asked, work())
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+        return None if task.cancelled() else task.result()
+
+    def is_running(self, question_id: int) -> bool:
+        return question_id in self._running
+
+    async def lacks_answer(self, question_id: int) -> bool:
+        """It has none, and none is being written."""
+        if (running := self._running.get(question_id)) and running.work.done():
+            await asyncio.wait([running.delivery])
+        return (
+            question_id not in self._running
+            and not await self._replies.has_answer(question_id)
+            and question_id not in self._running
+        )
 
     def has_asked_again(self, question: Question) -> bool:
         """Whether a later question of theirs waits for this one."""
         lane = (question.person.id, question.place.conversation_id)
-        working = (asked for asked, _ in self._working.values())
-        return any((one.user_id, one.channel.id) == lane and one.id > question.message.id for one in working)
+        in_lane = [one.asked.id for one in self._running.values() if one.asked.lane == lane]
+        return question.message.id in in_lane[:-1]
+
+    def stop(self, question_id: int) -> None:
+        """Keeps the words so far."""
+        if running := self._running.get(question_id):
+            running.stopped = running.work.cancel()
 
     def cancel(self, matches: Callable[[Asked], bool]) -> None:
         """Stops those turns, and takes their replies away."""
         for asked, work in self._working.values():
             if matches(asked):
                 work.cancel()
+        for running in self._running.values():
+            if matches(running.asked):
+                running.withdrawn = True
+                running.reply.finish(None)
+        for asked in [*filter(matches, self.failed_commands.values())]:
+            del self.failed_commands[asked.id]
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         self._cancel_deleted({event.message_id})
@@ -117,19 +191,27 @@ class Questions:
         self.cancel(lambda asked: asked.is_in(guild.id))
 
     def _cancel_deleted(self, message_ids: set[int]) -> None:
-        self.cancel(lambda asked: not message_ids.isdisjoint([asked.id, *asked.outlet.message_ids]))
+        self.cancel(lambda asked: not message_ids.isdisjoint(asked.message_ids))
+        self._private.drop_unsaved(message_ids)
 
     async def close(self) -> None:
         """Gives running answers a few seconds, then marks the rest as interrupted."""
         self._closing = True
         self.confirmations.decline_all()
         for seconds in (GRACE_S, LAST_WORDS_S):
-            if self._delivering:
-                await asyncio.wait(self._delivering, timeout=seconds)
-            self.cancel(lambda asked: True)
+            if self._running:
+                await asyncio.wait([one.delivery for one in self._running.values()], timeout=seconds)
+            for _, work in self._working.values():
+                work.cancel()
+
+    def _begin(self, asked: Asked, work: Coroutine[Any, Any, Screen | None]) -> asyncio.Task[Screen | None]:
+        task = spawn(work)
+        self._working[asked.id] = (asked, task)
+        task.add_done_callback(lambda _: self._working.pop(asked.id))
+        return task
 
     async def _work(
-        self, asked: Asked, reply: LiveReply, earlier: asyncio.Task[None] | None
+        self, asked: Asked, reply: LiveReply | None, earlier: asyncio.Task[None] | None
     ) -> Screen | None:
         """The part that can be cancelled. Returns how the reply ends."""
         try:
@@ -137,38 +219,62 @@ class Questions:
             question = asked.question = await asked.prepare()
             if not question:
                 return None
-            if not asked.outlet.ephemeral:
-                await self._replies.open(OpenReply(asked.id, asked.channel.id, asked.language))
+            if asked.outlet and not asked.outlet.ephemeral:
+                await self._note_open(asked)
             if earlier:
                 await asyncio.wait([earlier])
             await self._check_budget(question)
-            reply.start_typing()
             question = replace(question, in_progress=self._working)
-            front = DiscordFront(question, reply, self._members, self.confirmations, self.has_asked_again)
+            front = DiscordFront(
+                question, reply, asked.progress, self._members, self.confirmations, self.has_asked_again
+            )
             return await front.render(self._agent.answer(question, front))
         except Refused as refusal:
             return Screen(refusal.sentence(asked.language))
         except Exception as error:
+            asked.progress.failed = True
             return Screen(apology(asked.language, error))
 
-    async def _deliver(self, asked: Asked, reply: LiveReply, work: asyncio.Task[Screen | None]) -> None:
-        reply.writer.add_done_callback(lambda _: work.cancel())  # nobody would see the answer
-        await asyncio.wait([work])
-        del self._working[asked.id]
-        if not work.cancelled():
-            parts = reply.finish(work.result())
-        elif self._closing:
-            parts = reply.finish(Screen(reply.text, notes=[say(asked.language, "note.interrupted")]))
-        else:
-            parts = reply.finish(None)
-        question = None if asked.outlet.ephemeral else asked.question
+    async def _deliver(self, running: _Running, outlet: Outlet) -> None:
+        asked, reply = running.asked, running.reply
+        reply.writer.add_done_callback(lambda _: running.work.cancel())  # nobody would see the answer
+        await asyncio.wait([running.work])
+        parts = reply.finish(self._ending(running))
+        question = None if outlet.ephemeral else asked.question
         if question and len(parts) > 1:
-            ending = checksum(parts[-1])
-            spawn(self._replies.open(OpenReply(asked.id, asked.channel.id, asked.language, ending)))
+            spawn(self._note_open(asked, checksum(parts[-1].text)))
         await asyncio.wait([reply.writer])
         if question and not reply.stranded:
-            await self._replies.close(asked.id)
-            await self._replies.link(question.place, asked.id, asked.outlet.message_ids)
+            with despite_storage(asked.language, []):
+                await self._replies.close(asked.id)
+                await self._replies.link(
+                    question.place, asked.id, outlet.message_ids, asked.progress.answered
+                )
+
+    def _ending(self, running: _Running) -> Screen | None:
+        asked, progress = running.asked, running.asked.progress
+        if running.withdrawn:
+            return None
+        if not running.work.cancelled():
+            ending = running.work.result()
+        elif running.stopped or self._closing:
+            progress.failed = True
+            note = "note.stopped" if running.stopped else "note.interrupted"
+            ending = Screen(running.reply.text, notes=[say(asked.language, note)])
+        else:
+            return None
+        if not ending or not progress.failed:
+            return ending
+        if asked.question and asked.question.message.slash:
+            self.failed_commands.put(asked.id, asked)
+        label, confirmed = say(asked.language, "button.retry"), progress.confirmed_write
+        retry = button(label, "retry", asked.user_id, asked.id, int(confirmed))
+        warning = [say(asked.language, "note.confirmed_write")] if confirmed else []
+        return replace(ending, controls=[*ending.controls, retry], notes=[*ending.notes, *warning])
+
+    async def _note_open(self, asked: Asked, ending: int | None = None) -> None:
+        with despite_storage(asked.language, []):
+            await self._replies.open(OpenReply(asked.id, asked.channel.id, asked.language, ending))
 
     async def _check_budget(self, question: Question) -> None:
         server = question.server

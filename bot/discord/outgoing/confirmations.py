@@ -1,28 +1,34 @@
 """How a call that waits for the asker's click is shown."""
 
-import json
-import re
+import asyncio
+from dataclasses import dataclass, field
 
 from bot.agent.turn import Confirmation
+from bot.discord.ui.forms import form
 from bot.discord.ui.screens import Screen, confirm_or_cancel
 from bot.discord.ui.waitlist import Waiting
 from bot.locales import say
 
 
-def confirmation_screen(waiting: Waiting[Confirmation], language: str, action: str) -> Screen:
-    tool = waiting.request.tool
-    key = "confirm.write" if tool.writes else "confirm.outbound"
-    text = say(language, key, asker=waiting.user_id, tool=tool.name)
-    arguments = f"```json\n{_exactly(waiting.request.arguments)}\n```"
-    return Screen(f"{text}\n{arguments}", confirm_or_cancel(language, action, waiting.token))
+@dataclass(frozen=True)
+class PendingCall:
+    """A confirmation, and the turn that waits for it."""
+
+    confirmation: Confirmation
+    question_id: int
+    confirmed_before: bool  # an earlier try at this question may have made a change
+    # What follows Confirm in a private form, such as the next call to review. None: the stored answer.
+    next_screen: asyncio.Future[Screen | None] = field(default_factory=asyncio.Future)
 
 
-def _exactly(arguments: object) -> str:
-    """JSON in which nothing is invisible, and nothing can end the code block."""
-
-    def visible(found: re.Match[str]) -> str:
-        if found[0] == "`":
-            return "\\u0060"
-        return found[0] if found[0].isprintable() else json.dumps(found[0])[1:-1]
-
-    return re.sub(r"(?<=`)`|[^ -~\n]", visible, json.dumps(arguments, ensure_ascii=False, indent=1))
+def confirmation_screen(waiting: Waiting[PendingCall], language: str, action: str) -> Screen:
+    request = waiting.request.confirmation
+    tool = request.tool
+    leaves = not tool.writes and not request.note and (tool.outbound or tool.mcp_server or tool.url_argument)
+    lines = [
+        say(language, "confirm.outbound" if leaves else "confirm.write", asker=waiting.user_id),
+        form(language, tool, request.arguments),
+        request.note,
+        say(language, "confirm.again") if waiting.request.confirmed_before else "",
+    ]
+    return Screen("\n".join(filter(None, lines)), confirm_or_cancel(language, action, waiting.token))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
 
 import discord
 
@@ -10,75 +11,117 @@ from bot.agent.events import Answered, AnsweredPrivately, Drafted, Event, ToolsS
 from bot.agent.footnotes import titles
 from bot.agent.turn import Confirmation, Question
 from bot.discord.members import Members
-from bot.discord.outgoing.confirmations import confirmation_screen
+from bot.discord.outgoing.confirmations import PendingCall, confirmation_screen
 from bot.discord.outgoing.reply import LiveReply, Urgency
-from bot.discord.ui.screens import Screen, button, buttons_of, follow_up, show_answer
-from bot.discord.ui.waitlist import Waitlist
+from bot.discord.ui.screens import MAX_MESSAGES, Screen, button, buttons_of, follow_up, show_answer
+from bot.discord.ui.waitlist import Waiting, Waitlist
 from bot.locales import say
 
 WAIT_S = 120
+
+
+@dataclass
+class Progress:
+    """How far a question has come, however its turn ends."""
+
+    answered: bool = False
+    failed: bool = False
+    confirmed_write: bool = False  # in this try or an earlier one
 
 
 class DiscordFront:
     def __init__(
         self,
         question: Question,
-        reply: LiveReply,
+        reply: LiveReply | None,  # None: nobody watches
+        progress: Progress,
         members: Members,
-        confirmations: Waitlist[Confirmation],
+        confirmations: Waitlist[PendingCall],
         has_asked_again: Callable[[Question], bool],
     ) -> None:
         self._question = question
         self._reply = reply
+        self._progress = progress
         self._members = members
         self._confirmations = confirmations
         self._has_asked_again = has_asked_again
+        self._confirmed_before = progress.confirmed_write
         self._one_prompt = asyncio.Lock()
+        self._last_call: PendingCall | None = None
 
     async def render(self, events: AsyncIterator[Event]) -> Screen:
         """Streams into the reply, and returns how it should end."""
-        question, reply, language = self._question, self._reply, self._question.language
         ending = Screen("")
-        async for event in events:
-            match event:
-                case Drafted(text):
-                    reply.draft(text)
-                case ToolsStarted(names) if names:
-                    reply.work(say(language, "status.tools", tools=titles(language, names)))
-                case TurnedPrivate():
-                    reply.text = ""
-                    reply.work(say(language, "status.private"))
-                case Answered(text, notes):
-                    ephemeral = question.direct and question.place.channel_id
-                    controls = [follow_up(language)] if ephemeral else []
-                    ending = Screen(text, controls + buttons_of(event.buttons), notes)
-                case AnsweredPrivately():
-                    stub = say(language, "private.stub", asker=question.person.id)
-                    ending = Screen(stub, [show_answer(language, question.message.id)])
+        if self._reply:
+            self._reply.start_typing()
+        try:
+            async for event in events:
+                if isinstance(event, Answered | AnsweredPrivately):
+                    ending = self._ending(event)
+                elif self._reply:
+                    self._show(self._reply, event)
+        finally:
+            self._after_last_call(Screen(say(self._question.language, "confirm.confirmed")))
         return ending
 
     async def confirm(self, request: Confirmation) -> bool:
-        if self._has_asked_again(self._question):
+        question, reply, language = self._question, self._reply, self._question.language
+        if not reply or self._has_asked_again(question):
             return False
-        language, asker_id = self._question.language, self._question.person.id
-        waiting = self._confirmations.open(asker_id, request)
-        if request.private:
-            review = button(
-                say(language, "button.review"), "review", waiting.token, style=discord.ButtonStyle.primary
-            )
-            screen = Screen(say(language, "confirm.private", asker=asker_id), [review])
-        else:
-            screen = confirmation_screen(waiting, language, "decide")
+        call = PendingCall(request, question.message.id, self._confirmed_before)
+        waiting = self._confirmations.open(question.person.id, call)
         try:
             async with self._one_prompt:
                 if not waiting.decision.done():
-                    self._reply.ask(screen, say(language, "status.waiting"))
+                    screen = self._prompt(waiting)
+                    self._after_last_call(screen)
+                    self._last_call = call
+                    reply.ask(screen, say(language, "status.waiting"))
                     waiting.expire_in(WAIT_S)
                     await asyncio.wait([waiting.decision])
-                    self._reply.work(say(language, "status.thinking"), Urgency.MUST)
+                    reply.work(say(language, "status.thinking"), Urgency.MUST)
         finally:
             waiting.decide(False)
-        return waiting.decision.result()
+        confirmed = waiting.decision.result()
+        self._progress.confirmed_write |= confirmed and (request.tool.writes or bool(request.note))
+        return confirmed
 
     async def fresh_person(self) -> Person | None:
         return await self._members.fresh_person(self._question.server.id, self._question.person.id)
+
+    def _show(self, reply: LiveReply, event: Event) -> None:
+        language = self._question.language
+        match event:
+            case Drafted(text):
+                reply.draft(text)
+            case ToolsStarted(names) if names:
+                reply.work(say(language, "status.tools", tools=titles(language, names)))
+            case TurnedPrivate():
+                reply.text = ""
+                reply.work(say(language, "status.private"))
+
+    def _ending(self, event: Answered | AnsweredPrivately) -> Screen:
+        question, language = self._question, self._question.language
+        failed = bool(getattr(event, "failure", None))
+        self._progress.answered, self._progress.failed = not failed, failed
+        if isinstance(event, AnsweredPrivately):
+            self._after_last_call(None)
+            stub = say(language, "private.stub", asker=question.person.id)
+            return Screen(stub, [show_answer(language, question.message.id)])
+        controls = [follow_up(language)] if question.direct and question.place.channel_id else []
+        return Screen(event.text, controls + buttons_of(event.buttons), event.notes, event.files)
+
+    def _prompt(self, waiting: Waiting[PendingCall]) -> Screen:
+        """A very long form comes with a file, which a channel may refuse, so it opens in private too."""
+        language = self._question.language
+        form = confirmation_screen(waiting, language, "decide")
+        too_long = not self._question.direct and len(form.parts()) > MAX_MESSAGES
+        if not (waiting.request.confirmation.private or too_long):
+            return form
+        label = say(language, "button.review")
+        review = button(label, "review", waiting.token, style=discord.ButtonStyle.primary)
+        return Screen(say(language, "confirm.private", asker=waiting.user_id), [review])
+
+    def _after_last_call(self, screen: Screen | None) -> None:
+        if self._last_call and not self._last_call.next_screen.done():
+            self._last_call.next_screen.set_result(screen)

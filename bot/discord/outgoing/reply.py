@@ -11,7 +11,7 @@ from enum import IntEnum
 from bot.background import spawn
 from bot.discord.application import DISCORD_FAILURES, is_transient
 from bot.discord.outgoing.outlets import Outlet
-from bot.discord.ui.screens import Control, Screen
+from bot.discord.ui.screens import Control, Part, Screen
 from bot.locales import say
 
 log = logging.getLogger(__name__)
@@ -35,12 +35,17 @@ class Urgency(IntEnum):
 class LiveReply:
     """Writes in a task of its own, so that the model is never read more slowly for Discord's sake."""
 
-    def __init__(self, outlet: Outlet, language: str, heading: str = "") -> None:
+    def __init__(
+        self, outlet: Outlet, language: str, heading: str = "", controls: Sequence[Control] = ()
+    ) -> None:
+        """`controls` are shown while it is being written."""
+        self._controls = controls
         self._outlet = outlet
         self._language = language
         self._heading = heading
-        self._wanted = Screen("")
-        self._shown: list[tuple[str, Sequence[Control]] | None] = []  # None: not known for sure
+        self._wanted, self._whole = Screen(""), False
+        self._rendered: list[Part] | None = None
+        self._shown: list[Part | None] = []  # None: not known for sure
         self._urgency = Urgency.NONE
         self._changed = asyncio.Event()
         self._final = self._streaming = False
@@ -60,32 +65,39 @@ class LiveReply:
     def draft(self, text: str) -> None:
         if text != self.text:
             first_words, self._streaming, self.text = not self._streaming or not text, bool(text), text
-            self._want(Screen(text, notes=(UNFINISHED,)), Urgency.EAGER if first_words else Urgency.ROUTINE)
+            urgency = Urgency.EAGER if first_words else Urgency.ROUTINE
+            self._want(Screen(text, self._controls, (UNFINISHED,)), urgency)
 
     def work(self, status: str, urgency: Urgency = Urgency.EAGER) -> None:
         self._streaming = False
-        self._want(Screen(self.text, notes=(f"{UNFINISHED} {status}",)), urgency)
+        self._want(Screen(self.text, self._controls, (f"{UNFINISHED} {status}",)), urgency)
 
     def ask(self, screen: Screen, status: str) -> None:
-        self._want(replace(screen, notes=(f"{UNFINISHED} {status}",)), Urgency.MUST)
+        self._want(replace(screen, notes=(f"{UNFINISHED} {status}",)), Urgency.MUST, whole=True)
 
-    def finish(self, screen: Screen | None) -> list[str]:
-        """None takes the reply away. Returns the text of its messages."""
-        self._heading = self._heading if screen else ""
-        self._want(screen or Screen(""), Urgency.MUST)
+    def finish(self, screen: Screen | None) -> list[Part]:
+        """None takes the reply away, even a finished one that is not yet written. Returns its messages."""
+        if not screen:
+            self._heading, self._final = "", False
+        self._want(screen or Screen(""), Urgency.MUST, whole=True)
         self._final = True
         return self._parts()
 
-    def _want(self, screen: Screen, urgency: Urgency) -> None:
+    def _want(self, screen: Screen, urgency: Urgency, whole: bool = False) -> None:
         if self._final:
             return
-        self._wanted = screen
+        self._wanted, self._whole, self._rendered = screen, whole, None
         if urgency > self._urgency:
             self._urgency = urgency
             self._changed.set()
 
-    def _parts(self) -> list[str]:
-        return replace(self._wanted, text=self._heading + self._wanted.text).parts()
+    def _parts(self) -> list[Part]:
+        if self._rendered is None:
+            screen = replace(self._wanted, text=self._heading + self._wanted.text)
+            self._rendered = (
+                screen.whole(self._language, self._outlet.may_attach) if self._whole else screen.draft()
+            )
+        return self._rendered
 
     async def _keep_up(self) -> None:
         with self._outlet.reserving():
@@ -122,7 +134,7 @@ class LiveReply:
         """False: give up."""
         urgency, self._urgency = self._urgency, Urgency.NONE
         try:
-            await self._write(self._parts(), self._wanted.controls)
+            await self._write(self._parts())
         except DISCORD_FAILURES as error:
             if is_transient(error) and not (self._final and self._failures >= len(RETRY_PAUSES_S)):
                 await asyncio.sleep(RETRY_PAUSES_S[min(self._failures, len(RETRY_PAUSES_S) - 1)])
@@ -138,19 +150,20 @@ class LiveReply:
             self._failures, self._written_at = 0, time.monotonic()
         return True
 
-    async def _write(self, parts: list[str], controls: Sequence[Control]) -> None:
-        for number, text in enumerate(parts):
-            state = (text, controls if number == len(parts) - 1 else ())
+    async def _write(self, parts: list[Part]) -> None:
+        for number, part in enumerate(parts):
+            if self._final and parts is not self._rendered:
+                return  # the ending has come meanwhile, and is written next
             if number == len(self._shown):
                 # After a failure, Discord may have kept the text of the try before.
                 unsure, self._send_failed = self._send_failed, True
-                await self._outlet.send(*state)
+                await self._outlet.send(*part)
                 self._send_failed = False
-                self._shown.append(None if unsure else state)
-            if self._shown[number] != state:
+                self._shown.append(None if unsure else part)
+            if self._shown[number] != part:
                 self._shown[number] = None
-                await self._outlet.edit(number, *state)
-                self._shown[number] = state
+                await self._outlet.edit(number, *part)
+                self._shown[number] = part
         while len(self._shown) > len(parts):
             self._shown.pop()
             await self._outlet.delete_last()

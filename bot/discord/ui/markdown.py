@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from bot.discord.ui.splitting import FENCE
+from tools.text import shorten
 
 MAX_TABLE_WIDTH = 56  # columns; a wider code block wraps in a narrow window
+MAX_COLUMN_NAME = 60  # characters that a list repeats for each row; a longer name is given whole once
 _GAP = "  "
 _CODE = r"(?P<ticks>`{1,3})(?P<code>[^\n]+?)(?P=ticks)"
 _BREAK = r"<br ?/?>"
@@ -124,7 +126,7 @@ def _as_grid(rows: list[list[str]], alignments: list[str]) -> str | None:
 
 def _as_list(header: list[str], rows: list[list[str]]) -> str:
     """An item for each row, with its further cells below it, each named by its column."""
-    names = [_bold(name) for name in header]
+    names = [_bold(shorten(name, MAX_COLUMN_NAME)) for name in header]
     filled = {at for row in rows for at, cell in enumerate(row) if cell}
     lines = []
     for row in rows:
@@ -134,8 +136,9 @@ def _as_list(header: list[str], rows: list[list[str]]) -> str:
             if cell
         ]
         lines.append("- " + "\n  - ".join(fields))
-    if unused := [name for at, name in enumerate(names) if name and at not in filled]:
-        lines.append(" · ".join(unused))
+    unsaid = [name for at, name in enumerate(header) if at not in filled or len(name) > MAX_COLUMN_NAME]
+    if any(unsaid):
+        lines.append(" · ".join(map(_bold, filter(None, unsaid))))
     return "\n".join(lines)
 
 

@@ -2,19 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import discord
 
 from bot.discord.ui.markdown import for_discord
 from bot.discord.ui.splitting import split
-from bot.locales import say
+from bot.locales import literal, say
 from bot.store.history import Button
+from tools import File
 
 MESSAGE_LIMIT = 2000
+MAX_MESSAGES = 4  # of one reply's text
+MAX_RENDERED_CHARACTERS = 16_000  # twice what those hold, as a table may shrink
+MAX_FILES = 10
+MAX_UPLOAD_BYTES = 10 << 20  # of one message, on a server without boosts
+LONG_TEXT_FILE = "answer.md"
 
 Control = discord.ui.Item[Any]
+
+
+class Part(NamedTuple):
+    """One message."""
+
+    text: str
+    controls: Sequence[Control] = ()
+    files: Sequence[File] = ()
 
 
 @dataclass(frozen=True)
@@ -24,17 +38,56 @@ class Screen:
     text: str
     controls: Sequence[Control] = ()
     notes: Sequence[str] = ()  # small lines under the text
+    files: Sequence[File] = ()
 
     def parts(self) -> list[str]:
-        """As messages. Notes come after splitting, so that they never land inside a code block."""
-        parts = split(for_discord(self.text))
-        for note in self.notes:
-            joined = f"{parts[-1]}\n-# {note}" if parts else ""
-            if joined and len(joined.encode("utf-16-le")) // 2 <= MESSAGE_LIMIT:
-                parts[-1] = joined
-            else:
-                parts += split(f"-# {note}")
-        return parts
+        """The text of its messages, however many."""
+        return _with_notes(split(for_discord(self.text)), self.notes)
+
+    def draft(self) -> list[Part]:
+        """The messages of a text that is still growing. What does not fit waits for the end."""
+        return self._messages(self._beginning()[:MAX_MESSAGES], self.notes, ())
+
+    def whole(self, language: str, may_attach: bool = True) -> list[Part]:
+        """Its messages. A text that is too long for them comes as its beginning and a file."""
+        texts, files, notes = self._beginning(), list(self.files), []
+        if len(texts) > MAX_MESSAGES or len(self.text) > MAX_RENDERED_CHARACTERS:
+            texts = texts[: MAX_MESSAGES - 1]  # the notes may need the last
+            files.insert(0, File(LONG_TEXT_FILE, self.text.encode(errors="replace")))
+            notes.append(say(language, "file.long_answer" if may_attach else "file.long_answer_cut"))
+        sent = attachable(files) if may_attach else []
+        if names := [literal(file.name, 60) for file in files if file not in sent][:MAX_FILES]:
+            key = "file.too_large" if may_attach else "file.no_permission"
+            listed = say(language, "list.separator").join(names)
+            notes.append(say(language, key, files=listed, most=MAX_FILES, mb=MAX_UPLOAD_BYTES >> 20))
+        return self._messages(texts, [*notes, *self.notes], sent)
+
+    def _beginning(self) -> list[str]:
+        return split(for_discord(self.text[:MAX_RENDERED_CHARACTERS]))
+
+    def _messages(self, texts: list[str], notes: Sequence[str], files: Sequence[File]) -> list[Part]:
+        texts = _with_notes(texts, notes) or ([""] if files else [])
+        return [*map(Part, texts[:-1]), *(Part(last, self.controls, files) for last in texts[-1:])]
+
+
+def attachable(files: Sequence[File]) -> list[File]:
+    """Those that fit into one message together."""
+    kept: list[File] = []
+    for file in files:
+        if len(kept) < MAX_FILES and sum(len(one.data) for one in [*kept, file]) <= MAX_UPLOAD_BYTES:
+            kept.append(file)
+    return kept
+
+
+def _with_notes(texts: list[str], notes: Sequence[str]) -> list[str]:
+    """Notes come after splitting, so that they never land inside a code block."""
+    for note in notes:
+        joined = f"{texts[-1]}\n-# {note}" if texts else ""
+        if joined and len(joined.encode("utf-16-le")) // 2 <= MESSAGE_LIMIT:
+            texts[-1] = joined
+        else:
+            texts += split(f"-# {note}")
+    return texts
 
 
 def control_id(action: str, *arguments: object) -> str:
@@ -59,6 +112,16 @@ def confirm_or_cancel(language: str, action: str, *arguments: object) -> list[Co
 
 def show_answer(language: str, answer_id: int) -> Control:
     return button(say(language, "button.show"), "show", answer_id, style=discord.ButtonStyle.primary)
+
+
+def answer_behind(message: discord.Message) -> int | None:
+    """The id that its `Show answer` button holds."""
+    for row in message.components:
+        for control in getattr(row, "children", ()):
+            action, *arguments = parts_of_id(getattr(control, "custom_id", None) or "")
+            if action == "show":
+                return int(arguments[0])
+    return None
 
 
 def follow_up(language: str) -> Control:

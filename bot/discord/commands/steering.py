@@ -1,0 +1,56 @@
+"""`Stop` and `Retry`, which only the asker may press."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bot.discord.application import DISCORD_FAILURES
+from bot.discord.commands.asking import AskCommands
+from bot.discord.commands.context import CommandContext, anyone
+from bot.discord.commands.declaring import action
+from bot.discord.incoming.inbox import Inbox
+from bot.discord.incoming.questions import Questions
+from bot.discord.outgoing.front import Progress
+from bot.discord.outgoing.outlets import InteractionOutlet
+from bot.locales import Refused
+
+
+@dataclass
+class SteeringButtons:
+    questions: Questions
+    inbox: Inbox
+    asking: AskCommands
+
+    @action("stop", anyone, defers=False)
+    async def stop(self, context: CommandContext, asker_id: str, question_id: str) -> None:
+        _check_asker(context, asker_id)
+        self.questions.stop(int(question_id))
+        await context.interaction.response.defer()
+
+    @action("retry", anyone, defers=False)
+    async def retry(self, context: CommandContext, asker_id: str, question_id: str, confirmed: str) -> None:
+        """A new turn, with the rights of this moment, in the failed reply's place. A write asks again."""
+        _check_asker(context, asker_id)
+        interaction, asked_id = context.interaction, int(question_id)
+        await interaction.response.defer()
+        assert interaction.message
+        outlet = InteractionOutlet(interaction, interaction.message.flags.ephemeral, in_place=True)
+        progress = Progress(confirmed_write=confirmed == "1")
+        channel: Any = interaction.channel
+        command = self.questions.failed_commands.get(asked_id)
+        try:
+            message = None if command else await channel.fetch_message(asked_id)
+        except DISCORD_FAILURES:
+            raise Refused("refused.question_gone") from None
+        if not await self.questions.lacks_answer(asked_id):
+            raise Refused("refused.expired")
+        if refusal := self.questions.refusal(context.member.id):
+            raise refusal[0]
+        if message:
+            self.inbox.start(message, context.server, outlet, progress=progress)
+        elif command and (question := command.question):
+            self.asking.start(context, question.message, outlet, question.tool_choice, progress)
+
+
+def _check_asker(context: CommandContext, asker_id: str) -> None:
+    if context.member.id != int(asker_id):
+        raise Refused("private.not_yours", asker=asker_id)
