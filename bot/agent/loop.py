@@ -61,7 +61,7 @@ class Agent:
                 elif isinstance(event, ToolsFinished):
                     yield TurnedPrivate()
                 elif isinstance(event, Answered):
-                    yield AnsweredPrivately()
+                    yield AnsweredPrivately(event.failure)
 
     async def _answer(self, question: Question, caller: Caller) -> AsyncGenerator[Event]:
         """The rounds, with everything that is kept of them before the last event."""

@@ -30,10 +30,6 @@ class Offer(NamedTuple):
     def usable(self) -> list[Tool]:
         return self.offered + self.findable
 
-    @property
-    def left_out(self) -> list[Tool]:
-        return self.findable
-
 
 class Toolbox:
     def __init__(

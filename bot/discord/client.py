@@ -15,6 +15,7 @@ from bot.discord.application import Application, discord_proxy
 from bot.discord.commands.builtin import builtin_commands
 from bot.discord.commands.router import Router
 from bot.discord.incoming.inbox import Inbox
+from bot.discord.incoming.missed import MissedMessages
 from bot.discord.incoming.questions import Questions
 from bot.discord.incoming.recorder import Recorder
 from bot.discord.members import Members
@@ -60,11 +61,13 @@ class Bot(discord.AutoShardedClient):
         router = Router(self, serving, members, store)
         timer, notices = Timer(), Notices(self, pacer, store.private)
         addressees = Addressees(self, store.servers, serving, members, notices)
-        shared = DiscordCore(self, serving, members, recorder, questions, pacer, timer, notices, addressees)
+        shared = DiscordCore(
+            self, serving, members, recorder, questions, inbox, pacer, timer, notices, addressees
+        )
         own = DiscordPart(
             builtin_commands(core, shared),
             # In this order: a turn is stopped before its rows are erased.
-            [questions, inbox, recorder, serving, router],
+            [questions, inbox, recorder, serving, router, MissedMessages(self)],
             [Chore(serving.tidy, TIDY_EVERY_S), Chore(timer.run), Chore(store.db.scrubber.tend)],
         )
         self.tree = router.tree  # where discord.py's test tools look for it

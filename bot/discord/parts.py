@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import discord
 
 from bot.background import Chore
+from bot.discord.incoming.inbox import Inbox
 from bot.discord.incoming.questions import Questions
 from bot.discord.incoming.recorder import Recorder
 from bot.discord.members import Members
@@ -25,6 +26,7 @@ class DiscordCore:
     members: Members
     recorder: Recorder
     questions: Questions
+    inbox: Inbox
     pacer: Pacer
     timer: Timer
     notices: Notices

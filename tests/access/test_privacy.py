@@ -101,7 +101,8 @@ async def test_no_later_public_prompt_or_search_holds_a_private_answer(hr_office
         office.will(
             Reply(calls=[("search_history", {"query": query}) for query in ("0199", "secret", "number")])
         )
-        await office.reply_to(await office.say(person, "repeat that", reply_to=stub))
+        quoted = stub if person is office.bob else None  # her own reply to it would go on in private
+        await office.ask(person, "repeat that", reply_to=quoted)
         assert PHONE not in office.prompt.text and "secret question" not in office.prompt.text
         assert (
             "what is Bo's number?" in office.prompt.results[2] and "Answered in private" in office.prompt.text
@@ -172,7 +173,7 @@ async def test_a_write_shows_its_arguments_and_runs_once_for_the_asker_alone(off
     office.will(call("book", room="```A\u202e"))
     question = await office.mention(office.bob, "book it")
     prompt = await office.button("Confirm")
-    assert '"room": "`\\u0060\\u0060A\\u202e"' in prompt.text and "`book`" in prompt.text
+    assert 'Room: `"\\u0060\\u0060\\u0060A\\u202e"`' in prompt.text and "`book`" in prompt.text
     refusal = (await office.click(office.owner, prompt, "Confirm")).original
     assert refusal.only_for is office.owner and not office.ledger
     confirm = prompt.buttons[0]["custom_id"]
@@ -215,8 +216,8 @@ async def test_a_next_question_that_came_before_the_prompt_declines_it_too(offic
 async def test_two_writes_are_confirmed_one_by_one(office):
     office.will(Reply(calls=[("book", {"room": "first"}), ("book", {"room": "second"})]))
     await office.mention(office.bob, "book both")
-    await office.click(office.bob, await office.shown('"first"'), "Cancel")
-    await office.push(office.bob, await office.shown('"second"'), "Confirm")
+    await office.click(office.bob, await office.shown("`first`"), "Cancel")
+    await office.push(office.bob, await office.shown("`second`"), "Confirm")
     assert office.ledger == ["second"] and office.codes == ["NOT_CONFIRMED", None]
 
 

@@ -17,10 +17,10 @@ from bot.discord.commands import tree
 from bot.discord.commands.context import Audience, CommandContext, Step, anyone, language_of
 from bot.discord.commands.declaring import Declaration, Handler, Suggest, action
 from bot.discord.members import Members
-from bot.discord.outgoing.outlets import InteractionOutlet
+from bot.discord.outgoing.outlets import InteractionOutlet, send_screen
 from bot.discord.places import locate
 from bot.discord.serving import Serving
-from bot.discord.ui.screens import Screen, parts_of_id, view_of
+from bot.discord.ui.screens import Screen, parts_of_id
 from bot.discord.ui.waitlist import Waitlist
 from bot.locales import Refused, say
 from bot.store.store import Store
@@ -155,13 +155,10 @@ async def _failed_before_any_handler(interaction: Interaction, error: Exception)
 
 
 async def _send(interaction: Interaction, screen: Screen) -> None:
-    outlet, parts = InteractionOutlet(interaction, ephemeral=True), screen.parts()
-    for number, part in enumerate(parts, 1):
-        await outlet.send(part, screen.controls if number == len(parts) else ())
+    await send_screen(InteractionOutlet(interaction, ephemeral=True), screen, language_of(interaction))
 
 
 async def _replace(interaction: Interaction, screen: Screen) -> None:
     """One message can hold only one part: the last, which the controls belong to."""
-    done = interaction.response.is_done()
-    edit = interaction.edit_original_response if done else interaction.response.edit_message
-    await edit(content=screen.parts()[-1], view=view_of(screen.controls) or None)
+    outlet = InteractionOutlet(interaction, ephemeral=True, in_place=True)
+    await outlet.edit(0, *screen.whole(language_of(interaction))[-1])
