@@ -16,7 +16,8 @@ def loopback_only(request, monkeypatch):
     resolve = socket.getaddrinfo
 
     def guarded(host, *more, **options):
-        if host not in ("127.0.0.1", "::1", "localhost", None):
+        name = host.decode() if isinstance(host, bytes) else host
+        if name not in ("127.0.0.1", "::1", "localhost", None):
             raise socket.gaierror(f"tests reach loopback only, not {host!r}")
         return resolve(host, *more, **options)
 
