@@ -1,5 +1,7 @@
 """What every tool is, whether it is built in, a plugin or on an MCP server."""
 
+import re
+import unicodedata
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +10,7 @@ from zoneinfo import ZoneInfo
 Json = dict[str, Any]
 
 DEFAULT_MAX_CONCURRENT = 32
+MAX_FILE_NAME = 100
 
 
 class ToolError(Exception):
@@ -37,8 +40,18 @@ class File:
     """A result, or a part of one, that is sent wherever the answer is. The model hears only its name."""
 
     def __init__(self, name: str, data: bytes | str) -> None:
-        self.name = name
-        self.data = data.encode() if isinstance(data, str) else bytes(data)
+        self.name = _safe_name(str(name))
+        self.data = data.encode() if isinstance(data, str) else bytes(memoryview(data))
+
+
+def _safe_name(path: str) -> str:
+    """No folder, nothing invisible that could disguise its type, and nothing that Windows refuses."""
+    name = "".join(c for c in re.split(r"[/\\]", path)[-1] if unicodedata.category(c)[0] != "C")
+    name = " ".join(re.sub(r'[<>:"|?*]', "_", name).split()).strip(". ") or "file"
+    if len(name) <= MAX_FILE_NAME:
+        return name
+    suffix = "".join(re.findall(r"\.\w{1,10}$", name))
+    return name[: MAX_FILE_NAME - len(suffix)] + suffix
 
 
 @dataclass(frozen=True)

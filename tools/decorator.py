@@ -32,6 +32,7 @@ class FunctionTool(Tool):
     """A tool that its author can still call as the function it was."""
 
     function: Function
+    bind: Callable[[Json, object], Callable[[], Any]]  # takes what `run` takes, and returns the call unmade
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
@@ -85,13 +86,18 @@ def from_function(function: Function, traits: Json, context_type: type = ToolCon
         except SystemExit as error:  # from a plugin's own validator
             raise RuntimeError("raised SystemExit") from error
 
+    def bind(arguments: Json, context: object) -> Callable[[], Any]:
+        return partial(function, **arguments | dict.fromkeys(contexts, context))
+
     async def run(arguments: Json, context: object) -> object:
-        call = partial(function, **arguments | dict.fromkeys(contexts, context))
+        call = bind(arguments, context)
         result = call() if inspect.iscoroutinefunction(function) else await in_thread(call)
         return await result if inspect.isawaitable(result) else result
 
     traits = traits | {"title": _by_language(traits.get("title"))}
-    return FunctionTool(function.__name__, description, schema, validate, run, function=function, **traits)
+    return FunctionTool(
+        function.__name__, description, schema, validate, run, function=function, bind=bind, **traits
+    )
 
 
 def _by_language(title: str | Mapping[str, str] | None) -> dict[str, str]:

@@ -1,18 +1,22 @@
 """Loads `plugins/*.py`. A file that fails costs only its own tools."""
 
+import asyncio
 import inspect
 import sys
 import traceback
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 from functools import partial
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from typing import Any
 
-from tools.base import Tool
+from tools.base import Json, Tool
 from tools.decorator import DefinitionError, FunctionTool
+from tools.output import Output, as_output, as_output_of_items
 from tools.registry import Registry
-from tools.threads import SideLoop
+from tools.threads import SideLoop, in_thread
 
 IMPORT_SECONDS = 20.0
 # The folder is a package, so `from . import _shared` works and a `json.py` there hides nothing.
@@ -75,9 +79,28 @@ def _borrowed(tool: FunctionTool, module: str) -> bool:
 
 
 def _off_the_bots_loop(tool: FunctionTool, loop: SideLoop) -> Tool:
-    if any(map(inspect.iscoroutinefunction, (tool.function, inspect.unwrap(tool.function)))):
-        return replace(tool, run=partial(loop.run, tool.run))
-    return tool
+    """Its result is read where it was made: an iterator in it runs the plugin's code too."""
+
+    async def run(arguments: Json, context: object) -> Output:
+        call, task = tool.bind(arguments, context), asyncio.current_task()
+        assert task
+
+        def read(value: Any) -> Any:
+            later = inspect.isawaitable(value) or isinstance(value, AsyncIterator)
+            return value if later else as_output(value, abandoned=task.cancelling)
+
+        async def on_its_loop(start: Callable[[], Any]) -> Output:
+            value = read(start())
+            while inspect.isawaitable(value):
+                value = read(await value)
+            return value if isinstance(value, Output) else await as_output_of_items(value)
+
+        if inspect.iscoroutinefunction(tool.function):
+            return await loop.run(on_its_loop, call)
+        begun = await in_thread(lambda: read(call()))
+        return begun if isinstance(begun, Output) else await loop.run(on_its_loop, lambda: begun)
+
+    return replace(tool, run=run)
 
 
 def _explain(error: BaseException, path: Path) -> str:

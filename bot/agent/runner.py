@@ -4,9 +4,7 @@ import asyncio
 import json
 import logging
 import traceback
-from collections.abc import Sequence
-
-from pydantic_core import to_json
+from collections.abc import Iterable, Sequence
 
 from bot.access import urls
 from bot.access.labelled import Labelled, Locked, Returned
@@ -17,11 +15,13 @@ from bot.config.settings import Settings
 from bot.llm.types import Call
 from tools import File, Tool, ToolError
 from tools.base import Json
+from tools.output import MAX_RESULT_CHARACTERS, as_output
 from tools.text import redact
 
 log = logging.getLogger(__name__)
 
-MAX_RESULT_CHARACTERS = 16_000
+MAX_FILES = 9  # a message takes ten, and a long answer is one
+MAX_FILE_BYTES = 10 * 2**20
 UNSURE_CODES = ("TIMEOUT", "CONNECTION_LOST")  # a write that ends so may have happened
 
 
@@ -52,13 +52,9 @@ class Runner:
                 returned, value = value.returned, await caller.read(value)
             if tool.finds_urls:
                 caller.given_urls |= urls.in_results(value)
-            return Result(
-                call,
-                tool,
-                redact(_as_content(value, caller.files), self._secrets),
-                ran=True,
-                returned=returned,
-            )
+            output = as_output(value)
+            _attach(caller.files, output.files)
+            return Result(call, tool, _content(output.text, self._secrets), ran=True, returned=returned)
         except ToolError as error:
             failure = error
         except Locked:
@@ -106,16 +102,19 @@ class Runner:
         return task.result()
 
 
-def _as_content(value: object, files: list[File]) -> str:
-    def unknown(part: object) -> object:
-        if isinstance(part, File):
-            files.append(part)
-            return {"file": part.name, "note": "It is sent with your answer."}
-        return str(part)
+def _attach(files: list[File], more: list[File]) -> None:
+    """All or none, so that the model never hears of a file that is not sent."""
+    together = files + more
+    if len(together) > MAX_FILES or sum(len(file.data) for file in together) > MAX_FILE_BYTES:
+        limit = f"{MAX_FILES} files and {MAX_FILE_BYTES // 2**20} MB in all"
+        raise ToolError(
+            f"The tool ran, but its files are not sent: an answer takes {limit}.", "FILES_TOO_LARGE"
+        )
+    files += more
 
-    text = (
-        value if isinstance(value, str) else to_json(value, fallback=unknown, inf_nan_mode="strings").decode()
-    )
+
+def _content(text: str, secrets: Iterable[str]) -> str:
+    shown = redact(text, secrets)[:MAX_RESULT_CHARACTERS]
     if len(text) <= MAX_RESULT_CHARACTERS:
-        return text
-    return f"{text[:MAX_RESULT_CHARACTERS]}\n[Cut here: {MAX_RESULT_CHARACTERS} of {len(text)} characters.]"
+        return shown
+    return f"{shown}\n[Cut here: only the first {MAX_RESULT_CHARACTERS} characters are shown.]"

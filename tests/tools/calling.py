@@ -2,20 +2,26 @@
 
 import asyncio
 import json
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from tools import ToolContext, ToolError
 from tools.mcp import connect_servers
+from tools.output import Output
 from tools.registry import Registry
 
 CONTEXT = ToolContext(7, "Mei", 1, 2, ZoneInfo("Asia/Shanghai"))
 
 
 async def call(tool, /, **arguments):
-    return await tool.run(tool.validate(arguments), CONTEXT)
+    result = await tool.run(tool.validate(arguments), CONTEXT)
+    if not isinstance(result, Output):
+        return result
+    with suppress(ValueError):  # a plugin's result comes as text
+        return json.loads(result.text)
+    return result.text
 
 
 async def failure(tool, /, **arguments):
@@ -31,11 +37,11 @@ async def until(condition):
 
 
 @asynccontextmanager
-async def connected(folder, variables=None, /, **servers):
+async def connected(folder, variables=None, tokens=None, /, **servers):
     """A registry with the tools of these MCP servers."""
     path = folder / "mcp.json"
     path.write_text(json.dumps({"mcpServers": servers}))
     registry = Registry([])
-    async with connect_servers(registry, path, variables or {}) as running:
+    async with connect_servers(registry, path, variables or {}, tokens) as running:
         await running.settled(30)
         yield registry

@@ -41,6 +41,11 @@ class StandIn:
         text = json.dumps(
             {"env": dict(os.environ), "pid": os.getpid()} if name == "env" else [name, arguments]
         )
+        if "rows" in arguments:
+            summary = [{"type": "text", "text": "Many rows."}]
+            return {
+                "result": {"content": summary, "structuredContent": {"rows": [{"id": 7}] * arguments["rows"]}}
+            }
         if name == "refuse":
             return {"error": {"code": -32602, "message": "No such project"}}
         if name == "grow":

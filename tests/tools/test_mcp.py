@@ -44,6 +44,35 @@ async def test_every_page_is_listed_and_arguments_arrive_unchanged(tmp_path):
         assert (await failure(tools["s__refuse"])).message == "No such project"
 
 
+async def test_an_entry_chooses_tools_and_vouches_for_them(tmp_path):
+    chosen = STDIO | {"tools": ["echo", "files.read", "s__env"], "readOnly": ["files.read"], "internal": True}
+    async with connected(tmp_path, s=chosen, slip=STDIO | {"tools": ["echo", "evn"]}) as registry:
+        assert {name: (tool.writes, tool.internal) for name, tool in registry.tools(True).items()} == {
+            "s__echo": (False, True),
+            "s__files_read_601e4e": (False, True),
+            "s__env": (True, True),
+            "slip__echo": (False, False),
+        }
+        assert registry.problems == {"slip": '"tools" lists evn, which it does not offer'}
+
+
+async def test_for_one_tool_only_its_server_is_started(tmp_path):
+    (path := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"s": STDIO, "s2": STDIO}}))
+    for name, started in (("calculate", set()), ("s2__echo", {"s2"})):
+        async with connect_servers(registry := Registry([]), path, {}, only_tool=name) as running:
+            await running.settled(30)
+            assert {tool.mcp_server for tool in registry.tools(True).values()} == started
+
+
+async def test_a_huge_result_from_a_child_is_cut_and_the_next_is_whole(tmp_path):
+    async with connected(tmp_path, s=STDIO) as registry:
+        echo = registry.tools(True)["s__echo"]
+        text = await call(echo, rows=500_000)
+        assert 'only its beginning.]\nMany rows.\n{"rows": [{"id": 7}, ' in text[:200]
+        assert len(text) < 200_000
+        assert await call(echo, rows=1) == 'Many rows.\n{"rows": [{"id": 7}]}'
+
+
 async def test_a_changed_list_is_followed_and_unchanged_tools_stay_the_same(tmp_path):
     async with connected(tmp_path, s=STDIO) as registry:
         before = registry.tools(True)

@@ -67,7 +67,11 @@ def test_a_typo_in_the_file_is_named_with_its_place(read, text, cause):
         ({"command": "x", "env": {"A": "${KEY}${EMPTY}"}}, "the variable EMPTY is not set"),
         ({"command": "x", "url": "http://localhost"}, 'needs either "command" or "url"'),
         ({"url": "${KEY}"}, '"url" must start with http'),
-        ({"url": "http://localhost", "type": "sse"}, "the SSE transport is not supported"),
+        ({"url": "http://a", "serverUrl": "http://b"}, '"url" is given twice, in two spellings'),
+        ({"command": "x", "internal": "false"}, '"internal" must be true or false'),
+        ({"command": "x", "readOnly": True}, '"readOnly" must list the names of tools'),
+        ({"command": "x", "tools": "search"}, '"tools" must list the names of tools'),
+        ({"command": "x", "readonly": []}, 'unknown key "readonly"; did you mean "readOnly"?'),
         ({"command": "x", "timeout": 60000}, '"timeout" must be seconds'),
         ({"command": "x", "disabled": "true"}, '"disabled" must be true or false'),
         ({"url": "http://localhost", "headers": {"A": "Bearer\xa0${KEY}"}}, '"headers.A" holds a character'),
@@ -79,6 +83,13 @@ def test_a_bad_entry_costs_only_itself(read, entry, cause):
     assert list(entries) == ["good"]
     assert problems["bad"].startswith(f'mcp.json, in "bad": {cause}')
     assert "hunter2" not in problems["bad"]
+
+
+@pytest.mark.parametrize("key", ["url", "serverUrl", "httpUrl", "baseUrl"])
+def test_other_clients_spellings_mean_the_same(read, key):
+    ours, _ = read({"a": {"url": "http://localhost/${KEY}", "type": "sse"}})
+    theirs = {key: "http://localhost/${KEY}", "transport": "SSE", "isActive": True, "tools": ["*"]}
+    assert read({"a": theirs, "off": theirs | {"isActive": False}}) == (ours, {})
 
 
 def test_a_trailing_comma_is_named(read):

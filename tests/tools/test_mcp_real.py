@@ -40,14 +40,15 @@ async def everything(transport):
     child = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
     try:
         port = await anext(int(line[5:]) async for line in child.stdout if line.startswith(b"port "))
-        yield {"url": f"http://127.0.0.1:{port}/mcp"}
+        url = f"http://127.0.0.1:{port}"
+        yield {"url": f"{url}/sse", "type": "sse"} if transport == "sse" else {"url": f"{url}/mcp"}
     finally:
         child.kill()
         await child.wait()
 
 
-@pytest.mark.skipif(not EVERYTHING, reason="DESKHAND_TEST_MCP_SERVER is not set: see docs/tools.md")
-@pytest.mark.parametrize("transport", ["stdio", "streamableHttp"])
+@pytest.mark.skipif(not EVERYTHING, reason="DESKHAND_TEST_MCP_SERVER is not set: see docs/mcp.md")
+@pytest.mark.parametrize("transport", ["stdio", "streamableHttp", "sse"])
 async def test_server_everything(tmp_path, transport):
     async with everything(transport) as entry, connected(tmp_path, all=entry) as registry:
         assert registry.problems == {}
@@ -56,5 +57,5 @@ async def test_server_everything(tmp_path, transport):
         assert ("129" in sums[0], "130" in sums[1]) == (True, True)
         assert await call(tools["all__echo"], message="你好") == "Echo: 你好"
         assert "[image: image/png, cannot be shown]" in await call(tools["all__get-tiny-image"])
-        assert (await failure(tools["all__get-sum"], a="1", b=2)).code == "INVALID_ARGUMENTS"
+        assert (await failure(tools["all__get-sum"], a="one", b=2)).code == "INVALID_ARGUMENTS"
         assert tools["all__toggle-simulated-logging"].writes

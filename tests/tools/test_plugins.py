@@ -79,7 +79,7 @@ async def test_plugins_share_code_and_hide_no_standard_module(tmp_path):
     user += "    'Both.'\n    return json.dumps([_shared.WORD, await good()])"
     registry = load(tmp_path, _shared="WORD = 'all'", a=user, json=GOOD)
     assert registry.problems == {}
-    assert await call(registry.tools(True)["both"]) == '["all", "fine"]'
+    assert await call(registry.tools(True)["both"]) == ["all", "fine"]
 
 
 async def test_a_file_saved_by_notepad_with_postponed_annotations_loads(tmp_path):

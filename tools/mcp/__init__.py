@@ -24,8 +24,11 @@ _HEAVY = "tools.mcp.server"
 class McpServers:
     """The servers of one `mcp.json`, kept connected in the background."""
 
-    def __init__(self, registry: Registry, entries: Mapping[str, ServerConfig]) -> None:
+    def __init__(
+        self, registry: Registry, entries: Mapping[str, ServerConfig], tokens: TokenStore | None
+    ) -> None:
         self._registry = registry
+        self._tokens = tokens
         self._tried = {name: asyncio.Event() for name in entries}
         self._servers: list[McpServer] = []
         self._closing = False
@@ -54,7 +57,8 @@ class McpServers:
         module = await in_thread(_import_heavy)
         if not self._closing:
             self._servers = [
-                module.McpServer(n, e, self._registry, self._tried[n]) for n, e in entries.items()
+                module.McpServer(n, e, self._registry, self._tried[n], self._tokens)
+                for n, e in entries.items()
             ]
             await asyncio.gather(*(server.keep_connected() for server in self._servers))
 
@@ -82,7 +86,7 @@ async def connect_servers(
         entries = {name: entry for name, entry in entries.items() if only_tool.startswith(f"{name}__")}
     for source, cause in problems.items():
         registry.report(source, cause)
-    servers = McpServers(registry, entries)
+    servers = McpServers(registry, entries, tokens)
     try:
         yield servers
     finally:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -15,8 +15,15 @@ from tools.text import redact
 DEFAULT_TIMEOUT = 30.0
 _MAX_TIMEOUT = 3600  # more is probably milliseconds, which some other hosts use
 _MAX_NAME = 40  # leaves room for the tool's part of a 64-character name
-_KEYS = ["command", "args", "env", "cwd", "url", "headers", "timeout", "disabled", "type", "transport"]
-_OTHER_HOSTS_KEYS = {"name", "description", "autoApprove", "alwaysAllow", "transportType"}
+_KEYS = ["command", "args", "env", "cwd", "url", "headers", "type", "timeout", "disabled"]
+_KEYS += ["internal", "readOnly", "tools"]
+_OTHER_SPELLINGS = {
+    **dict.fromkeys(["serverUrl", "httpUrl", "baseUrl"], "url"),
+    **dict.fromkeys(["transport", "transportType"], "type"),
+    "includeTools": "tools",
+}
+_SWITCHES = {"disabled": True, "enabled": False, "isActive": False}  # and the value that skips a server
+_OTHER_HOSTS_KEYS = {"name", "description", "autoApprove", "alwaysAllow"}
 _VARIABLE = re.compile(r"\$\{(?:env:)?([^{}]*?)(?::-([^{}]*))?\}")
 _SECRET_NAME = re.compile(r"token|secret|pass|key$|authorization", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
@@ -38,20 +45,30 @@ class ServerConfig:
     headers: dict[str, str]
     timeout: float
     variables: dict[str, str]  # those that it used
+    transport: str  # "" unless the entry says
+    internal: bool
+    read_only: frozenset[str]
+    tools: frozenset[str] | None  # None stands for all
 
-    def without_secrets(self, text: str) -> str:
+    @property
+    def may_log_in(self) -> bool:
+        """Whether it has a URL, and no credentials of its own for the Authorization header."""
+        own = "authorization" in map(str.lower, self.headers) or re.match(r"[^/]*//[^/?#]*@", self.url)
+        return bool(self.url) and not own
+
+    def without_secrets(self, text: str, tokens: Iterable[str] = ()) -> str:
         """For a result, which must otherwise stay whole: hides only what is plainly a credential."""
         named = [*self.variables.items(), *self.env.items(), *self.headers.items()]
         secrets = [value.removeprefix("Bearer ") for name, value in named if _SECRET_NAME.search(name)]
         secrets += _URL_PASSWORD.findall(" ".join([self.url, *self.args, *self.env.values()]))
-        return redact(text, secrets, "***")
+        return redact(text, [*secrets, *tokens], "***")
 
-    def without_values(self, text: str) -> str:
+    def without_values(self, text: str, tokens: Iterable[str] = ()) -> str:
         """For a server's words that go to the log: hides all that it was given, whole or in part."""
         values = [*self.variables.values(), *self.env.values(), *self.headers.values(), self.url]
         values += [argument for argument in self.args if len(argument) >= 16]
         parts = re.findall(r"[\w-]{8,}", " ".join(values)) + _URL_PASSWORD.findall(" ".join(values))
-        return redact(text, values + parts, "***", shortest=1)
+        return redact(text, [*values, *parts, *tokens], "***", shortest=1)
 
 
 def read_config(path: Path, variables: Mapping[str, str]) -> tuple[dict[str, ServerConfig], dict[str, str]]:
@@ -122,13 +139,13 @@ def _typo(error: json.JSONDecodeError) -> str:
 
 
 def _disabled(raw: Json) -> bool:
-    return raw.get("disabled") is True
+    return any(raw.get(key) is off for key, off in _SWITCHES.items())
 
 
-def _read_entry(raw: object, variables: Mapping[str, str]) -> ServerConfig:
-    if not isinstance(raw, _Object):
+def _read_entry(written: object, variables: Mapping[str, str]) -> ServerConfig:
+    if not isinstance(written, _Object):
         raise _Fault('must be an object with "command" or "url"')
-    _check_keys(raw)
+    raw = _in_our_spelling(written)
     used: dict[str, str] = {}
 
     def fill(match: re.Match[str]) -> str:
@@ -152,6 +169,11 @@ def _read_entry(raw: object, variables: Mapping[str, str]) -> ServerConfig:
     def table(key: str) -> dict[str, str]:
         return {name: text(f"{key}.{name}", v) for name, v in part(key, dict, '{"NAME": "value"}').items()}
 
+    def names(key: str) -> frozenset[str]:
+        if not isinstance(listed := raw.get(key, []), list) or not all(isinstance(n, str) for n in listed):
+            raise _Fault(f'"{key}" must list the names of tools: ["one", "two"]')
+        return frozenset(listed)
+
     command, cwd, url = (text(key, raw.get(key) or "").strip() for key in ("command", "cwd", "url"))
     if bool(command) == bool(url):
         raise _Fault('needs either "command" or "url"')
@@ -163,19 +185,29 @@ def _read_entry(raw: object, variables: Mapping[str, str]) -> ServerConfig:
         if not re.fullmatch(r"[ -~]*", name + value):
             raise _Fault(f'"headers.{name}" holds a character, perhaps an invisible one, that HTTP refuses')
     timeout = DEFAULT_TIMEOUT if raw.get("timeout") is None else _seconds(text("timeout", raw["timeout"]))
-    return ServerConfig(command, args, table("env"), cwd, url, headers, timeout, used)
+    return ServerConfig(
+        *(command, args, table("env"), cwd, url, headers, timeout, used),
+        transport=str(raw.get("type", "")).lower(),
+        internal=raw.get("internal", False),
+        read_only=names("readOnly"),
+        tools=names("tools") if "tools" in raw and "*" not in names("tools") else None,
+    )
 
 
-def _check_keys(raw: _Object) -> None:
-    raw.refuse_repeats()
-    for key in raw:
-        if key not in _KEYS and key not in _OTHER_HOSTS_KEYS and key[:1].isalpha():  # "_note" is a comment
+def _in_our_spelling(written: _Object) -> Json:
+    written.refuse_repeats()
+    raw: Json = {}
+    for key, value in written.items():
+        ours = _OTHER_SPELLINGS.get(key, key)
+        # A key such as "_note" is a comment.
+        if ours not in (*_KEYS, *_SWITCHES, *_OTHER_HOSTS_KEYS) and key[:1].isalpha():
             hint = "".join(f'; did you mean "{near}"?' for near in get_close_matches(key.lower(), _KEYS, 1))
             raise _Fault(f'unknown key "{key}"{hint}')
-    if not isinstance(raw.get("disabled", False), bool):
-        raise _Fault('"disabled" must be true or false, without quotes')
-    if "sse" in (raw.get("type"), raw.get("transport"), raw.get("transportType")):
-        raise _Fault("the SSE transport is not supported; use the server's streamable HTTP URL")
+        if key in (*_SWITCHES, "internal") and not isinstance(value, bool):
+            raise _Fault(f'"{key}" must be true or false, without quotes')
+        if value not in (None, "") and raw.setdefault(ours, value) != value and ours != "type":
+            raise _Fault(f'"{ours}" is given twice, in two spellings')
+    return raw
 
 
 def _seconds(text: str) -> float:

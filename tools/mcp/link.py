@@ -1,23 +1,29 @@
-"""One connection to a server, over stdio or streamable HTTP, and why it failed."""
+"""One connection to a server, over stdio, streamable HTTP or SSE, and why it failed."""
 
 import logging
 import os
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import Any
 
 import anyio
 import httpx2
 from anyio.abc import ObjectReceiveStream
-from mcp import MCPError, StdioServerParameters, stdio_client
+from mcp import MCPError, StdioServerParameters, stdio_client, types
+from mcp.client.oauth import OAuthError
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 
+from tools.mcp.bounds import BOUNDED_UTF8, MAX_MESSAGE_BYTES
 from tools.mcp.config import ServerConfig
+from tools.mcp.failures import HttpRefusal
+from tools.mcp.http import certificates, http_client
+from tools.mcp.listing import mended_listing
+from tools.mcp.login import Login
 
-_MAX_EVENT_BYTES = 32 * 2**20
+_MAX_EVENT_BYTES = 2 * MAX_MESSAGE_BYTES  # for an event of many lines, which is not cut
 _STDERR_BYTES = 16 * 2**10
 
 # These quote URLs, arguments and results. "client" is the logger of mcp's session.
@@ -26,35 +32,44 @@ for _name in ("mcp", "client", "httpx2", "httpcore2"):
 
 
 class Link:
-    def __init__(self, entry: ServerConfig, on_end: Callable[[], None]) -> None:
+    def __init__(
+        self, entry: ServerConfig, login: Login | None, sse: bool, on_end: Callable[[], None]
+    ) -> None:
         self.up = False  # from then on the server's words may quote a call, and are never kept
+        self.status = 0  # of the last HTTP answer
         self._entry = entry
+        self._login = login
+        self._sse = sse
         self._on_end = on_end
         self._stderr = b""
-        self._status = 0
 
-    def transport(self) -> Any:
-        return self._http() if self._entry.url else self._stdio()
+    @asynccontextmanager
+    async def transport(self) -> AsyncIterator[Any]:
+        async with self._http() if self._entry.url else self._stdio() as (incoming, outgoing):
+            yield _Watched(incoming, self._on_end), outgoing
 
     def explain(self, error: BaseException) -> tuple[str, str]:
         """A cause in our words, and what the server said of it."""
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
         if self.up:
             return "the connection was lost; reconnecting", ""
         said = self._stderr.decode(errors="replace")
         if len(self._stderr) == _STDERR_BYTES:
             said = said.partition("\n")[2]  # half a secret would not be recognised
-        if self._status >= 300:
-            key = "headers" if self._status in (401, 403) else "url"
-            cause = f'it answered HTTP {self._status}; check its "{key}"'
+        if isinstance(error, OAuthError) and not isinstance(error, HttpRefusal):
+            cause, said = "its login cannot be renewed for now", str(error)
+        elif self.status == 429:
+            cause = "it answered HTTP 429: too many requests"
+        elif self.status >= 300:
+            key = "headers" if self.status in (401, 403) else "url"
+            cause = f'it answered HTTP {self.status}; check its "{key}"'
         elif isinstance(error, TimeoutError | RequestTimeoutError):
             cause = "it did not answer in time"
         elif isinstance(error, FileNotFoundError):
             missing_folder = self._entry.cwd and error.filename == self._entry.cwd
             cause = f'its "{"cwd" if missing_folder else "command"}" was not found'
-        elif isinstance(error, ConnectionClosedError) and self._entry.url:
-            cause = f"it cannot be reached ({type(error.__cause__ or error).__name__})"
+        elif isinstance(error, ConnectionClosedError | httpx2.RequestError) and self._entry.url:
+            kind = error.__cause__ if isinstance(error, ConnectionClosedError) else error
+            cause = f"it cannot be reached ({type(kind or error).__name__})"
         elif isinstance(error, ConnectionClosedError):
             cause = "it exited while starting"
         elif isinstance(error, MCPError):
@@ -62,22 +77,27 @@ class Link:
         else:
             cause = f"it could not be started ({type(error).__name__})"
         # The frames of a stack trace are indented, and its cause is not.
-        lines = [line for line in self._entry.without_values(said).splitlines() if line[:1].strip()]
+        said = self._entry.without_values(said, self._login.secrets if self._login else ())
+        lines = [line for line in said.splitlines() if line[:1].strip()]
         return cause, " | ".join(line[:160] for line in lines[-3:])
 
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
         entry = self._entry
         child = StdioServerParameters(
-            command=entry.command, args=entry.args, env=entry.env, cwd=entry.cwd or None
+            command=entry.command,
+            args=entry.args,
+            env=entry.env,
+            cwd=entry.cwd or None,
+            encoding=BOUNDED_UTF8,
         )
         source, sink = os.pipe()
         reader = threading.Thread(target=self._read_stderr, args=(source,), daemon=True)
         reader.start()
         try:
             with os.fdopen(sink, "w") as errlog:
-                async with stdio_client(child, errlog) as (incoming, outgoing):
-                    yield _Watched(incoming, self._on_end), outgoing
+                async with stdio_client(child, errlog) as streams:
+                    yield streams
         finally:
             if not self.up:
                 await anyio.to_thread.run_sync(reader.join, 0.5)  # for its last words
@@ -94,36 +114,49 @@ class Link:
                 request.extensions["timeout"] = httpx2.Timeout(1).as_dict()
 
         async def note_status(response: httpx2.Response) -> None:
-            if response.request.method == "POST":
-                self._status = response.status_code
+            posted, status = response.request.method == "POST", response.status_code
+            if posted or self._sse:
+                self.status = status
+            for_the_login = status == 401 and self._login
+            if posted and (status == 429 or (self._sse and status >= 400 and not for_the_login)):
+                raise HttpRefusal(status)
 
-        make_client = partial(
-            httpx2.AsyncClient,
+        await anyio.to_thread.run_sync(certificates)
+        url = self._entry.url
+        client = http_client(
             headers=self._entry.headers,
+            auth=self._login.auth if self._login else None,
             timeout=httpx2.Timeout(10, read=None),  # the gate times calls
             event_hooks={"request": [bound_goodbye], "response": [note_status]},
         )
+        if self._sse:
+            async with sse_client(
+                url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=_MAX_EVENT_BYTES
+            ) as streams:
+                yield streams
+            return
         async with (
-            await anyio.to_thread.run_sync(make_client) as client,  # it loads certificates
+            client,
             streamable_http_client(
-                self._entry.url,
-                http_client=client,
-                max_sse_event_size=_MAX_EVENT_BYTES,
-                keep_open_on_network_error=True,
+                url, http_client=client, max_sse_event_size=_MAX_EVENT_BYTES, keep_open_on_network_error=True
             ) as streams,
         ):
             yield streams
 
 
 class _Watched(ObjectReceiveStream[Any]):
-    """A stream that tells when it ends. The client itself would only say so at the next call."""
+    """Mends lists of tools, and tells when it ends, which the client would only say at the next call."""
 
     def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
         self._stream = stream
         self._on_end = on_end
 
     async def receive(self) -> Any:
-        return await self._stream.receive()
+        received = await self._stream.receive()
+        reply = getattr(received, "message", None)
+        if isinstance(reply, types.JSONRPCResponse) and isinstance(reply.result.get("tools"), list):
+            reply.result["tools"] = mended_listing(reply.result["tools"])
+        return received
 
     async def aclose(self) -> None:
         self._on_end()

@@ -6,30 +6,44 @@ from contextlib import suppress
 from functools import partial
 
 import anyio
-import httpx2
 from mcp import Client, MCPError, types
+from mcp.client.oauth import OAuthError
 from mcp.client.subscriptions import SubscriptionLost
-from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
+from mcp.shared.exceptions import ConnectionClosedError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from tools.base import Json, Tool, ToolContext, ToolError
+from tools.mcp.arguments import checker
 from tools.mcp.config import DEFAULT_TIMEOUT, ServerConfig
-from tools.mcp.convert import checker, result_text, tool_name
+from tools.mcp.convert import result_text, tool_name
+from tools.mcp.failures import call_failure, down, is_rate_limit, signed_out, wants_login
 from tools.mcp.link import Link
+from tools.mcp.listing import every_page
+from tools.mcp.login import Login
+from tools.mcp.tokens import TokenStore
 from tools.registry import Registry
 
 START_SECONDS = 180.0  # npx and uvx may download the server first
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 15.0
 HEARTBEAT_SECONDS = 10.0  # nothing else tells that an HTTP server has gone
-_MAX_PAGES = 1000
 
 
 class McpServer:
-    def __init__(self, name: str, entry: ServerConfig, registry: Registry, tried: asyncio.Event) -> None:
+    def __init__(
+        self,
+        name: str,
+        entry: ServerConfig,
+        registry: Registry,
+        tried: asyncio.Event,
+        tokens: TokenStore | None,
+    ) -> None:
         self._name = name
         self._entry = entry
         self._registry = registry
         self._tried = tried
+        self._login = Login(name, entry, tokens) if tokens and entry.may_log_in else None
+        self._needs_login = False
+        self._running_calls = 0
         self._client: Client | None = None
         self._tools: dict[str, tuple[types.Tool, Tool]] = {}
         self._cause: str | None = None
@@ -45,27 +59,51 @@ class McpServer:
         with self._life:
             while True:
                 began = time.monotonic()
-                await self._attempt("auto")
+                await self._connect()
                 if time.monotonic() - began > 2 * LONGEST_PAUSE:
                     pause = FIRST_PAUSE
-                await anyio.sleep(pause)
+                await self._rest(pause)
                 pause = min(2 * pause, LONGEST_PAUSE)
 
-    async def _attempt(self, mode: str) -> None:
+    async def _rest(self, seconds: float) -> None:
+        """A login made in the terminal ends it early."""
+        with anyio.move_on_after(seconds):
+            if self._login and self._needs_login:
+                with suppress(OAuthError):  # the database is busy
+                    await self._login.renewed()
+                    return
+            await anyio.sleep_forever()
+
+    async def _connect(self) -> None:
         """Serve one connection until it fails, and report why."""
-        link = Link(self._entry, self._look.set)
-        try:
-            await self._serve(link, mode)
-        except Exception as error:
-            if self._life.cancel_called:
-                return
-            died = ExceptionGroup("", [error]).subgroup(ConnectionClosedError)
-            if died and not link.up and self._entry.command and mode == "auto":
-                await self._attempt("legacy")  # older servers crash when asked for a newer protocol
-                return
+        entry = self._entry
+        link, error = await self._attempt(sse=entry.transport == "sse", legacy=entry.transport == "sse")
+        if not link.up and entry.command and isinstance(error, ConnectionClosedError):
+            link, error = await self._attempt(sse=False, legacy=True)  # old ones crash on a newer protocol
+        elif not link.up and not entry.transport and link.status in (400, 404, 405):
+            older = await self._attempt(sse=True, legacy=True)
+            if older[0].up or wants_login(older[1]):
+                link, error = older
+        self._needs_login = wants_login(error)
+        if not self._needs_login:
             cause, said = link.explain(error)
-            if cause != self._cause:  # its words may hold a time, which would be logged at every try
-                self._report(cause, said)
+        else:
+            or_else = ', or check its "headers"' if entry.headers else ""
+            cause, said = f"it needs a login; run `deskhand mcp login {self._name}`{or_else}", ""
+        # Its words may hold a time, which would be logged at every try.
+        if cause != self._cause and not self._life.cancel_called:
+            self._report(cause, said)
+
+    async def _attempt(self, sse: bool, legacy: bool) -> tuple[Link, BaseException]:
+        link = Link(self._entry, self._login, sse, self._look.set)
+        try:
+            await self._serve(link, "legacy" if legacy else "auto")
+        except Exception as raised:
+            error: BaseException = raised
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            return link, error
+        return link, ConnectionError()
 
     def _report(self, cause: str | None, said: str = "") -> None:
         self._cause = cause
@@ -85,7 +123,8 @@ class McpServer:
                 await self._list_tools(client)
                 starting.deadline = float("inf")
                 link.up, self._client = True, client
-                self._report(None)
+                self._needs_login = False
+                self._report(self._misnamed())
                 try:
                     tasks.start_soon(self._subscribe, client)
                     await self._watch(client)
@@ -98,10 +137,15 @@ class McpServer:
             with anyio.move_on_after(HEARTBEAT_SECONDS if self._entry.url else None):
                 await self._look.wait()
             self._look.clear()
-            with anyio.fail_after(max(self._entry.timeout, DEFAULT_TIMEOUT)):
-                await self._ping(client)
-                if self._list_changed:
-                    await self._list_tools(client)
+            try:
+                with anyio.fail_after(max(self._entry.timeout, DEFAULT_TIMEOUT)):
+                    await self._ping(client)
+                    if self._list_changed:
+                        await self._list_tools(client)
+            except (MCPError, OAuthError) as error:
+                # Hanging up would end the calls that still run, and a server that says 429 is alive.
+                if not (self._entry.url and (self._running_calls or is_rate_limit(error))):
+                    raise
 
     async def _ping(self, client: Client) -> None:
         try:
@@ -128,7 +172,7 @@ class McpServer:
         """On newer protocols a server tells of changes only while it is asked to."""
         offer = client.server_capabilities.tools
         while client.protocol_version in MODERN_PROTOCOL_VERSIONS and offer and offer.list_changed:
-            with suppress(MCPError, SubscriptionLost):
+            with suppress(MCPError, OAuthError, SubscriptionLost):
                 async with client.listen(tools_list_changed=True) as changes:
                     self._note_change()  # there may have been one before we listened
                     async for _ in changes:
@@ -137,19 +181,30 @@ class McpServer:
 
     async def _list_tools(self, client: Client) -> None:
         self._list_changed = False
-        listed: list[types.Tool] = []
-        cursor = None
-        for _ in range(_MAX_PAGES):
-            page = await client.list_tools(cursor=cursor)
-            listed += page.tools
-            if not (cursor := page.next_cursor):
-                break
-        else:
-            raise MCPError(types.INTERNAL_ERROR, f"the list has more than {_MAX_PAGES} pages")
+        try:
+            listed = await every_page(client)
+        except Exception:
+            self._list_changed = True
+            raise
+        chosen = self._entry.tools
+        listed = [remote for remote in listed if chosen is None or self._is_among(remote.name, chosen)]
         self._tools = {remote.name: (remote, self._tool_for(remote)) for remote in listed}
         self._registry.provide(self._name, [tool for _, tool in self._tools.values()])
 
+    def _is_among(self, name: str, names: frozenset[str]) -> bool:
+        return name in names or tool_name(self._name, name) in names
+
+    def _misnamed(self) -> str | None:
+        """A slip in "tools" would cost a tool in silence."""
+        known = {*self._tools, *(tool.name for _, tool in self._tools.values())}
+        key, names = (
+            ("tools", self._entry.tools) if self._entry.tools else ("readOnly", self._entry.read_only)
+        )
+        lacking = ", ".join(sorted(names - known))
+        return f'"{key}" lists {lacking}, which it does not offer' if lacking else None
+
     def _tool_for(self, remote: types.Tool) -> Tool:
+        marked_read_only = remote.annotations and remote.annotations.read_only_hint
         if (known := self._tools.get(remote.name)) and known[0] == remote:
             return known[1]
         return Tool(
@@ -158,41 +213,32 @@ class McpServer:
             remote.input_schema,
             checker(remote.input_schema),
             partial(self._call, remote.name),
-            writes=not (remote.annotations and remote.annotations.read_only_hint),
+            writes=not (marked_read_only or self._is_among(remote.name, self._entry.read_only)),
+            title={"": remote.title} if remote.title and remote.title.strip() else {},
+            internal=self._entry.internal,
             timeout=self._entry.timeout,
             mcp_server=self._name,
         )
 
     async def _call(self, name: str, arguments: Json, context: ToolContext) -> str:
         if self._client is None:
-            raise self._down()
+            raise signed_out(self._name) if self._needs_login else down(self._name)
+        self._running_calls += 1
         try:
             result = await self._client.call_tool(name, arguments)
         except BaseException as error:
             self._look.set()
             if isinstance(error, Exception):
-                raise self._failure(error) from None  # its text may quote a result
+                failure = call_failure(self._name, error)
+                # Not from the error, whose text may quote a result.
+                raise ToolError(self._without_secrets(failure.message), failure.code) from None
             raise
-        text = self._entry.without_secrets(result_text(result))
+        finally:
+            self._running_calls -= 1
+        text = self._without_secrets(result_text(result))
         if result.is_error:
             raise ToolError(text)
         return text
 
-    def _down(self) -> ToolError:
-        return ToolError(f"The server {self._name} is down, so nothing was done. Try again shortly.")
-
-    def _failure(self, error: Exception) -> ToolError:
-        never_sent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
-        if never_sent or isinstance(error, SessionNotFoundError):
-            return self._down()
-        if isinstance(error, MCPError) and not _answer_was_lost(error):
-            return ToolError(self._entry.without_secrets(error.message))
-        message = f"No usable answer came from the server {self._name}. The call may or may not have run."
-        return ToolError(message, code="CONNECTION_LOST")
-
-
-def _answer_was_lost(error: MCPError) -> bool:
-    """Whether the client made this error up in place of an answer, as for a proxy's 502."""
-    made_up = ("Server returned an error response", "SSE stream", "Unexpected content type")
-    garbled = error.code == types.PARSE_ERROR
-    return isinstance(error, ConnectionClosedError) or garbled or error.message.startswith(made_up)
+    def _without_secrets(self, text: str) -> str:
+        return self._entry.without_secrets(text, self._login.secrets if self._login else ())

@@ -1,0 +1,95 @@
+"""Cuts a huge message before it is parsed: as Python objects, JSON takes tens of times its size."""
+
+import codecs
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from pydantic_core import from_json
+
+MAX_MESSAGE_BYTES = 4 * 2**20
+# The mcp package reads a child's output itself, and lets us choose only how that is decoded.
+BOUNDED_UTF8 = "deskhand_bounded_utf8"
+
+_HEAD_BYTES, _TAIL_BYTES = 128 * 2**10, 256
+_LAST_ID = re.compile(rb'"id"\s*:\s*(\d+|"[\w-]+")(?:\s*,\s*"jsonrpc"\s*:\s*"2\.0")?\s*}\s*$')
+_FAILED = re.compile(rb'"isError"\s*:\s*true')
+_CUT = f"[The result is over {MAX_MESSAGE_BYTES // 2**20} MB. This is only its beginning.]"
+
+
+class BoundedMessage:
+    """Collects one message. Of a huge one it keeps both ends, since the id may stand at either."""
+
+    def __init__(self) -> None:
+        self._head = bytearray()
+        self._tail = b""
+
+    def add(self, data: bytes) -> None:
+        if len(self._head) <= MAX_MESSAGE_BYTES:
+            self._head += data
+        self._tail = (self._tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+
+    def take(self) -> bytes:
+        head, tail, self._head, self._tail = self._head, self._tail, bytearray(), b""
+        if len(head) <= MAX_MESSAGE_BYTES:
+            return bytes(head)
+        field = b"data:" if head.startswith(b"data:") else b""  # of a server-sent event
+        return field + _shortened(bytes(head[len(field) : _HEAD_BYTES]), tail) + tail[len(tail.rstrip()) :]
+
+
+class BoundedLines:
+    """For a stream with a message on each line."""
+
+    def __init__(self) -> None:
+        self._line = BoundedMessage()
+
+    def feed(self, data: bytes) -> bytes:
+        """Returns the lines that are complete."""
+        complete = []
+        for part in data.splitlines(keepends=True):
+            self._line.add(part)
+            if part.endswith((b"\n", b"\r")):
+                complete.append(self._line.take())
+        return b"".join(complete)
+
+
+def _shortened(head: bytes, tail: bytes) -> bytes:
+    """An answer to the same request, or nothing for what answers none."""
+    message = None
+    with suppress(ValueError):
+        message = from_json(head.decode(errors="ignore"), allow_partial="trailing-strings")
+    if not isinstance(message, dict) or "method" in message:
+        return b""
+    last = _LAST_ID.search(tail)
+    reply = {"jsonrpc": "2.0", "id": message.get("id", last and json.loads(last[1]))}
+    if not isinstance(result := message.get("result"), dict) or "tools" in result:
+        refusal = f"The answer is over {MAX_MESSAGE_BYTES // 2**20} MB."
+        return json.dumps(reply | {"error": {"code": -32603, "message": refusal}}).encode()
+    content = [{"type": "text", "text": text} for text in [_CUT, *_texts(result)]]
+    failed = result.get("isError") is True or bool(_FAILED.search(tail))
+    cut = {"content": content, "isError": failed, "resultType": "complete"}
+    return json.dumps(reply | {"result": cut}).encode()
+
+
+def _texts(result: dict[str, Any]) -> list[str]:
+    blocks = result["content"] if isinstance(result.get("content"), list) else []
+    parts = [block.get("resource", block) for block in blocks if isinstance(block, dict)]
+    texts = [str(part["text"]) for part in parts if isinstance(part, dict) and "text" in part]
+    if "structuredContent" in result:
+        texts.append(json.dumps(result["structuredContent"], ensure_ascii=False))
+    return texts
+
+
+class _Decoder(codecs.IncrementalDecoder):
+    def __init__(self, errors: str = "strict") -> None:
+        super().__init__(errors)
+        self._lines = BoundedLines()
+
+    def decode(self, data: Any, final: bool = False) -> str:
+        return self._lines.feed(data).decode(errors=self.errors)
+
+
+_UTF8 = codecs.lookup("utf-8")
+_CODEC = codecs.CodecInfo(_UTF8.encode, _UTF8.decode, incrementaldecoder=_Decoder, name=BOUNDED_UTF8)
+codecs.register({BOUNDED_UTF8: _CODEC}.get)

@@ -1,0 +1,110 @@
+"""The bot's OAuth login to one server. The flow, and refreshing, are the mcp package's."""
+
+import asyncio
+import json
+import re
+from collections import deque
+from collections.abc import Awaitable, Callable
+
+import httpx2
+from mcp.client.oauth import (
+    AuthorizationFailedError,
+    OAuthApp,
+    OAuthError,
+    PreRegistrationRequiredError,
+    StoreKey,
+    authorize_in_browser,
+)
+
+from tools.mcp.config import ServerConfig
+from tools.mcp.http import http_client
+from tools.mcp.tokens import TokenStore
+
+LOGIN_SECONDS = 600
+LOOK_SECONDS = 0.5  # for a login made in the terminal
+_MAX_SECRETS = 16  # the present ones, and the few before, which a slow call may still quote
+_SECRET = re.compile(r'"(?:access_token|refresh_token|id_token|client_secret)":\s*("(?:[^"\\]|\\.)*")')
+_FAILURES = {
+    "access_denied": "the request was declined",
+    "expired": f"nobody signed in within {LOGIN_SECONDS // 60} minutes",
+    "insecure_server_url": 'its "url" must start with https://, or the token would travel in the clear',
+}
+
+
+class LoginFailed(Exception):
+    """The text says why, and holds no secret."""
+
+
+class Login:
+    """Tokens are kept under the server's name and its exact URL, and are sent nowhere else."""
+
+    def __init__(self, name: str, entry: ServerConfig, tokens: TokenStore) -> None:
+        self._entry = entry
+        self._store = _Store(name, tokens)
+        app = OAuthApp("Deskhand", store=self._store, http_client_factory=http_client)
+        self.auth = app.auth(entry.url, user_id=name)
+
+    @property
+    def secrets(self) -> list[str]:
+        return list(self._store.secrets)
+
+    async def renewed(self) -> None:
+        """Waits until someone signs in."""
+        before = await self.auth.get_tokens()
+        while await self.auth.get_tokens() == before:
+            await asyncio.sleep(LOOK_SECONDS)
+
+    async def sign_in(self, ask: Callable[[str], Awaitable[str | None]]) -> None:
+        """`ask` shows a URL, and returns where it led, if someone pastes that. A local browser ends it."""
+
+        async def relay(start_url: str) -> None:
+            # The package listens on loopback, where `start_url` redirects to the server's own page.
+            async with http_client() as client:
+                if (pasted := await ask((await client.get(start_url)).headers["Location"])) is None:
+                    return
+                if not await _accepted(client, start_url, pasted):
+                    raise AuthorizationFailedError("that address does not belong to this login (wrong state)")
+
+        try:
+            await authorize_in_browser(self.auth, open_url=relay, timeout=LOGIN_SECONDS)
+        except PreRegistrationRequiredError:
+            advice = 'If it wants a token, put one in its "headers"'
+            raise LoginFailed(f"it offers no login for which Deskhand can register. {advice}") from None
+        except OAuthError as error:
+            said = self._entry.without_values(str(error), self.secrets)
+            raise LoginFailed(_FAILURES.get(error.reason, said)) from None
+
+    async def sign_out(self) -> bool:
+        """Returns whether the server revoked the tokens too."""
+        return await self.auth.delete_tokens()
+
+
+async def _accepted(client: httpx2.AsyncClient, listener: str, pasted: str) -> bool:
+    """Makes the request that a browser on another machine could not."""
+    address = pasted.strip("\"'<>")
+    try:
+        path = httpx2.URL(address if "://" in address else f"http://{address}").raw_path
+        return (await client.get(httpx2.URL(listener).copy_with(raw_path=path))).is_success
+    except httpx2.InvalidURL:
+        return False
+
+
+class _Store:
+    """The package's `OAuthStore`. It notes the secrets that pass through, so that they can be hidden."""
+
+    def __init__(self, name: str, tokens: TokenStore) -> None:
+        self.secrets: deque[str] = deque(maxlen=_MAX_SECRETS)
+        self._name = name
+        self._tokens = tokens
+
+    async def get(self, key: StoreKey) -> str | None:
+        self._note(value := await self._tokens.get(str(key)))
+        return value
+
+    async def compare_and_set(self, key: StoreKey, old: str | None, new: str | None, ttl: int | None) -> bool:
+        self._note(new)
+        return await self._tokens.swap(self._name, str(key), old, new, ttl)
+
+    def _note(self, value: str | None) -> None:
+        found = map(json.loads, _SECRET.findall(value or ""))
+        self.secrets += [secret for secret in found if secret not in self.secrets]
