@@ -130,6 +130,12 @@ async def test_one_members_long_question_does_not_cost_the_others_their_history(
     assert not (await answered(wire, model, prompt))[0]
 
 
+async def test_history_that_made_room_for_images_is_back_with_the_next_question(wire, model):
+    wire.will(error(413, "No"), says("Hi"), says("Hi"))
+    assert (await answered(wire, model, chat(*lines(6), images=[PNG])))[0] == [HISTORY]
+    assert not (await answered(wire, model, chat(*lines(6))))[0]
+
+
 async def test_images_that_are_too_large_do_not_cost_the_history(wire, model):
     refuse(wire, PNG, lambda: error(413, "No"))
     notes, sent = await answered(wire, model, chat(*lines(40), images=[PNG]))
