@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from operator import or_
 from typing import NamedTuple, Protocol
 
-from bot.access.rules import Person
+from bot.access.rules import Person, Place
 
 ADMINISTRATOR, VIEW, HISTORY, MANAGE_THREADS = 1 << 3, 1 << 10, 1 << 16, 1 << 34
 READ = VIEW | HISTORY
@@ -47,6 +47,9 @@ class Channels(Protocol):
 
     def is_deleted(self, channel_id: int) -> bool: ...
 
+    def name_for(self, person: Person, channel_id: int, here: Place) -> str | None:
+        """Of a channel or thread, if this person is known to view it."""
+
     async def is_in_thread(self, thread_id: int, person_id: int) -> bool | None:
         """None if the thread is deleted."""
 
@@ -59,6 +62,9 @@ class NoChannels:
 
     def is_deleted(self, channel_id: int) -> bool:
         return False
+
+    def name_for(self, person: Person, channel_id: int, here: Place) -> None:
+        return None
 
     async def is_in_thread(self, thread_id: int, person_id: int) -> bool:
         return False

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import discord
 
-from bot.access.channels import ChannelRights
+from bot.access.channels import MANAGE_THREADS, VIEW, ChannelRights
 from bot.access.rules import Person, Place
 from bot.access.viewer import Viewer
 from bot.agent.toolbox import Toolbox
@@ -35,6 +35,18 @@ class ServerChannels:
     def is_deleted(self, channel_id: int) -> bool:
         guild = self._client.get_guild(self._server_id)
         return guild is not None and not guild.unavailable and not guild.get_channel(channel_id)
+
+    def name_for(self, person: Person, channel_id: int, here: Place) -> str | None:
+        guild = self._client.get_guild(self._server_id)
+        if not (channel := guild and guild.get_channel_or_thread(channel_id)):
+            return None
+        wanted = VIEW
+        if isinstance(channel, discord.Thread):
+            if channel.is_private() and channel_id != here.conversation_id:
+                wanted |= MANAGE_THREADS  # to learn of its members would take a call
+            channel_id = channel.parent_id
+        rights = self.rights(channel_id)
+        return channel.name if rights and rights.grant(person, wanted) else None
 
     async def is_in_thread(self, thread_id: int, person_id: int) -> bool | None:
         try:

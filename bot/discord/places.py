@@ -30,6 +30,10 @@ def is_hidden(channel: discord.abc.GuildChannel) -> bool:
     return channel.name == "___hidden___"
 
 
+def bots_permissions(channel: discord.abc.GuildChannel) -> discord.Permissions:
+    return discord.Permissions.none() if is_hidden(channel) else channel.permissions_for(channel.guild.me)
+
+
 def cached_parent(channel: object) -> discord.abc.GuildChannel | None:
     """The channel whose rules and permissions hold: itself, or a thread's parent."""
     if isinstance(channel, discord.Thread):

@@ -1,18 +1,40 @@
 """`/history clear`, `on` and `off`."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 
 import discord
+from discord.app_commands import AppCommandChannel, AppCommandThread
 
+from bot.access.labels import Label, channel_lock
+from bot.access.rules import Place
 from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import Group, slash
 from bot.discord.incoming.recorder import Recorder
-from bot.discord.places import ServerChannel, cached_parent, place_of
+from bot.discord.places import place_of
 from bot.discord.ui.screens import Screen
+from bot.locales import Refused
 from bot.store.servers import Recording
 from bot.store.store import Store
 
 HISTORY = Group("history", admins)
+
+# As Discord sent it, since discord.py's cache lacks archived threads.
+Picked = AppCommandChannel | AppCommandThread | None
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """What a command covers."""
+
+    named: Place
+    places: list[Place]  # that one, or those channels of a category that the admin can view
+    spared: list[Place]  # the category's other channels
+
+    @property
+    def ids(self) -> list[int]:
+        return [place.conversation_id for place in self.places]
 
 
 @dataclass
@@ -21,58 +43,104 @@ class HistoryCommands:
     recorder: Recorder
 
     @slash("clear", admins, HISTORY)
-    async def clear(self, context: CommandContext, channel: ServerChannel | None = None) -> Screen:
-        named, *inside = _covered(context, channel)
-        count = await self._erase(context, [named, *inside])
-        await context.audit(f"/history clear <#{named}>")
-        return Screen(context.say("history.cleared", channel=named, count=count))
+    async def clear(self, context: CommandContext, channel: Picked = None) -> Screen:
+        scope = await _scope(context, channel)
+        question = await self._question(context, scope, "history.ask_clear")
+        return context.ask_first(question, partial(self._clear, channel))
 
     @slash("off", admins, HISTORY)
-    async def off(self, context: CommandContext, channel: ServerChannel | None = None) -> Screen:
-        covered = _covered(context, channel)
-        await self._switch(context, covered, Recording.OFF)
-        await self.recorder.keep_off(context.member.guild, context.member.guild.channels)
-        return Screen(
-            context.say("history.off", channel=covered[0], count=await self._erase(context, covered))
-        )
+    async def off(self, context: CommandContext, channel: Picked = None) -> Screen:
+        scope = await _scope(context, channel)
+        question = await self._question(context, scope, "history.ask_off")
+        return context.ask_first(question, partial(self._off, channel))
 
     @slash("on", admins, HISTORY)
-    async def on(self, context: CommandContext, channel: ServerChannel | None = None) -> Screen:
-        covered, server = _covered(context, channel), context.server
+    async def on(self, context: CommandContext, channel: Picked = None) -> Screen:
+        scope, server = await _scope(context, channel), context.server
         # What was said while history was off must not be fetched later.
-        silent = [one for one in covered if not _was_recording(context, one)]
+        silent = [place.conversation_id for place in scope.places if not server.records(place)]
         await self.store.servers.mark_erased(server, silent, context.interaction.id)
-        await self._switch(context, covered, Recording.ON)
-        return Screen(context.say("history.on", channel=covered[0]))
+        await self._switch(context, scope, Recording.ON)
+        return _result(context, scope, "history.on")
 
-    async def _switch(self, context: CommandContext, covered: list[int], recording: Recording) -> None:
-        """A channel inside that was switched off by itself stays off."""
-        named, *inside = covered
-        await self.store.servers.set_recording(context.server, named, recording)
-        for one in context.server.recording.keys() & inside:
-            if context.server.recording[one] is not Recording.OFF:
-                await self.store.servers.set_recording(context.server, one, None)
+    async def _question(self, context: CommandContext, scope: _Scope, key: str) -> str:
+        count = await self.store.erase.count_history(context.server.id, scope.ids)
+        return _result(context, scope, key, count=count).text
+
+    async def _clear(self, channel: Picked, context: CommandContext) -> Screen:
+        scope = await _scope(context, channel)
+        await context.audit(f"/history clear <#{scope.named.conversation_id}>")
+        return _result(context, scope, "history.cleared", count=await self._erase(context, scope))
+
+    async def _off(self, channel: Picked, context: CommandContext) -> Screen:
+        scope = await _scope(context, channel)
+        await self._switch(context, scope, Recording.OFF)
+        return _result(context, scope, "history.off", count=await self._erase(context, scope))
+
+    async def _erase(self, context: CommandContext, scope: _Scope) -> int:
+        return await self.store.erase.history_of(context.server.id, scope.ids, context.interaction.id)
+
+    async def _switch(self, context: CommandContext, scope: _Scope, recording: Recording) -> None:
+        """A channel or thread inside that was switched off by itself stays off."""
+        server, named = context.server, scope.named.conversation_id
+        set_switch = partial(self.store.servers.set_recording, server)
+        for place in scope.spared:
+            if server.records(place) and recording is Recording.OFF:
+                await set_switch(place.conversation_id, Recording.ON)
+        for thread_id in await _threads_switched_on(context, scope.ids):
+            await set_switch(thread_id, None)
+        for channel_id in scope.ids:
+            if channel_id != named and server.recording.get(channel_id) is not Recording.OFF:
+                follows = Recording.OFF_WITH_CATEGORY if recording is Recording.OFF else None
+                await set_switch(channel_id, follows)
+        # A switch that is not needed would keep history on after a move into a category where it is off.
+        others = {one: switch for one, switch in server.recording.items() if one != named}
+        is_needed = recording is Recording.OFF or not replace(server, recording=others).records(scope.named)
+        await set_switch(named, recording if is_needed else None)
         await context.audit(f"/history {recording.name.lower()} <#{named}>")
 
-    async def _erase(self, context: CommandContext, covered: list[int]) -> int:
-        await self.store.servers.mark_erased(context.server, covered, context.interaction.id)
-        count = await self.store.erase.history_of(context.server.id, covered)
-        await self.store.db.scrub()
-        return count
+
+async def _scope(context: CommandContext, picked: Picked) -> _Scope:
+    if not picked or picked.id == context.place.conversation_id:
+        return _Scope(context.place, [context.place], [])
+    guild = context.member.guild
+    channel = guild.get_channel_or_thread(picked.id)
+    if isinstance(channel, discord.CategoryChannel):
+        places = {place_of(one, one): _can_view(context, one) for one in channel.channels}
+        seen = [place for place in places if places[place]]
+        return _Scope(place_of(channel, channel), seen, [place for place in places if not places[place]])
+    parent = guild.get_channel(picked.parent_id if isinstance(picked, AppCommandThread) else picked.id)
+    if not parent:
+        raise Refused("refused.unknown_channel")
+    is_private = picked.type is discord.ChannelType.private_thread
+    place = Place(guild.id, picked.id, parent.id, parent.category_id or 0, is_private)
+    # The permissions are the admin's, from Discord, so they hold for a channel that is hidden from the bot.
+    if not picked.permissions.view_channel or (
+        is_private and not await context.viewer.may_read(Label.of(channel_lock(place)))
+    ):
+        raise Refused("history.not_yours")
+    return _Scope(place, [place], [])
 
 
-def _covered(context: CommandContext, channel: ServerChannel | None) -> list[int]:
-    """The named channel or category, then the channels and open threads in it."""
-    named = channel.id if channel else context.place.conversation_id
-    channels = (
-        [named, *(one.id for one in channel.channels)]
-        if isinstance(channel, discord.CategoryChannel)
-        else [named]
-    )
-    return channels + [thread.id for thread in context.member.guild.threads if thread.parent_id in channels]
+def _can_view(context: CommandContext, channel: discord.abc.GuildChannel) -> bool:
+    """Of a channel that is hidden from the bot, that is known only for an Administrator, or inside it."""
+    return channel.id == context.place.channel_id or channel.permissions_for(context.member).view_channel
 
 
-def _was_recording(context: CommandContext, channel_id: int) -> bool:
-    channel = context.member.guild.get_channel_or_thread(channel_id)
-    parent = cached_parent(channel)
-    return parent is not None and context.server.records(place_of(channel, parent))
+async def _threads_switched_on(context: CommandContext, channel_ids: list[int]) -> list[int]:
+    """In these channels, archived ones too."""
+    guild, found = context.member.guild, []
+    for thread_id, switch in list(context.server.recording.items()):
+        if switch is Recording.ON:
+            with suppress(discord.NotFound, discord.Forbidden):
+                thread = guild.get_channel_or_thread(thread_id) or await guild.fetch_channel(thread_id)
+                if isinstance(thread, discord.Thread) and thread.parent_id in channel_ids:
+                    found.append(thread_id)
+    return found
+
+
+def _result(context: CommandContext, scope: _Scope, key: str, **values: object) -> Screen:
+    lines = [context.say(key, channel=scope.named.conversation_id, **values)]
+    if scope.spared:
+        lines.append(context.say("history.spared", count=len(scope.spared)))
+    return Screen("\n".join(lines))

@@ -1,4 +1,4 @@
-"""A Discord message as text for the model: who said it, and its forwards and embeds."""
+"""A Discord message as text for the model: who said it, and its forwards, embeds, polls and stickers."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from bot.agent import prompt
 from bot.discord.places import User
 from bot.store.history import Message
 
-_MENTION = re.compile(r"<(@[!&]?|#)(\d+)>")
+_MENTION = re.compile(r"<(@[!&]?)(\d+)>")  # channels stay ids: not every reader may know their names
 
 
 def speaker(author: User) -> str:
@@ -33,10 +33,11 @@ def words(message: discord.Message, me: discord.abc.Snowflake) -> str:
         if target == me.id or (kind == "@&" and guild and guild.self_role and target == guild.self_role.id):
             return "@Deskhand" if mention.start() else ""
         known: Any = discord.utils.get([*message.mentions, *message.role_mentions], id=target)
-        known = known or (guild and guild.get_channel_or_thread(target))
-        return f"{kind[0]}{known.name}" if known else mention[0]
+        return f"@{known.name}" if known else mention[0]
 
     lines = [_MENTION.sub(named, message.content).strip(), *_extras(message)]
+    if poll := message.poll:
+        lines += [f"[Poll] {poll.question}", *(f"- {answer.text}" for answer in poll.answers)]
     for forward in message.message_snapshots:
         lines += ["[Forwarded; written by someone else]", forward.content, *_extras(forward)]
     return "\n".join(filter(None, lines))
@@ -49,6 +50,7 @@ def _extras(message: discord.Message | discord.MessageSnapshot) -> Iterator[str]
         if any(texts):
             yield "[Embed] " + "\n".join(filter(None, texts))
     yield from _component_texts(message.components)
+    yield from (f"[Sticker: {sticker.name}]" for sticker in message.stickers)
     yield from (f"[File: {file.filename}]" for file in message.attachments)
 
 

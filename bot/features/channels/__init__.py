@@ -1,1 +1,1 @@
-"""Searching what was said in channels."""
+"""Searching and reading every channel that the asker can read."""

@@ -1,66 +1,79 @@
-"""`search_history`: what was said earlier in this channel."""
+"""`search_history`, `search_server` and `read_channel`, and links to messages in a question."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
 
-from bot.access.rules import Place
+from bot.access.labelled import Labelled
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import feature_tool
-from bot.clock import id_days_ago, time_of
-from bot.store.history import ChannelHistory, StoredMessage
+from bot.agent.hooks import Briefing, Hooks
+from bot.agent.turn import Question
+from bot.features.channels import periods
+from bot.features.channels.ranking import MAX_WORDS, words_of
 from tools import Tool, ToolError
 from tools.base import Json
 
-MAX_HITS = 10
-MAX_WORDS = 12
-EXCERPT_CHARACTERS = 500
+if TYPE_CHECKING:  # these import discord.py
+    from bot.features.channels.links import Links
+    from bot.features.channels.recap import Recap
+    from bot.features.channels.search import MessageSearch
+
+SEARCH_TIMEOUT_S = 15
+READ_TIMEOUT_S = 25
 
 
-@dataclass
-class ChannelSearch:
-    history: ChannelHistory
-    # Asks Discord which of the hits still stand. The terminal has no channel, and so no hits.
-    still_there: Callable[[Place, list[StoredMessage]], Awaitable[list[StoredMessage]]] | None = None
+class Connected(NamedTuple):
+    """What works only on Discord, where each message can be verified."""
 
-    async def find(self, caller: Caller, words: list[str]) -> tuple[list[StoredMessage], bool]:
-        """The newest messages that hold every word, and whether there may be more."""
-        if not caller.viewer.reads_here:
-            raise ToolError("This person may not read this channel's history.", "PERMISSION_DENIED")
-        if not self.still_there or not caller.question:
-            return [], False
-        kept_since, asked = id_days_ago(caller.server.settings.retention_days), caller.question.message.id
-        stored = await self.history.search(caller.place, words, kept_since, asked, MAX_HITS + 1)
-        found = await caller.read_messages(stored)
-        standing = await self.still_there(caller.place, found[:MAX_HITS])
-        return standing, len(standing) < len(found)
+    search: "MessageSearch"
+    recap: "Recap"
+    links: "Links"
 
 
-def history_tool(search: ChannelSearch) -> Tool:
-    @feature_tool(public=True)
-    async def search_history(caller: Caller, query: str) -> Json:
-        """Search this channel's older messages. Use when asked what someone said, mentioned or decided
-        earlier, and you cannot see it. Give one to three keywords; all must match."""
-        words = [word for word in (word.strip("\"'“”") for word in query.split()) if word]
-        if not 0 < len(words) <= MAX_WORDS:
-            raise ToolError(f"Give between 1 and {MAX_WORDS} keywords.", "INVALID_ARGUMENTS")
-        hits, more = await search.find(caller, words)
-        # A message may have been edited since it was stored.
-        hits = [hit for hit in hits if all(w.lower() in f"{hit.text} {hit.answer}".lower() for w in words)]
-        return {"matches": [_shown(hit, words[0], caller) for hit in hits], "may_be_more": more}
+class ChannelTools(Hooks):
+    def __init__(self) -> None:
+        self.connected: Connected | None = None
 
-    return search_history
+        @feature_tool(public=True, timeout=SEARCH_TIMEOUT_S)
+        async def search_history(caller: Caller, query: str) -> Labelled[Json] | Json:
+            """Search this channel's older messages. Use when asked what someone said, mentioned or decided
+            earlier, and you cannot see it. Give one to three keywords; all must match."""
+            words = [word for word in (word.strip("\"'“”") for word in query.split()) if word]
+            if not 0 < len(words) <= MAX_WORDS:
+                raise ToolError(f"Give between 1 and {MAX_WORDS} keywords.", "INVALID_ARGUMENTS")
+            if not caller.viewer.reads_here:
+                raise ToolError("This person may not read this channel's history.", "PERMISSION_DENIED")
+            return await self.connected.search.here(caller, words) if self.connected else _nothing()
+
+        @feature_tool(public=True, timeout=SEARCH_TIMEOUT_S)
+        async def search_server(
+            caller: Caller, query: str, author: str | None = None, since: str | None = None
+        ) -> Labelled[Json] | Json:
+            """Search all channels by keywords. `since`: a date, or a duration such as P7D."""
+            if not words_of(query):
+                raise ToolError("Give at least one keyword.", "INVALID_ARGUMENTS")
+            since_id = periods.id_of(since, caller) if since else 0
+            if not self.connected:
+                return _nothing()
+            return await self.connected.search.everywhere(caller, query, author or "", since_id)
+
+        @feature_tool(public=True, timeout=READ_TIMEOUT_S)
+        async def read_channel(
+            caller: Caller, channel: str | None = None, since: str | None = None, until: str | None = None
+        ) -> Labelled[Json]:
+            """Read a channel (default: this one) for a recap. Times: 2030-01-31T09:00, or P2D for two days
+            ago."""
+            if not self.connected:
+                raise ToolError("The terminal has no channels.", "CHANNEL_NOT_FOUND")
+            return await self.connected.recap.read(caller, channel or "", since or "", until or "")
+
+        self.tools: list[Tool] = [search_history, search_server, read_channel]
+        self._read_channel = read_channel
+
+    async def brief(self, question: Question, caller: Caller, briefing: Briefing) -> None:
+        text = question.message.text
+        if self.connected and "/channels/" in text:
+            briefing.context += await self.connected.links.opened(caller, text, self._read_channel)
 
 
-def _shown(hit: StoredMessage, word: str, caller: Caller) -> Json:
-    when = datetime.fromtimestamp(time_of(hit.id), caller.profile.timezone)
-    shown = {"from": hit.speaker, "time": f"{when:%Y-%m-%d %H:%M}", "text": _excerpt(hit.text, word)}
-    return shown | {"your_answer": _excerpt(hit.answer, word)} if hit.answer else shown
-
-
-def _excerpt(text: str, word: str) -> str:
-    start = max(
-        0, min(text.lower().find(word.lower()) - EXCERPT_CHARACTERS // 2, len(text) - EXCERPT_CHARACTERS)
-    )
-    end = start + EXCERPT_CHARACTERS
-    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+def _nothing() -> Json:
+    return {"matches": [], "may_be_more": False}

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from bot.clock import DAY_S
-from bot.discord.incoming import recorder
+from bot.discord.incoming import fetcher
 from tests.office import PHONE, call, find_bo
 from tests.rig.model import Reply
 
@@ -105,9 +105,9 @@ async def test_what_was_erased_never_comes_back_through_the_gap_fill(empty_offic
     if way == "forget":
         await office.push(office.ada, await office.command(office.ada, "forget"), "Confirm")
     elif way.startswith("clear"):
-        await office.admin("history clear", channel=scope)
+        await office.admin_confirms("history clear", channel=scope)
     else:
-        await office.admin("history off", channel=scope)
+        await office.admin_confirms("history off", channel=scope)
         await speak("ERASED too")
         assert "ERASED" not in await remembered(office, room)
         if way == "moved out":
@@ -185,7 +185,8 @@ async def test_search_finds_words_in_this_channel_only(office, query, found):
 
 
 async def test_search_checks_an_older_hit_with_discord(office, monkeypatch):
-    monkeypatch.setattr(recorder, "GAP_MESSAGES", 2)
+    monkeypatch.setattr(fetcher, "PAGE", 2)
+    monkeypatch.setattr(fetcher, "MAX_PAGES_FOR_A_PROMPT", 1)
     deleted, edited, _, *_ = [
         await office.say(office.ada, t) for t in ("plan A", "plan B", "plan C", "x", "y")
     ]
@@ -211,7 +212,7 @@ async def test_a_private_turn_is_erased_too(hr_office, way):
     stub = (await office.slash(office.ada, "ask", room, question="ERASED question")).original
     await office.until(lambda: len(office.model.requests) == 2, "the second request")
     if way == "cleared meanwhile":
-        await office.admin("history clear", room)
+        await office.admin_confirms("history clear", room)
         assert "no longer stored" in (await office.push(office.ada, stub, "Show answer")).text
     elif way == "forgotten meanwhile":
         await office.push(office.ada, forget, "Confirm")
@@ -270,6 +271,6 @@ async def test_switching_a_category_on_spares_a_channel_that_was_switched_off_by
     room = empty_office.add_channel("hr", under=category)
     office = await empty_office.open()
     for verb, scope in (("off", room), ("off", category), ("on", category)):
-        await office.admin(f"history {verb}", channel=scope)
+        await (office.admin if verb == "on" else office.admin_confirms)(f"history {verb}", channel=scope)
     await office.say(office.ada, "UNRECORDED", room)
     assert "UNRECORDED" not in await remembered(office, room)

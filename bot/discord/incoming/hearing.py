@@ -1,0 +1,98 @@
+"""Since when the bot has heard all that happens in each channel, and what it has verified from before."""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+
+import discord
+
+from bot.access.rules import Place
+from bot.clock import id_at
+from bot.discord.places import bots_permissions, cached_parent, place_of
+from bot.store.verified import END, Spans
+
+
+@dataclass
+class Knowledge:
+    """Of one channel, thread or DM. It ends whenever events may have been missed there."""
+
+    heard_since: tuple[int, ...]  # in its server, its channel and itself
+    spans: Spans = field(default_factory=Spans)  # where the store is true and whole
+    was_empty: bool = False  # when the bot began to hear it
+    first_post_is_true: bool = False
+    catching_up: asyncio.Task[None] | None = None
+
+    @property
+    def true_from(self) -> int:
+        return 0 if self.was_empty else self.spans.unbroken_from
+
+
+class Hearing:
+    """Times are message ids. END stands for a place that the bot cannot hear now."""
+
+    def __init__(self, client: discord.Client) -> None:
+        self._client = client
+        self._servers: dict[int, int] = {}
+        self._channels: dict[int, int] = {}  # those that differ from their server
+        self._known: dict[int, Knowledge] = {}
+
+    def knowledge(self, place: Place) -> Knowledge:
+        since = (
+            self._servers.get(place.server_id, END),
+            self._channels.get(place.channel_id, 0),
+            self._channels.get(place.conversation_id, 0),
+        )
+        known = self._known.get(place.conversation_id)
+        if not known or known.heard_since != since:
+            known = self._known[place.conversation_id] = Knowledge(since)
+            # Discord tells nothing of a private thread that the bot is not in.
+            if not place.private_thread or self._client.get_channel(place.conversation_id):
+                known.spans.add(max(since), END)
+        return known
+
+    def connected(self, guild: discord.Guild) -> None:
+        self._servers[guild.id] = _next_id(*guild.channels, *guild.threads)
+        self.check_access(*guild.channels)
+        for channel in guild.text_channels:
+            if not channel.last_message_id:
+                self.created(channel)
+
+    def disconnected(self, server_id: int) -> None:
+        self._servers.pop(server_id, None)
+
+    def shard_restarted(self, shard_id: int) -> None:
+        """Messages can arrive before its servers are announced again."""
+        shards = self._client.shard_count or 1
+        self._servers = {one: at for one, at in self._servers.items() if (one >> 22) % shards != shard_id}
+
+    def created(self, channel: discord.abc.GuildChannel | discord.Thread) -> None:
+        if (parent := cached_parent(channel)) and bots_permissions(parent).view_channel:
+            self.knowledge(place_of(channel, parent)).was_empty = True
+
+    def deleted(self, channel_id: int) -> None:
+        self._known.pop(channel_id, None)
+        self._channels.pop(channel_id, None)
+
+    def check_access(self, *channels: discord.abc.GuildChannel) -> None:
+        for channel in channels:
+            if not bots_permissions(channel).view_channel:
+                self.lost(channel.id)
+            elif self._channels.get(channel.id) == END:
+                self.start_over(channel.id)
+
+    def lost(self, channel_id: int) -> None:
+        self._channels[channel_id] = END
+
+    def start_over(self, channel_id: int, after_id: int = 0) -> None:
+        """All that was said there until now must be verified again."""
+        channel, last = self._client.get_channel(channel_id), self._channels.get(channel_id, 0) % END
+        self._channels[channel_id] = max(_next_id(channel), after_id + 1, last + 1)
+
+
+def newest_id(channel: object) -> int:
+    return getattr(channel, "last_message_id", 0) or 0
+
+
+def _next_id(*channels: object) -> int:
+    """Also if the clock is behind Discord's."""
+    return max(id_at(time.time()), 0, *map(newest_id, channels)) + 1

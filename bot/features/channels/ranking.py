@@ -1,0 +1,157 @@
+"""Finds the stored messages that fit a query best, among those of given channels.
+
+To score every match of a common word would take seconds. So the index gives the newest messages that hold all
+the words, then all but one, then any; and only those are scored. What the asker cannot read plays no part.
+"""
+
+import asyncio
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+from bot.features.channels.index import searched_text
+from bot.store.connection import Row
+from bot.store.database import Database
+from bot.store.history import containing
+from bot.store.records import not_erased
+from bot.store.scratch import ScratchIndex
+from bot.text.keywords import query_terms
+from tools.text import has_han
+
+MAX_WORDS = 12
+MAX_WORDS_FOR_ALL_BUT_ONE = 6
+MAX_SCORED = 300  # of each degree of fit
+MAX_TAGGED_CHANNELS = 32  # with more, it is quicker to check the channel of each match
+
+Alternatives = list[tuple[str, ...]]  # a message must hold all the words of one of them
+
+_COLUMNS = "m.id, m.conversation_id, m.channel_id, m.author_id, m.speaker, m.text, m.answer"
+
+
+class Match(NamedTuple):
+    """A stored message, without its text: that opens only with its label."""
+
+    id: int
+    conversation_id: int
+    channel_id: int
+    author_id: int
+    speaker: str
+
+
+@dataclass(frozen=True)
+class Within:
+    """Where to look."""
+
+    server_id: int
+    channel_ids: Collection[int]  # with their threads
+    forum_ids: Collection[int]  # elsewhere, a thread's first post is only a copy
+    first_id: int
+    before_id: int
+    author: str | int = ""  # an id, `@username`, or a part of any name
+    except_ids: Collection[int] = ()  # of threads
+
+
+def words_of(query: str) -> list[str]:
+    """A Chinese character counts alone only if it is in no pair."""
+    terms = query_terms(query)
+    paired = {character for term in terms if len(term) == 2 and has_han(term) for character in term}
+    return [term for term in terms if term not in paired][:MAX_WORDS]
+
+
+def best_first(texts: list[str], query: str) -> list[int]:
+    """The positions of the texts that hold any word of the query."""
+    return ScratchIndex([text] for text in texts).ranked(query)
+
+
+class Ranking:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    async def matches(self, query: str, within: Within, enough: int) -> list[Match]:
+        """Best first. Looser matches follow only while there are not enough."""
+        found: dict[Match, None] = {}
+        for searches in _loosening(words_of(query)):
+            rows: set[Row] = set()
+            for alternatives in searches:
+                limit = MAX_SCORED // len(searches)
+                rows.update(await self._indexed(alternatives, within, limit))
+                rows.update(await self._unindexed(alternatives, within, limit))
+            newest = sorted(rows, key=lambda row: -row[0])
+            order = await asyncio.to_thread(best_first, [searched_text(*row[-2:]) for row in newest], query)
+            found |= dict.fromkeys(Match._make(newest[position][:-2]) for position in order)
+            if len(found) >= enough:
+                break
+        return list(found)
+
+    async def _indexed(self, alternatives: Alternatives, within: Within, limit: int) -> list[Row]:
+        wanted = [f"words: ({' OR '.join(map(_all_of, alternatives))})"]
+        if len(within.channel_ids) <= MAX_TAGGED_CHANNELS:
+            wanted.append(f"tags: ({' OR '.join(f'c{one}' for one in within.channel_ids) or 'none'})")
+        else:
+            wanted.append(f"tags: s{within.server_id}")
+        if isinstance(within.author, int):
+            wanted.append(f"tags: a{within.author}")
+        elif name := words_of(within.author):
+            wanted.append(f"speaker: {_all_of(tuple(name))}")
+        return await self._db.scan(
+            f"""SELECT {_COLUMNS} FROM message_words w
+                CROSS JOIN messages m
+                    ON (m.server_id, m.conversation_id, m.id) = (:server, w.conversation_id, w.rowid)
+                WHERE message_words MATCH :match AND {_allowed("w", "w.rowid")}
+                ORDER BY w.rowid DESC LIMIT :limit""",
+            _values(within) | {"match": " AND ".join(wanted), "limit": limit},
+        )
+
+    async def _unindexed(self, alternatives: Alternatives, within: Within, limit: int) -> list[Row]:
+        """After an upgrade the index takes a while to catch up, and until then this scan stands in."""
+        names = {
+            word: f"word{n}" for n, word in enumerate({word for words in alternatives for word in words})
+        }
+        holds = {
+            word: rf"(m.text LIKE :{name} ESCAPE '\' OR m.answer LIKE :{name} ESCAPE '\')"
+            for word, name in names.items()
+        }
+        matches = " OR ".join(" AND ".join(map(holds.__getitem__, words)) for words in alternatives)
+        patterns = {name: containing(word) for word, name in names.items()}
+        return await self._db.scan(
+            f"""SELECT {_COLUMNS} FROM unindexed_messages u
+                CROSS JOIN messages m USING (server_id, conversation_id, id)
+                WHERE u.outdated = 0 AND u.server_id = :server AND {_allowed("m", "u.id")}
+                    AND ({matches})
+                ORDER BY u.id DESC LIMIT :limit""",
+            _values(within) | patterns | {"limit": limit},
+        )
+
+
+def _loosening(words: list[str]) -> Iterator[list[Alternatives]]:
+    """The searches for each degree of fit. In the last, a common word must not drown a rare one."""
+    yield [[tuple(words)]]
+    if 2 < len(words) <= MAX_WORDS_FOR_ALL_BUT_ONE:
+        yield [list(combinations(words, len(words) - 1))]
+    if len(words) > 1:
+        yield [[(word,)] for word in words]
+
+
+def _all_of(words: tuple[str, ...]) -> str:
+    return '("' + '" AND "'.join(words) + '")'
+
+
+def _allowed(table: str, message_id: str) -> str:
+    return f"""{message_id} >= :first AND {message_id} < :before
+        AND +{table}.channel_id IN (SELECT value FROM json_each(:channels))
+        AND +{table}.conversation_id NOT IN (SELECT value FROM json_each(:except))
+        AND (m.id != m.conversation_id OR m.channel_id IN (SELECT value FROM json_each(:forums)))
+        AND (m.author_id = :author OR m.speaker || ' ' LIKE :speaker ESCAPE '\\')
+        AND {not_erased("m")}"""
+
+
+def _values(within: Within) -> dict[str, object]:
+    lists = {"channels": within.channel_ids, "except": within.except_ids, "forums": within.forum_ids}
+    bounds = {"server": within.server_id, "first": within.first_id, "before": within.before_id}
+    author, speaker = within.author, None
+    if isinstance(author, str):
+        speaker = containing(f"{author} ")[1:] if author.startswith("@") else containing(author)
+    by = {"author": author, "speaker": speaker}
+    return {**bounds, **by, **{name: json.dumps(list(ids)) for name, ids in lists.items()}}

@@ -1,0 +1,119 @@
+"""The channels and threads that a caller may read. Any other looks as if it did not exist."""
+
+import re
+import time
+from typing import NamedTuple
+
+import discord
+
+from bot.access.labels import Label, channel_lock
+from bot.access.rules import Place
+from bot.agent.caller import Caller
+from bot.agent.gate import ROLES_TRUSTED_S
+from bot.discord.members import UNKNOWN_CHANNEL
+from bot.discord.places import ServerChannel, cached_parent, is_hidden, place_of
+from bot.store.erasing import Eraser
+from tools import ToolError
+
+# A mention, an id or a link.
+_CHANNEL_ID = re.compile(r"<#(\d{1,19})>|(\d{15,19})|\S*/channels/\d+/(\d{1,19})\S*")
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+
+
+class Source(NamedTuple):
+    """A channel or thread that the caller may read."""
+
+    place: Place
+    channel: ServerChannel
+
+    @property
+    def name(self) -> str:
+        parent = cached_parent(self.channel)
+        if not parent or is_hidden(parent):
+            return f"<#{self.channel.id}>"
+        return f"#{parent.name} › {self.channel.name}" if self.place.in_thread else f"#{parent.name}"
+
+    @property
+    def label(self) -> Label:
+        return Label.of(channel_lock(self.place))
+
+    @property
+    def is_forum(self) -> bool:
+        """Or is a post in one."""
+        return isinstance(cached_parent(self.channel), discord.ForumChannel)
+
+    def link(self, message_id: int | str) -> str:
+        return f"https://discord.com/channels/{self.place.server_id}/{self.channel.id}/{message_id}"
+
+
+class ReadableChannels:
+    def __init__(self, client: discord.Client, erase: Eraser) -> None:
+        self._client = client
+        self._erase = erase
+
+    @property
+    def hears_everything(self) -> bool:
+        """Without the Message Content intent, only messages that mention the bot have any text."""
+        return self._client.intents.message_content
+
+    async def channels(self, caller: Caller) -> list[Source]:
+        guild = await self._guild(caller)
+        found = [await _source(caller, channel) for channel in (guild.channels if guild else ())]
+        return list(filter(None, found))
+
+    async def by_id(self, caller: Caller, channel_id: int, is_stored: bool = False) -> Source | None:
+        if not (guild := await self._guild(caller)):
+            return None
+        try:
+            channel = guild.get_channel_or_thread(channel_id) or await guild.fetch_channel(channel_id)
+        except (discord.NotFound, discord.Forbidden, discord.InvalidData) as error:
+            if is_stored and getattr(error, "code", 0) == UNKNOWN_CHANNEL:  # deleted while the bot was away
+                await self._erase.channels(guild.id, [channel_id])
+            return None
+        return await _source(caller, channel)
+
+    async def named(self, caller: Caller, name: str) -> Source:
+        """With no name, this channel. Raises ToolError."""
+        name = name.strip()
+        if not name and not caller.place.channel_id:
+            raise ToolError("Name a channel of the server.", "INVALID_ARGUMENTS")
+        if given := _CHANNEL_ID.fullmatch(name or f"<#{caller.place.conversation_id}>"):
+            found = list(filter(None, [await self.by_id(caller, int(given[given.lastindex or 0]))]))
+        else:
+            found = await self._with_name(caller, name)
+        if not found:
+            raise ToolError("There is no such channel that this person can read.", "CHANNEL_NOT_FOUND")
+        if len(found) > 1:
+            choices = ", ".join(f"<#{source.channel.id}>" for source in found)
+            raise ToolError(f"Several have that name. Ask which is meant: {choices}", "INVALID_ARGUMENTS")
+        return found[0]
+
+    async def _with_name(self, caller: Caller, name: str) -> list[Source]:
+        """`launch` finds #🚀-launch. Of several, it prefers one mentioned, spelled so, or no thread."""
+        guild, name = await self._guild(caller), name.rpartition(" › ")[2].removeprefix("#")
+        everything: list[ServerChannel] = [*guild.channels, *guild.threads] if guild else []
+        alike = [channel for channel in everything if _letters(channel.name) == _letters(name)]
+        found = list(filter(None, [await _source(caller, channel) for channel in alike]))
+        asked = caller.question.message.text if caller.question else ""
+        found = [one for one in found if f"<#{one.channel.id}>" in asked] or found
+        found = [one for one in found if one.channel.name == name] or found
+        return [one for one in found if not one.place.in_thread] or found
+
+    async def _guild(self, caller: Caller) -> discord.Guild | None:
+        """None if the caller's roles are old and cannot be had anew."""
+        is_fresh = time.monotonic() - caller.roles_read_at <= ROLES_TRUSTED_S or await caller.refresh_roles()
+        return self._client.get_guild(caller.server.id) if is_fresh else None
+
+
+async def _source(caller: Caller, channel: ServerChannel) -> Source | None:
+    parent = cached_parent(channel)
+    if not parent or isinstance(parent, discord.CategoryChannel):
+        return None
+    source = Source(place_of(channel, parent), channel)
+    return (
+        source if caller.server.records(source.place) and await caller.viewer.may_read(source.label) else None
+    )
+
+
+def _letters(name: str) -> str:
+    return _NOT_A_LETTER.sub("", name.casefold()) or name

@@ -1,0 +1,157 @@
+"""A channel's messages in a period, a page at a time, and a note under the answer on what was not read."""
+
+import json
+from dataclasses import dataclass
+
+from bot.access import urls
+from bot.access.labelled import Labelled
+from bot.access.labels import Label
+from bot.agent import prompt
+from bot.agent.caller import Caller
+from bot.agent.runner import MAX_RESULT_CHARACTERS
+from bot.discord.incoming.fetcher import Fetcher
+from bot.discord.incoming.hearing import newest_id
+from bot.features.channels import periods
+from bot.features.channels.readable import ReadableChannels, Source
+from bot.locales import say
+from bot.store.history import ChannelHistory, StoredMessage, kept_from
+from bot.store.verified import Spans
+from tools import ToolError
+from tools.base import Json
+from tools.text import shorten
+
+USUAL_PERIOD = "P7D"
+MAX_PAGE_MESSAGES = 400
+MAX_PAGE_CHARACTERS = MAX_RESULT_CHARACTERS - 2000  # the rest is for what a result says about them
+MAX_ANSWER_CHARACTERS = 1500
+MAX_THREADS_NAMED = 10
+
+
+@dataclass
+class _Page:
+    lines: list[str]
+    label: Label
+    first_id: int
+    before_id: int
+    is_full: bool = False
+
+
+class _Coverage:
+    """What one turn asked for and what it read, by channel."""
+
+    def __init__(self) -> None:
+        self._asked: dict[int, Spans] = {}
+        self._read: dict[int, Spans] = {}
+
+    def add(self, channel_id: int, asked: tuple[int, int], read: tuple[int, int]) -> None:
+        self._asked.setdefault(channel_id, Spans()).add(*asked)
+        self._read.setdefault(channel_id, Spans()).add(*read)
+
+    def shown(self, text: str) -> str:
+        return text
+
+    def replayed(self, text: str) -> str:
+        return text
+
+    async def finish(self, caller: Caller, text: str) -> None:
+        language = caller.language
+        for channel_id, asked in self._asked.items():
+            read = self._read[channel_id]
+            if all(read.next_gap(first)[0] >= before for first, before in asked):
+                continue
+            parts = [
+                say(
+                    language,
+                    "channels.period",
+                    start=periods.for_people(first),
+                    end=periods.for_people(before),
+                )
+                for first, before in read
+            ]
+            key = "channels.read_in_part" if parts else "channels.read_nothing"
+            listed = say(language, "list.separator").join(parts)
+            caller.notes.append(say(language, key, channel=channel_id, periods=listed))
+
+
+@dataclass
+class Recap:
+    history: ChannelHistory
+    readable: ReadableChannels
+    fetcher: Fetcher
+
+    async def read(self, caller: Caller, channel: str, since: str, until: str) -> Labelled[Json]:
+        source, asked_at = await self.readable.named(caller, channel), periods.asked_at(caller)
+        since_id = periods.id_of(since or USUAL_PERIOD, caller)
+        before_id = min(periods.id_of(until, caller, ends=True), asked_at) if until else asked_at
+        if not since and before_id <= since_id:
+            since_id = before_id - (asked_at - since_id)
+        if since_id >= before_id:
+            raise ToolError("`since` must be in the past, and before `until`.", "INVALID_ARGUMENTS")
+        first_id = min(max(since_id, kept_from(caller.server, source.place)), before_id)
+        page = await self._fetched_page(caller, source, first_id, before_id)
+        coverage = caller.editors.setdefault("channels", _Coverage())
+        assert isinstance(coverage, _Coverage)
+        wanted_from = since_id if since and periods.falls_short(since_id, first_id) else first_id
+        coverage.add(source.channel.id, (wanted_from, before_id), (page.first_id, page.before_id))
+        start, end = (periods.for_model(one, caller) for one in (page.first_id, page.before_id))
+        result: Json = {"channel": source.name, "covers": f"{start} to {end}"}
+        if page.first_id > wanted_from:
+            result["earlier"] = "Earlier messages are not available."
+        if page.before_id < before_id:
+            result["more"] = f"Oldest first. For the rest, call again with since={page.before_id}"
+        if not self.readable.hears_everything:
+            result["only"] = "messages that mention you"
+            caller.notes.append(say(caller.language, "channels.mentions_only"))
+        if threads := _active_threads(source, first_id):
+            result["threads_not_included"] = threads
+        result |= {"link": source.link("ID"), "messages": page.lines}
+        return Labelled(result, page.label)
+
+    async def _fetched_page(self, caller: Caller, source: Source, first_id: int, before_id: int) -> _Page:
+        if first_id == before_id or (source.is_forum and not source.place.in_thread):
+            return _Page([], source.label, first_id, before_id)
+        # First what a question there would wait for, since the fetches use up the channel's calls.
+        await self.fetcher.catch_up(source.place, periods.asked_at(caller))
+        page = await self._page(caller, source, first_id, before_id)
+        if not page or page.first_id > first_id or (page.before_id < before_id and not page.is_full):
+            await self.fetcher.fetch(source.place, first_id, before_id)
+            page = await self._page(caller, source, first_id, before_id)
+        if not page:
+            raise ToolError("Discord does not let me read that period of this channel now.")
+        return page
+
+    async def _page(self, caller: Caller, source: Source, first_id: int, before_id: int) -> _Page | None:
+        """The first run of the period that the store has whole, as far as it fits in a result."""
+        if not (whole := self.fetcher.whole_part(source.place, first_id, before_id)):
+            return None
+        ids = await self.history.ids(source.place, *whole, MAX_PAGE_MESSAGES + 1)
+        ends = [whole[1], *ids[MAX_PAGE_MESSAGES:]]
+        # Outside a forum, a thread's first post belongs to the parent.
+        ids = [one for one in ids[:MAX_PAGE_MESSAGES] if source.is_forum or one != source.channel.id]
+        stored, doubted = await self.history.verified(caller.server, source.place, ids)
+        page = _Page(
+            [], stored.label | source.label, whole[0], min(*ends, *doubted, before_id), len(ends) > 1
+        )
+        clock, room = prompt.TimeLines(caller.profile.timezone), MAX_PAGE_CHARACTERS
+        for message in await stored.open_for(caller.viewer):
+            lines = list(filter(None, [clock.before(message.id), f"{message.id} {as_line(message, caller)}"]))
+            room -= len(json.dumps(lines, ensure_ascii=False))
+            if room < 0 and page.lines and message.id < page.before_id:
+                page.before_id, page.is_full = message.id, True
+            if message.id >= page.before_id:
+                break
+            page.lines += lines
+            caller.given_urls |= urls.found_in(source.link(message.id))
+        return page
+
+
+def as_line(message: StoredMessage, caller: Caller) -> str:
+    answer = message.answer and f"[You answered] {shorten(message.answer, MAX_ANSWER_CHARACTERS)}"
+    return prompt.line(message.speaker, prompt.named(message.text, caller.viewer), answer or "")
+
+
+def _active_threads(source: Source, first_id: int) -> list[str]:
+    """The open public ones, so that the model can read those too."""
+    threads = [] if source.place.in_thread else getattr(source.channel, "threads", [])
+    active = [one for one in threads if not one.is_private() and newest_id(one) >= first_id]
+    return [f"{one.name} <#{one.id}>" for one in sorted(active, key=newest_id)[-MAX_THREADS_NAMED:]]

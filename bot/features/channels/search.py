@@ -1,0 +1,165 @@
+"""Searching the store, and verifying with Discord the hits that are returned."""
+
+import asyncio
+import re
+from dataclasses import dataclass, replace
+
+from bot.access import urls
+from bot.access.labelled import Labelled
+from bot.access.labels import Label
+from bot.agent import prompt
+from bot.agent.caller import Caller
+from bot.clock import id_days_ago
+from bot.discord.incoming.fetcher import Fetcher
+from bot.discord.incoming.hearing import newest_id
+from bot.features.channels import periods
+from bot.features.channels.index import MessageIndex, searched_text
+from bot.features.channels.ranking import Match, Ranking, Within, best_first, words_of
+from bot.features.channels.readable import ReadableChannels, Source
+from bot.locales import say
+from bot.store.history import ChannelHistory, StoredMessage, kept_from
+from bot.store.verified import END
+from tools.base import Json
+
+MAX_HITS = 10
+MAX_PASSES = 10  # each leaves out the threads that turned out to be closed to the asker
+EXCERPT_CHARACTERS = 500
+
+_PERSON_ID = re.compile(r"<@!?(\d{1,19})>|(\d{15,19})")
+
+
+@dataclass
+class MessageSearch:
+    history: ChannelHistory
+    index: MessageIndex
+    ranking: Ranking
+    readable: ReadableChannels
+    fetcher: Fetcher
+
+    async def here(self, caller: Caller, words: list[str]) -> Labelled[Json]:
+        """The newest messages of this channel that hold every word."""
+        server, place, before_id = caller.server, caller.place, periods.asked_at(caller)
+        first_id = kept_from(server, place)
+        ids = await self.history.ids_containing(place, words, first_id, before_id, MAX_HITS + 1)
+        stored, doubted = await self.history.verified(server, place, ids[:MAX_HITS])
+        matches = [
+            _shown(
+                hit,
+                words,
+                caller,
+                f"https://discord.com/channels/{server.id}/{place.conversation_id}/{hit.id}",
+            )
+            for hit in reversed(await caller.read_messages(stored))
+            if all(word.lower() in f"{hit.text} {hit.answer or ''}".lower() for word in words)
+        ]
+        whole_from = min(self.fetcher.true_from(place), before_id) if place.channel_id else 0
+        result = self._result(caller, matches, len(ids) > MAX_HITS or bool(doubted), first_id, whole_from)
+        if whole_from > first_id and not matches:
+            _note_gap(caller, whole_from)
+        return Labelled(result, stored.label)
+
+    async def everywhere(self, caller: Caller, query: str, author: str, since_id: int) -> Labelled[Json]:
+        server, before_id = caller.server, periods.asked_at(caller)
+        channels = await self.readable.channels(caller)
+        first_id = max(
+            since_id, id_days_ago(server.settings.retention_days), server.erased_until.get(server.id, 0)
+        )
+        await self.index.prepare_for_search()
+        sources = {source.channel.id: source for source in channels}
+        forum_ids = [source.channel.id for source in channels if source.is_forum]
+        for one in _authors(author):
+            within = Within(server.id, sources.keys(), forum_ids, first_id, before_id, one)
+            if best := await self._best(caller, query, within, sources):
+                break
+        hits, label, is_doubtful = await self._verified(caller, query, best[:MAX_HITS])
+        matches = [
+            {"channel": source.name} | _shown(hit, words_of(query), caller, source.link(hit.id))
+            for source, hit in hits
+        ]
+        whole_from = min(max((self._whole_from(caller, source) for source in channels), default=0), before_id)
+        covered_from = max(first_id, whole_from)
+        if (since_id and periods.falls_short(since_id, covered_from)) or (whole_from > first_id and not hits):
+            _note_gap(caller, covered_from)
+        more = len(best) > MAX_HITS or is_doubtful
+        return Labelled(self._result(caller, matches, more, first_id, whole_from), label)
+
+    async def _best(
+        self, caller: Caller, query: str, within: Within, channels: dict[int, Source]
+    ) -> list[tuple[Source, Match]]:
+        """Who may read a thread can take a call to learn, so only those of the best matches are looked up."""
+        sources: dict[int, Source | None] = dict(channels)
+        for _ in range(MAX_PASSES):
+            closed = [thread_id for thread_id, source in sources.items() if not source]
+            matches = await self.ranking.matches(query, replace(within, except_ids=closed), MAX_HITS + 1)
+            best = matches[: MAX_HITS + 1]
+            threads = list({match.conversation_id for match in best} - sources.keys())
+            found = await asyncio.gather(
+                *(self.readable.by_id(caller, one, is_stored=True) for one in threads)
+            )
+            sources.update(zip(threads, found, strict=True))
+            if all(found):
+                break
+        return [(source, match) for match in best if (source := sources[match.conversation_id])]
+
+    async def _verified(
+        self, caller: Caller, query: str, best: list[tuple[Source, Match]]
+    ) -> tuple[list[tuple[Source, StoredMessage]], Label, bool]:
+        """Those that still stand and still match; their label; and whether any could not be verified."""
+        ids: dict[Source, list[int]] = {}
+        for source, match in best:
+            ids.setdefault(source, []).append(match.id)
+        checks = await asyncio.gather(*(self.history.verified(caller.server, s.place, ids[s]) for s in ids))
+        standing: dict[tuple[Source, int], StoredMessage] = {}
+        label = Label()
+        for source, (stored, _) in zip(ids, checks, strict=True):
+            messages = await stored.open_for(caller.viewer)
+            if fitting := best_first([searched_text(one.text, one.answer) for one in messages], query):
+                standing |= {(source, messages[position].id): messages[position] for position in fitting}
+                label |= stored.label
+        hits = [(source, hit) for source, match in best if (hit := standing.get((source, match.id)))]
+        return hits, label, any(doubted for _, doubted in checks)
+
+    def _whole_from(self, caller: Caller, source: Source) -> int:
+        """0 if nothing that may be kept is missing. A forum's last message is its newest post."""
+        first_id, true_from = kept_from(caller.server, source.place), self.fetcher.true_from(source.place)
+        return true_from if min(true_from, newest_id(source.channel)) >= first_id else 0
+
+    def _result(
+        self, caller: Caller, matches: list[Json], more: bool, first_id: int, whole_from: int
+    ) -> Json:
+        covers = f"since {periods.for_model(max(first_id, whole_from), caller)}"
+        if has_gaps := whole_from > first_id:
+            covers += "; earlier messages only in part: read_channel fetches them"
+        if not self.readable.hears_everything:
+            covers += "; only messages that mention you"
+        return {"matches": matches, "may_be_more": more or has_gaps, "covers": covers}
+
+
+def _authors(given: str) -> list[str | int]:
+    """What to try in turn. Anyone can put a name into their display name, so a username comes first."""
+    if person := _PERSON_ID.fullmatch(given.strip()):
+        return [min(int(person[1] or person[2]), END)]
+    name = given.strip().removeprefix("@")
+    return [f"@{name}", name] if name else [""]
+
+
+def _note_gap(caller: Caller, whole_from: int) -> None:
+    note = say(caller.language, "channels.search_gap", time=periods.for_people(whole_from))
+    if note not in caller.notes:
+        caller.notes.append(note)
+
+
+def _shown(hit: StoredMessage, words: list[str], caller: Caller, link: str) -> Json:
+    caller.given_urls |= urls.found_in(link)
+    text = _excerpt(prompt.named(hit.text, caller.viewer), words)
+    shown = {"from": hit.speaker, "time": periods.for_model(hit.id, caller), "text": text}
+    if hit.answer:
+        shown["your_answer"] = _excerpt(hit.answer, words)
+    return shown | {"link": link}
+
+
+def _excerpt(text: str, words: list[str]) -> str:
+    found = next((at for word in words if (at := text.lower().find(word.lower())) >= 0), 0)
+    start = max(0, min(found - EXCERPT_CHARACTERS // 2, len(text) - EXCERPT_CHARACTERS))
+    end = start + EXCERPT_CHARACTERS
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")

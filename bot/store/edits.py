@@ -1,0 +1,23 @@
+"""What is left of a question's files and calls once its text has been edited."""
+
+import re
+from collections import Counter
+
+_FILE = re.compile(r"^\[File: (.*)\]$", re.M)
+
+
+def lost_words(old: str, new: str) -> bool:
+    """Then the arguments of its calls may hold words that the question no longer does."""
+    return any(line not in new for line in old.splitlines())
+
+
+def files_left(attached: str, old: str, new: str) -> str:
+    """The text of the files that are still there. Of two with one name, neither outlasts the other."""
+    names = Counter(_FILE.findall(old))
+    removed = names - Counter(_FILE.findall(new))
+    if not removed:
+        return attached
+    headings = {name: f"[Text of {name}]" for name in names}
+    kept = tuple(heading for name, heading in headings.items() if name not in removed)
+    parts = re.split(f"(?m)^(?={'|'.join(map(re.escape, headings.values()))})", attached)
+    return "".join(part for part in parts if part.startswith(kept)).rstrip("\n")
