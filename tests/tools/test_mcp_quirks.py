@@ -137,12 +137,18 @@ async def test_a_call_refused_with_429_did_not_happen(tmp_path):
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
-async def test_a_huge_result_is_cut_before_it_is_parsed(tmp_path, monkeypatch, transport):
-    monkeypatch.setattr(bounds, "MAX_MESSAGE_BYTES", 200_000)
+async def test_a_huge_result_is_cut_before_it_is_parsed(tmp_path, transport):
     async with tools_of(Quirky(transport), tmp_path) as tools:
         text = await call(tools["s__echo"], rows=30_000)
         assert 'only its beginning.]\nMany rows.\n{"rows": [{"id": 7}, ' in text[:200]
         assert await call(tools["s__echo"], rows=1) == 'Many rows.\n{"rows": [{"id": 7}]}'
+
+
+async def test_a_list_of_tools_with_as_many_parts_stays_whole(tmp_path):
+    (far := Quirky()).pages = {None: page("a", "b")}
+    far.pages[None]["tools"][0]["inputSchema"]["examples"] = [0] * 2 * bounds.MAX_RESULT_PARTS
+    async with tools_of(far, tmp_path) as tools:
+        assert list(tools) == ["s__a", "s__b"]
 
 
 @given(st.lists(st.binary(max_size=8) | st.sampled_from([b"\n", b"\r"])))

@@ -184,6 +184,13 @@ async def test_the_example_plugin_keeps_each_servers_decisions_apart(tmp_path, m
     ]
 
 
+async def test_the_other_examples_in_the_docs_work(tmp_path):
+    _, leave, export = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tools.md").read_text("utf-8"), re.S)
+    tools = load(tmp_path, leave=leave, export=export).tools(True)
+    assert "not linked" in (await failure(tools["book_leave"], first_day="2027-03-01", days=2)).message
+    assert (await call(tools["export_orders"]))["export"]["file"] == "orders.csv"
+
+
 def test_the_first_example_in_the_docs_runs_as_printed(tmp_path):
     page = (ROOT / "docs/tools.md").read_text(encoding="utf-8")
     (tmp_path / "plugins").mkdir()

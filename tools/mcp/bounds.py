@@ -1,21 +1,23 @@
-"""Cuts a huge message before it is parsed: as Python objects, JSON takes tens of times its size."""
+"""Cuts a huge message before it is parsed: as Python objects, JSON can take a hundred times its size."""
 
 import codecs
 import json
 import re
-from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json
 
+from tools.base import Json
+
 MAX_MESSAGE_BYTES = 4 * 2**20
+MAX_RESULT_PARTS = 50_000  # told by commas and brackets; so many are far past what the model is shown
 # The mcp package reads a child's output itself, and lets us choose only how that is decoded.
 BOUNDED_UTF8 = "deskhand_bounded_utf8"
 
 _HEAD_BYTES, _TAIL_BYTES = 128 * 2**10, 256
 _LAST_ID = re.compile(rb'"id"\s*:\s*(\d+|"[\w-]+")(?:\s*,\s*"jsonrpc"\s*:\s*"2\.0")?\s*}\s*$')
 _FAILED = re.compile(rb'"isError"\s*:\s*true')
-_CUT = f"[The result is over {MAX_MESSAGE_BYTES // 2**20} MB. This is only its beginning.]"
+_CUT = "[The result is too large. This is only its beginning.]"
 
 
 class BoundedMessage:
@@ -32,10 +34,14 @@ class BoundedMessage:
 
     def take(self) -> bytes:
         head, tail, self._head, self._tail = self._head, self._tail, bytearray(), b""
-        if len(head) <= MAX_MESSAGE_BYTES:
+        fits = len(head) <= MAX_MESSAGE_BYTES
+        if fits and sum(map(head.count, b",[{")) <= MAX_RESULT_PARTS:
             return bytes(head)
         field = b"data:" if head.startswith(b"data:") else b""  # of a server-sent event
-        return field + _shortened(bytes(head[len(field) : _HEAD_BYTES]), tail) + tail[len(tail.rstrip()) :]
+        message = _beginning(head[len(field) : _HEAD_BYTES])
+        if fits and not _call_result(message):  # a long list of tools is needed whole
+            return bytes(head)
+        return field + _shortened(message, tail) + tail[len(tail.rstrip()) :]
 
 
 class BoundedLines:
@@ -54,16 +60,26 @@ class BoundedLines:
         return b"".join(complete)
 
 
-def _shortened(head: bytes, tail: bytes) -> bytes:
-    """An answer to the same request, or nothing for what answers none."""
-    message = None
-    with suppress(ValueError):
+def _beginning(head: bytearray) -> Json:
+    try:
         message = from_json(head.decode(errors="ignore"), allow_partial="trailing-strings")
-    if not isinstance(message, dict) or "method" in message:
+    except ValueError:
+        return {}
+    return message if isinstance(message, dict) else {}
+
+
+def _call_result(message: Json) -> Json | None:
+    result = message.get("result")
+    return result if isinstance(result, dict) and "tools" not in result else None
+
+
+def _shortened(message: Json, tail: bytes) -> bytes:
+    """An answer to the same request, or nothing for what answers none."""
+    if not message or "method" in message:
         return b""
     last = _LAST_ID.search(tail)
     reply = {"jsonrpc": "2.0", "id": message.get("id", last and json.loads(last[1]))}
-    if not isinstance(result := message.get("result"), dict) or "tools" in result:
+    if (result := _call_result(message)) is None:
         refusal = f"The answer is over {MAX_MESSAGE_BYTES // 2**20} MB."
         return json.dumps(reply | {"error": {"code": -32603, "message": refusal}}).encode()
     content = [{"type": "text", "text": text} for text in [_CUT, *_texts(result)]]
@@ -72,7 +88,7 @@ def _shortened(head: bytes, tail: bytes) -> bytes:
     return json.dumps(reply | {"result": cut}).encode()
 
 
-def _texts(result: dict[str, Any]) -> list[str]:
+def _texts(result: Json) -> list[str]:
     blocks = result["content"] if isinstance(result.get("content"), list) else []
     parts = [block.get("resource", block) for block in blocks if isinstance(block, dict)]
     texts = [str(part["text"]) for part in parts if isinstance(part, dict) and "text" in part]
