@@ -9,6 +9,8 @@ from urllib.request import getproxies, proxy_bypass
 def proxy_for(url: str) -> str | None:
     """By HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY. A proxy cannot reach this machine's own ports."""
     parts, proxies = urlsplit(url), getproxies()
+    if proxies.get("all", "").startswith("socks"):  # often set for other programs; our clients lack SOCKS
+        del proxies["all"]
     proxy, host = proxies.get(parts.scheme) or proxies.get("all"), parts.hostname or ""
     direct = ["127.0.0.0/8", "::1", *proxies.get("no", "").split(",")]
     if not proxy or host == "localhost" or any(_covers(entry.strip(), host) for entry in direct):

@@ -62,8 +62,12 @@ class Quirky(StandIn):
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         await response.write(b"event: endpoint\ndata: /messages\n\n")
-        while True:
-            await response.write(f"data: {(await self._replies.get()).result()}\n\n".encode())
+        while reply := await self._replies.get():
+            await response.write(f"data: {reply.result()}\n\n".encode())
+        return response
+
+    def hang_up(self):
+        self._replies.put_nowait(None)
 
     def app(self):
         app = web.Application()
@@ -128,6 +132,19 @@ async def test_a_refused_ping_ends_no_running_call(tmp_path, monkeypatch, transp
         await until(lambda: far.heard.count("ping") > 2)
         far.may_answer.set()
         assert await running == '["echo", {}]'
+
+
+async def test_an_sse_server_that_hangs_up_is_reconnected_and_the_call_is_not_repeated(tmp_path):
+    async with tools_of(far := Quirky("sse"), tmp_path) as tools:
+        far.may_answer.clear()
+        running = asyncio.create_task(failure(tools["s__echo"]))
+        await until(lambda: "tools/call" in far.heard)
+        far.heard.clear()
+        far.hang_up()
+        assert (await running).code == "CONNECTION_LOST"
+        await until(lambda: "tools/list" in far.heard)
+        assert "tools/call" not in far.heard
+        far.may_answer.set()
 
 
 async def test_a_call_refused_with_429_did_not_happen(tmp_path):

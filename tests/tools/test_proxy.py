@@ -35,6 +35,7 @@ def no_proxy_of_this_machine(monkeypatch):
 )
 def test_the_variables_decide(monkeypatch, url, no_proxy, direct):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.test:3128")
+    monkeypatch.setenv("ALL_PROXY", "socks5://proxy.test:1080")
     monkeypatch.setenv("NO_PROXY", no_proxy)
     assert proxy_for(url) == (None if direct else "http://proxy.test:3128")
 

@@ -1,6 +1,7 @@
 """Keeps one MCP server connected and its tools in the registry."""
 
 import asyncio
+import logging
 import time
 from contextlib import suppress
 from functools import partial
@@ -22,6 +23,8 @@ from tools.mcp.listing import every_page
 from tools.mcp.login import Login
 from tools.mcp.tokens import TokenStore
 from tools.registry import Registry
+
+log = logging.getLogger(__name__)
 
 START_SECONDS = 180.0  # npx and uvx may download the server first
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 15.0
@@ -197,10 +200,8 @@ class McpServer:
     def _misnamed(self) -> str | None:
         """A slip in "tools" would cost a tool in silence."""
         known = {*self._tools, *(tool.name for _, tool in self._tools.values())}
-        key, names = (
-            ("tools", self._entry.tools) if self._entry.tools else ("readOnly", self._entry.read_only)
-        )
-        lacking = ", ".join(sorted(names - known))
+        lacking = ", ".join(sorted((self._entry.tools or self._entry.read_only) - known))
+        key = "tools" if self._entry.tools else "readOnly"
         return f'"{key}" lists {lacking}, which it does not offer' if lacking else None
 
     def _tool_for(self, remote: types.Tool) -> Tool:
@@ -230,6 +231,8 @@ class McpServer:
             self._look.set()
             if isinstance(error, Exception):
                 failure = call_failure(self._name, error)
+                if failure.code == "LOGIN_NEEDED":  # a server may list its tools to anyone
+                    log.warning(failure.message)
                 # Not from the error, whose text may quote a result.
                 raise ToolError(self._without_secrets(failure.message), failure.code) from None
             raise
