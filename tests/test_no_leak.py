@@ -89,6 +89,7 @@ class Play:
             channel = (await office.dm(person, "tell me")).channel
         elif move == "reply" and (public := [p for p in stubs if not p.only_for]):
             channel = (await office.say(person, "repeat that", (stub := pick(public)).channel, stub)).channel
+            direct = f"<@{person.id}>" in stub.text  # a reply to their own private answer goes on in private
         elif move == "click" and stubs:
             channel, direct = (stub := pick(stubs[-4:])).channel, True
             clicked = await office.click(person, stub)

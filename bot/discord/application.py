@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import discord
+
+from tools.proxy import proxy_for
 
 # Whatever a REST call may raise.
 DISCORD_FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
@@ -31,7 +31,7 @@ def is_transient(failure: BaseException) -> bool:
 
 def discord_proxy() -> str | None:
     """discord.py ignores HTTPS_PROXY and NO_PROXY."""
-    return None if proxy_bypass(urlsplit(discord.http.Route.BASE).netloc) else getproxies().get("https")
+    return proxy_for(discord.http.Route.BASE)
 
 
 class LoginError(Exception):

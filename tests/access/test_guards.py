@@ -79,7 +79,7 @@ async def test_a_listed_reminder_passes_on_its_label(hr_office):
     await make_results_public(office)
     office.will(find_bo(), call("set_reminder", text=f"ring {PHONE}", when="P1D"))
     await office.ask(office.ada, "remind me to ring Bo")
-    await office.admin("history clear")  # so that only the reminder holds the number
+    await office.admin_confirms("history clear")  # so that only the reminder holds the number
     office.will(call("list_reminders"), call("post_outside", text=PHONE))
     await office.mention(office.ada, "send my reminders out")
     await cancel_the_outbound_call(office, office.ada)

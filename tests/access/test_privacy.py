@@ -256,7 +256,7 @@ async def test_they_need_it_too_when_they_come_back_as_a_copy(hr_office, copy):
     await office.admin("permissions results", tool="search_employee", visibility="private")
     office.will(call("post_outside", text=PHONE))
     if copy == "quote":
-        await office.admin("history clear")
+        await office.admin_confirms("history clear")
         await office.say(office.bob, "send it out", reply_to=answer)
     else:
         await office.mention(office.bob, "send it out", office.thread_on(answer))
