@@ -24,6 +24,11 @@ def now() -> float:
     return own if own - at_discord <= MAX_AHEAD_S else at_discord
 
 
+def latest() -> float:
+    """The later of this machine's time and Discord's."""
+    return time.time() if _discord_offset is None else max(time.time(), time.monotonic() + _discord_offset)
+
+
 def id_at(unix_time: float) -> int:
     return (int(unix_time * 1000) - _EPOCH_MS) << 22
 

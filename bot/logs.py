@@ -2,19 +2,40 @@
 
 import logging
 import secrets as random
+import traceback
+from typing import Any
 
 from tools.text import redact
 
 log = logging.getLogger("bot")
 
+MAX_CAUSES = 10
+_CODES = ("status", "code", "errno", "sqlite_errorname")
+
 
 class _Redacting(logging.Formatter):
+    """An exception's text may quote a message, an argument or a file, whoever logs it."""
+
     def __init__(self, secrets: list[str]) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
         self._secrets = secrets
 
     def format(self, record: logging.LogRecord) -> str:
+        record.exc_text = None  # as another handler may have written it
+        if record.name == "asyncio":  # it adds the repr of a task or a callback, with their values
+            record = logging.makeLogRecord(vars(record))
+            record.msg, record.args = record.getMessage().partition("\n")[0].partition("(")[0], ()
         return redact(super().format(record), self._secrets)
+
+    def formatException(self, exc_info: Any) -> str:  # noqa: N802
+        parts, waiting = [], [exc_info[1]] if exc_info[1] else []
+        while waiting and len(parts) < MAX_CAUSES:
+            error = waiting.pop(0)
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            parts.append(f"Traceback (most recent call last):\n{frames}{kind_of(error)}")
+            waiting += error.exceptions if isinstance(error, BaseExceptionGroup) else []
+            waiting += filter(None, [error.__cause__ or error.__context__])
+        return "\nCaused by:\n".join(parts)
 
 
 def start_logging(secrets: list[str], level: int) -> None:
@@ -26,8 +47,21 @@ def start_logging(secrets: list[str], level: int) -> None:
         logging.getLogger(package).setLevel(level)
 
 
+def kind_of(error: BaseException) -> str:
+    """Its type and its codes, such as `Forbidden status=403 code=50013`, without its text."""
+    codes = {name: getattr(error, name, None) for name in _CODES}
+    shown = (f"{name}={code}" for name, code in codes.items() if isinstance(code, int) or (code and name == _CODES[-1]))
+    return " ".join([type(error).__name__, *shown])
+
+
 def incident(error: BaseException, trace: bool = True) -> str:
-    """Logs a failure, and returns the id under which a reply refers to it."""
+    """Logs a failure, and returns the id under which a reply refers to it.
+
+    Without `trace` it is a known kind of failure, whose text says the cause and quotes nobody.
+    """
     incident_id = random.token_hex(3)
-    log.error("[%s] %s: %s", incident_id, type(error).__name__, error, exc_info=error if trace else None)
+    if trace:
+        log.error("[%s] %s", incident_id, kind_of(error), exc_info=error)
+    else:
+        log.error("[%s] %s: %s", incident_id, type(error).__name__, error)
     return incident_id

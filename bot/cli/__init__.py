@@ -3,6 +3,7 @@
 import argparse
 import sys
 from importlib import import_module
+from typing import Any
 
 from bot.app import feature_modules
 
@@ -13,6 +14,7 @@ def parser() -> argparse.ArgumentParser:
         description="A Discord assistant that uses tools. With no command, it runs the bot.",
         epilog="Settings come from the environment, then from .env in this folder.",
     )
+    top.add_argument("--version", action="store_true", help="show the version and the database format")
     commands = top.add_subparsers(dest="command", metavar="COMMAND")
     on_server = argparse.ArgumentParser(add_help=False)
     on_server.add_argument(
@@ -36,8 +38,32 @@ def parser() -> argparse.ArgumentParser:
         feature.add_commands(commands, on_server)
 
     commands.add_parser("eval", help="score the model on tool choice, arguments and honesty")
-    commands.add_parser("backup", help="copy the database, also while the bot runs").add_argument("file")
+    _add_data_commands(commands, on_server)
     return top
+
+
+def _add_data_commands(commands: Any, on_server: argparse.ArgumentParser) -> None:
+    yes = argparse.ArgumentParser(add_help=False)
+    yes.add_argument("--yes", action="store_true", help="do not ask")
+    commands.add_parser("backup", help="copy the database, also while the bot runs").add_argument("file")
+    commands.add_parser("restore", parents=[yes], help="put a backup in its place").add_argument("file")
+
+    export = commands.add_parser("export", help="print the audit, or what is stored of a person")
+    kinds = export.add_subparsers(dest="what", required=True)
+    audit = kinds.add_parser("audit", parents=[on_server], help="as CSV")
+    audit.add_argument("--since", metavar="DATE", help="such as 2027-01-31")
+    kinds.add_parser("person", parents=[on_server], help="as JSON").add_argument("id", type=_discord_id)
+
+    forget = commands.add_parser("forget", parents=[on_server, yes], help="erase a member, or a server")
+    forget.add_argument("id", type=_discord_id)
+
+
+def _discord_id(typed: str) -> int:
+    """Also as a mention, and as the audit's CSV has it."""
+    digits = typed.strip().strip("<@!>'")
+    if not digits.isdecimal() or not 0 < int(digits) < 2**63:
+        raise argparse.ArgumentTypeError("must be a Discord id, which is a number (right-click, Copy ID)")
+    return int(digits)
 
 
 def main() -> None:
@@ -45,4 +71,4 @@ def main() -> None:
     from bot.terminal.session import execute
 
     module = getattr(options, "module", f"bot.cli.{options.command or 'run'}")
-    sys.exit(execute(import_module(module).main, options))
+    sys.exit(execute(import_module("bot.cli.version" if options.version else module).main, options))

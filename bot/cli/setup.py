@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import sys
 from argparse import Namespace
 from collections.abc import Mapping
@@ -21,6 +22,8 @@ from bot.config.settings import (
 from bot.discord.application import PORTAL, Application
 from bot.llm.model import open_model
 from bot.llm.types import ModelError
+from bot.store.files import DatabaseRefused, WrongKey, as_stored
+from bot.store.store import database_file
 from bot.terminal.session import MISUSED, Stop
 
 EMBEDDED = "local"
@@ -51,6 +54,9 @@ Step 1 of 2: Discord. Open {PORTAL}
     (First set Install Link to None, under Installation.)
   - Under Bot, choose Reset Token, and copy the token.
 Secrets do not show as you paste them. Enter takes the value in [brackets]. Ctrl-C changes nothing."""
+KEEP_THE_KEY = """\
+It has a new DATABASE_KEY, which encrypts the database and its backups from the bot's next start.
+Keep a copy of that key in a password manager: without it, nobody can open them."""
 
 
 async def main(options: Namespace) -> int:
@@ -66,11 +72,14 @@ async def main(options: Namespace) -> int:
     await interview.model()
     changes = {name: value for name, value in interview.answers.items() if value != saved.get(name, "")}
     changes |= fallback_kept(saved, os.environ, interview.answers.get("OPENAI_BASE_URL"))
+    changes |= (new_key := _new_database_key(saved))
     try:
         update_env_file(ENV_FILE, changes)
     except OSError as error:
         raise Stop(f"Cannot write {ENV_FILE.absolute()}: {error.strerror}. Nothing was changed.") from None
     print(f"\nSaved {ENV_FILE.absolute()}, for your user alone.")
+    if new_key:
+        print(KEEP_THE_KEY)
     for name, value in interview.answers.items():
         if os.environ.get(name, "").strip() and _value(os.environ, name) != value:
             print(f"Warning: {name} in the environment overrides .env. Unset it before you start the bot.")
@@ -83,6 +92,20 @@ async def main(options: Namespace) -> int:
     if faults := sift_settings(saved | changes, needs=("MODEL",))[1]:
         raise Stop("\n".join(["Still to mend in .env:", *faults.values()]), MISUSED)
     return 0
+
+
+def _new_database_key(saved: dict[str, str]) -> dict[str, str]:
+    """None where there is one, even a mistyped or a lost one."""
+    if "DATABASE_KEY" in saved or os.environ.get("DATABASE_KEY", "").strip():
+        return {}
+    try:
+        as_stored(database_file(_settings({**saved, **os.environ})))
+    except WrongKey:
+        print("The database is encrypted already. Put its DATABASE_KEY back in .env.")
+        return {}
+    except DatabaseRefused:
+        pass
+    return {"DATABASE_KEY": secrets.token_hex(32)}
 
 
 class Interview:
@@ -149,14 +172,14 @@ class Interview:
             print("Give a number from the list, or a URL that starts with http:// or https://.", flush=True)
 
     async def _list_models(self) -> list[str]:
-        """Some endpoints have no list, so the tool call decides whether one works."""
+        """Some endpoints have no list, or want their key in another header for it, so the tool call decides."""
         models = []
         with self._report.checking("models"), explained(MAIN_MODEL):
             async with open_model(self._trial_settings(MODEL="")) as model:
                 try:
                     models = await model.list_models()
                 except ModelError as error:
-                    if error.kind != "unknown_model":
+                    if error.kind not in ("unknown_model", "bad_key", "refused"):
                         raise
                     print("This endpoint does not list its models.", flush=True)
         show_numbered(models[:MAX_MODELS_SHOWN])

@@ -16,6 +16,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from bot.config.envfile import CURLY_QUOTES, read_env_file
 from bot.config.envfile import SettingsError as SettingsError
+from bot.config.proxies import proxy_passwords
 from tools.zones import zone_named, zone_names
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -143,7 +144,7 @@ class Settings(BaseModel):
     def secrets(self) -> list[str]:
         """What must never reach a log."""
         found = [self.discord_token, self.openai_api_key, self.fallback_api_key, self.embedding_api_key]
-        found.append(self.database_key)
+        found += [self.database_key, *proxy_passwords()]
         urls = (self.openai_base_url, self.fallback_base_url, self.embedding_base_url, self.searxng_url)
         for url in filter(None, (*urls, self.weather_api_url, self.geocoding_api_url)):
             parts = urlsplit(url)

@@ -2,29 +2,47 @@
 
 import logging
 import time
+from collections.abc import Sequence
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 
+import aiohttp
 import discord
 
+from bot.clock import note_discord_time, time_of
 from bot.discord.application import Application
 from bot.discord.places import User, fetch_member
-from bot.locales import say
+from bot.locales import Refused, say
 from bot.store.servers import Server, Standing
 from bot.store.store import Store
 
 log = logging.getLogger(__name__)
 
 APPLICATION_TRUSTED_S = 10
+MAX_SERVERS_ASKED = 4  # whether the writer of a DM is a member
+MAX_IDS_SHOWN = 20
 
 
 class Serving:
     def __init__(
-        self, client: discord.Client, store: Store, application: Application, listed: tuple[int, ...]
+        self,
+        client: discord.Client,
+        store: Store,
+        application: Application,
+        listed: tuple[int, ...],
+        with_plugins: tuple[int, ...] = (),
     ) -> None:
+        """`listed` is SERVER_IDS, and `with_plugins` is PLUGIN_SERVER_IDS."""
         self._client = client
         self._store = store
         self._application = application
         self._read_at = time.monotonic()
         self._listed = listed
+        self._with_plugins = with_plugins
+        self._home_id = 0
+        self._asked_for_id = False
+        if trace := client.http.http_trace:
+            trace.on_request_end.append(_note_date)
 
     @property
     def serves_several(self) -> bool:
@@ -32,17 +50,26 @@ class Serving:
         return sum(server.served for server in self._store.servers.known.values()) > 1
 
     async def save_listed(self) -> None:
-        for server_id in self._listed:  # in this order, as the first gets the plugins
+        for server_id in self._listed:
             if server_id not in self._store.servers.known:
-                await self._store.save_server(server_id, Standing(served=True))
+                await self._store.servers.save(server_id, Standing(served=True))
+        if self._listed:
+            await self._store.make_home(self._listed[0])
 
     async def on_ready(self) -> None:
         client, served = self._client, sum(server.served for server in self._store.servers.known.values())
         log.info("Ready as %s; servers joined: %d, served: %d", client.user, len(client.guilds), served)
+        await self._find_home()
+
+    async def on_message(self, message: discord.Message) -> None:
+        note_discord_time(time_of(message.id))
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
+        newest = (getattr(channel, "last_message_id", 0) or 0 for channel in guild.channels)
+        note_discord_time(time_of(max([guild.id, *newest])))
         if not await self.server(guild):
             log.warning("Server %d is not served. To serve it, list it in SERVER_IDS", guild.id)
+        await self._find_home()
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
         known = self._store.servers.known.get(guild.id)
@@ -58,7 +85,7 @@ class Serving:
     async def tidy(self) -> None:
         for server_id in self._left_meanwhile():
             await self._store.leave_server(server_id)
-        await self._store.expire()
+        await self._store.tidy()
 
     async def server(self, guild: discord.Guild, user: User | None = None) -> Server | None:
         """None for a stranger's server. `user` is whoever is using the bot there right now."""
@@ -68,22 +95,61 @@ class Serving:
         if not (known and known.served) and not self._listed:
             await self._see_if_still_private()
         owner_id = self._application.owner_id
-        vouched = bool(known and known.standing.vouched) or (
+        vouched = self._is_vouched(guild) or (
             isinstance(user, discord.Member) and user.id == owner_id and user.guild_permissions.manage_guild
         )
         served = self._application.serves(guild, self._listed, vouched)
         standing = Standing(guild.name, served, vouched, self._application.id)
         if known.standing != standing if known else served:
-            known = await self._store.save_server(guild.id, standing)
+            known = await self._store.servers.save(guild.id, standing)
+            await self._find_home()
         return known if served else None
 
     async def home_of(self, user: User) -> tuple[Server, discord.Member] | None:
-        """The server whose rules hold for someone's DMs, with their roles there as they are now."""
-        last_id = await self._store.servers.last_used_by(user.id)
-        for guild in sorted(self._client.guilds, key=lambda guild: guild.id != last_id):
-            if (server := await self.server(guild)) and (member := await fetch_member(guild, user.id)):
-                return server, member
+        """The server whose rules hold for someone's DMs, with their roles there as they are now.
+
+        Raises Refused if there are too many servers to ask each whether they are a member.
+        """
+        servers = self._store.servers
+        last = self._client.get_guild(await servers.last_used_by(user.id))
+        if last and (home := await self._membership(last, user)):
+            return home
+        guilds = [guild for guild in self._client.guilds if guild is not last and await self.server(guild)]
+        if len(guilds) > 1:
+            seen = await servers.where_seen(user.id)
+            guilds.sort(key=lambda guild: (guild.id not in seen, guild.owner_id != user.id))
+        for guild in guilds[:MAX_SERVERS_ASKED]:
+            if home := await self._membership(guild, user):
+                await servers.note_use(user.id, guild.id)
+                return home
+        if len(guilds) > MAX_SERVERS_ASKED:
+            raise Refused("refused.which_server")
         return None
+
+    async def _membership(self, guild: discord.Guild, user: User) -> tuple[Server, discord.Member] | None:
+        if (server := await self.server(guild)) and (member := await fetch_member(guild, user.id)):
+            return server, member
+        return None
+
+    async def _find_home(self) -> None:
+        """Plugins and the terminal's data go to the only candidate. Among several, the operator must choose."""
+        client = self._client
+        heard_of_all = client.is_ready() or (client.shard_count or 1) == 1
+        if self._listed or not heard_of_all or any(guild.unavailable for guild in client.guilds):
+            return
+        served = [g.id for g in client.guilds if self._application.serves(g, (), self._is_vouched(g))]
+        named = [server_id for server_id in self._with_plugins if server_id in served]
+        if len(candidates := named or served) == 1:
+            if self._home_id != candidates[0]:
+                self._home_id = candidates[0]
+                await self._store.make_home(self._home_id)
+        elif served and not (self._store.servers.first_served_id or self._with_plugins or self._asked_for_id):
+            self._asked_for_id = True
+            log.warning("%s", which_gets_plugins(served))
+
+    def _is_vouched(self, guild: discord.Guild) -> bool:
+        known = self._store.servers.known.get(guild.id)
+        return bool(known and known.standing.vouched)
 
     def _left_meanwhile(self) -> list[int]:
         """Servers that removed the bot while it was away. Those of another token's bot are left alone."""
@@ -98,3 +164,16 @@ class Serving:
         if not self._application.public and time.monotonic() - self._read_at > APPLICATION_TRUSTED_S:
             self._application = Application.of(await self._client.application_info())
             self._read_at = time.monotonic()
+
+
+def which_gets_plugins(served_ids: Sequence[int]) -> str:
+    return (
+        f"{len(served_ids)} servers are served, so none gets the plugins, the MCP tools or what was imported "
+        "in the terminal. Set PLUGIN_SERVER_IDS (or SERVER_IDS) to the id of the one that should: "
+        + ", ".join(map(str, served_ids[:MAX_IDS_SHOWN]))
+    )
+
+
+async def _note_date(_: object, __: object, request: aiohttp.TraceRequestEndParams) -> None:
+    with suppress(ValueError):
+        note_discord_time(parsedate_to_datetime(request.response.headers.get("Date", "")).timestamp())

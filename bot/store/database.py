@@ -39,6 +39,11 @@ class Database:
         """A read that may be slow, on a connection of its own, so that no answer waits for it."""
         return await self._scanner.rows(sql, parameters)
 
+    async def survey(self, sql: str, parameters: Parameters = ()) -> list[Row]:
+        """A read through a whole table, on a new connection, so that no search waits for it either."""
+        async with Worker(self.file.connect) as worker:
+            return await worker.rows(sql, parameters)
+
     async def insert(self, table: str, row: Mapping[str, object], verb: str = "INSERT") -> int:
         """Returns the new row's id, in a table that has one."""
         sql = f"{verb} INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})"

@@ -12,6 +12,7 @@ from pathlib import Path
 from bot.store.connection import Connection, DatabaseFile, StorageError, error_name, sqlite3
 
 LOCK_PATIENCE_S = 0.5
+PAGE_BYTES = 4096
 
 
 class DatabaseRefused(Exception):
@@ -46,6 +47,8 @@ def as_stored(file: DatabaseFile) -> DatabaseFile:
             except StorageError as error:
                 if error_name(error) != "SQLITE_NOTADB":
                     raise
+        if path.stat().st_size % PAGE_BYTES:
+            raise DatabaseRefused(f"{path} is not a database, or not a whole one.")
     cause = "DATABASE_KEY is not its key" if file.key else "it is encrypted and DATABASE_KEY is not set"
     raise WrongKey(f"Cannot open {path}: {cause}, or it is no database. The file was not changed.")
 

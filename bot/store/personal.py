@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from bot.access.labelled import Labelled, Locked
 from bot.access.labels import Label, channel_lock
@@ -16,6 +16,12 @@ from bot.store.encoding import load_label
 from bot.store.records import IN_SERVER, Erasure, Exported, Kept, Table
 
 PERSON_COLUMNS = ("author_id", "user_id")
+
+
+class Amount(NamedTuple):
+    messages: int
+    private_answers: int
+    others: int  # reminders, facts and the like
 
 
 class PersonalData:
@@ -40,14 +46,16 @@ class PersonalData:
         whole = {"person": str(user_id), "exported_at": _iso(now()), "locked_rows_left_out": withheld}
         return json.dumps(whole | data, ensure_ascii=False, indent=1).encode()
 
-    async def count(self, server_id: int, user_id: int) -> dict[str, int]:
-        """By table, the rows that forgetting them would erase."""
-        person, counts = Erasure(server_id, user_id), {}
+    async def count(self, server_id: int, user_id: int) -> Amount:
+        """What forgetting them would erase."""
+        counts = {}
         for table in self._tables:
-            if not isinstance(table.person, Kept) and (condition := await self._condition(table)):
-                sql = f"SELECT count(*) FROM {table.name} WHERE {condition}"
-                counts[table.name] = (await self._db.scan(sql, person.values))[0][0]
-        return {name: count for name, count in counts.items() if count}
+            erased = not isinstance(table.person, Kept) and not isinstance(table.export, Kept)
+            if erased and table.name != "last_servers" and (condition := await self._condition(table)):
+                counts[table.name] = f"(SELECT count(*) FROM {table.name} WHERE {condition})"
+        (row,) = await self._db.survey(f"SELECT {', '.join(counts.values())}", Erasure(server_id, user_id).values)
+        by_table = dict(zip(counts, row, strict=True))
+        return Amount(by_table.pop("messages"), by_table.pop("private_turns"), sum(by_table.values()))
 
     async def _rows(self, table: Table, person: Erasure) -> Sequence[Labelled[Exported]]:
         if callable(table.export):
@@ -56,7 +64,7 @@ class PersonalData:
             return []
         columns = await self._columns(table)
         sql = f"SELECT {', '.join(f'`{name}`' for name in columns)} FROM {table.name} WHERE {condition}"
-        rows = [dict(zip(columns, row, strict=True)) for row in await self._db.scan(sql, person.values)]
+        rows = [dict(zip(columns, row, strict=True)) for row in await self._db.survey(sql, person.values)]
         return [_labelled(table, row) for row in rows]
 
     async def _condition(self, table: Table) -> str:

@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from bot.access.rules import Place, Rule, Rules
+from bot.clock import MAX_AHEAD_S, time_of
 from bot.store.database import Database
 from bot.store.records import IN_SERVER, NOT_PERSONAL, Kept, Records, Table
 
@@ -102,7 +103,7 @@ class Servers(Records):
             await self._load_rules(server)
         sql = "SELECT server_id, subject_id, since_id, recording FROM history_marks"
         for server_id, subject_id, since_id, recording in await self._db.run(sql):
-            server = self.known[server_id]
+            server = self.known.setdefault(server_id, Server(server_id))
             server.erased_until[subject_id] = max(since_id, server.erased_until.get(subject_id, 0))
             if recording is not None:
                 server.recording.setdefault(subject_id, Recording(recording))
@@ -122,10 +123,13 @@ class Servers(Records):
         )
         server = self.known.setdefault(server_id, Server(server_id))
         server.standing = standing
+        return server
+
+    async def set_first(self, server_id: int) -> None:
+        """The one that gets the plugins, for good."""
         if not self.first_served_id:
             self.first_served_id = server_id
             await self.set_fact("first_server", server_id)
-        return server
 
     async def configure(self, server: Server, **changes: Any) -> None:
         sql = "UPDATE servers SET settings = json_patch(settings, ?) WHERE id = ?"
@@ -163,6 +167,13 @@ class Servers(Records):
         for subject_id in subject_ids:
             await self._save_mark(server, subject_id)
 
+    async def pull_back_marks(self, server: Server, latest_id: int) -> None:
+        """A mark that a wrong clock put in the future would keep every new message from being stored."""
+        for subject_id, until_id in list(server.erased_until.items()):
+            if time_of(until_id) > time_of(latest_id) + MAX_AHEAD_S:
+                server.erased_until[subject_id] = latest_id
+                await self._save_mark(server, subject_id)
+
     async def set_recording(self, server: Server, subject_id: int, recording: Recording | None) -> None:
         if recording is None:
             server.recording.pop(subject_id, None)
@@ -185,3 +196,9 @@ class Servers(Records):
     async def last_used_by(self, user_id: int) -> int:
         rows = await self._db.run("SELECT server_id FROM last_servers WHERE user_id = ?", (user_id,))
         return int(rows[0][0]) if rows else 0
+
+    async def where_seen(self, user_id: int) -> set[int]:
+        """The servers in which someone has written or asked. Slow."""
+        sql = """SELECT server_id FROM usage WHERE user_id = :user
+                 UNION SELECT server_id FROM messages WHERE author_id = :user"""
+        return {row[0] for row in await self._db.survey(sql, {"user": user_id})}

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from bot.clock import id_days_ago
+from bot.clock import id_at, id_days_ago, latest
 from bot.config.settings import Settings
 from bot.store.audit import AuditLog
 from bot.store.connection import DatabaseFile
@@ -51,12 +51,11 @@ class Store:
                     await part.load()
                 self._data_version = version
 
-    async def save_server(self, server_id: int, standing: Standing) -> Server:
-        server = await self.servers.save(server_id, standing)
-        if standing.served:
-            for part in self._records:
-                await part.adopt(server_id)
-        return server
+    async def make_home(self, server_id: int) -> None:
+        """It gets what the terminal stored, and the plugins unless another has them."""
+        await self.servers.set_first(server_id)
+        for part in self._records:
+            await part.adopt(server_id)
 
     async def restored(self) -> None:
         for part in self._records:
@@ -67,12 +66,18 @@ class Store:
             await self.erase.server(server_id, id_days_ago(0))
             await self.servers.save(server_id, Standing(server.standing.name))
 
-    async def expire(self) -> None:
+    async def expire(self, server: Server) -> None:
         """Deletes whatever has outlived its retention."""
+        oldest_id = id_days_ago(server.settings.retention_days)
+        await self.servers.mark_erased(server, [server.id], oldest_id)  # retention may be raised later
+        await self.erase.older_than(server.id, oldest_id)
+
+    async def tidy(self) -> None:
+        """Every hour."""
+        await self.erase.resume()
         for server in list(self.servers.known.values()):
-            oldest_id = id_days_ago(server.settings.retention_days)
-            await self.servers.mark_erased(server, [server.id], oldest_id)  # retention may be raised later
-            await self.erase.older_than(server.id, oldest_id)
+            await self.servers.pull_back_marks(server, id_at(latest()))
+            await self.expire(server)
         for part in self._records:
             await part.tidy()
 

@@ -7,9 +7,11 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
-from bot.config.settings import Settings, SettingsError, parse_settings, read_variables
+from bot.config.proxies import export_proxies
+from bot.config.settings import Settings, SettingsError, parse_settings, read_variables, saved_variables
 from bot.llm.types import ModelUnavailable
 from bot.logs import start_logging
 from bot.store.connection import StorageError
@@ -33,6 +35,8 @@ def execute(command: Callable[[Namespace], Coroutine[Any, Any, int]], options: N
     """Runs a command, and returns its exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # the locale's encoding may have no Chinese
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    with suppress(SettingsError):  # the command says that in its own way
+        export_proxies(saved_variables())
     try:
         return asyncio.run(command(options))
     except SettingsError as error:
@@ -80,6 +84,16 @@ def chosen_server(settings: Settings, store: Store, options: Namespace) -> Serve
     return known.get(chosen) or Server(chosen)
 
 
+def stored_servers(settings: Settings, store: Store, options: Namespace) -> list[Server]:
+    """Every server that may have data, served or not; or the one that `--server` names."""
+    servers = {one: Server(one) for one in (LOCAL_WORKSPACE, *settings.server_ids)} | store.servers.known
+    if (chosen := getattr(options, "server", None)) is None:
+        return list(servers.values())
+    if chosen not in servers:
+        raise Stop(f"Nothing is stored of a server {chosen}.", MISUSED)
+    return [servers[chosen]]
+
+
 async def typed(prompt: str) -> str | None:
     """A line from the person, or None at the end of their input."""
     print(prompt, end="", file=sys.stderr, flush=True)
@@ -97,3 +111,10 @@ async def typed(prompt: str) -> str | None:
 
 async def agreed(question: str) -> bool:
     return (await typed(f"{question} [y/N] ") or "").lower() in ("y", "yes", "是")
+
+
+async def confirm(question: str, options: Namespace) -> None:
+    """Ends the command, unless it has `--yes` or the person agrees."""
+    sys.stdout.flush()
+    if not options.yes and not await agreed(question):
+        raise Stop("Nothing was changed. To go ahead, answer y, or add --yes.")

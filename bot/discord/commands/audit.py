@@ -1,53 +1,121 @@
 """`/audit`."""
 
+import io
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 import discord
 
+from bot.agent.profiles import Profiles
 from bot.discord.commands.context import CommandContext, admins
-from bot.discord.commands.declaring import action, slash
+from bot.discord.commands.declaring import action, by_name_or_title, slash
 from bot.discord.commands.explaining import member_text
-from bot.discord.commands.permissions import SUBJECT_NAMES
+from bot.discord.commands.permissions import nameable
 from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen
-from bot.locales import catalogue, literal
-from bot.store.audit import AuditLog, AuditRow, Readable
+from bot.locales import Refused, catalogue, literal
+from bot.store.audit import CHANGE, AuditFilter, AuditLog, AuditRow, Readable
+from bot.store.audit_csv import csv_header, csv_line, start_of_day
+from tools import File
 
 MAX_ROWS = 500
-SHOWN_ARGUMENT_CHARACTERS = 500
+MAX_EXPORT_BYTES = 8_000_000
+SHOWN_CHARACTERS = 400  # of a call's arguments, and of its subjects
+
+
+def auditors(context: CommandContext) -> bool:
+    return admins(context) or context.server.settings.audit_role_id in context.person.role_ids
+
+
+def _may_know(context: CommandContext, subject: str) -> bool:
+    """Only admins and its readers learn a collection's name."""
+    if admins(context) or not subject.startswith("docs:"):
+        return True
+    known = context.viewer.subjects().get(subject)
+    return known is not None and context.viewer.may_use(known)
 
 
 @dataclass
 class AuditCommands:
     log: AuditLog
+    profiles: Profiles
 
-    @slash("audit", admins, suggest=SUBJECT_NAMES)
+    def _subjects(self, context: CommandContext) -> dict[str, str]:
+        return by_name_or_title(name for name in nameable(context) if _may_know(context, name))
+
+    @slash("audit", auditors, suggest={"tool": _subjects})
     async def audit(
-        self, context: CommandContext, member: discord.User | None = None, tool: str = ""
+        self,
+        context: CommandContext,
+        member: discord.User | None = None,
+        tool: str = "",
+        since: str = "",
+        export: bool = False,
     ) -> Screen:
-        return await self.audited(context, str(member.id if member else 0), tool.strip()[:64])
+        start = start_of_day(since, self.profiles.server_zone(context.server)) if since else 0
+        if start is None:
+            raise Refused("audit.no_such_date", date=literal(since, 40))
+        only = AuditFilter(member.id if member else 0, tool.strip()[:64], max(0, int(start)))
+        return await (self._export(context, only) if export else self._page(context, only, "0"))
 
-    @action("audited", admins, in_place=True)
-    async def audited(self, context: CommandContext, user_id: str, tool: str, page: str = "0") -> Screen:
-        admin = context.member
-        rights = {channel.id: channel.permissions_for(admin) for channel in admin.guild.channels}
-        read = [channel for channel, can in rights.items() if can.view_channel and can.read_message_history]
-        threads = [channel for channel in read if rights[channel].manage_threads]
-        readable = Readable(read, threads, admin.guild_permissions.administrator)
-        rows = await self.log.rows(context.server.id, readable, int(user_id), tool, MAX_ROWS)
-        lines = [_line(context, row) for row in rows] or [context.say("audit.none")]
-        return paged(context.language, context.say("audit.title"), lines, page, ["audited", user_id, tool])
+    @action("audits", auditors, in_place=True)
+    async def turn_page(self, context: CommandContext, filters: str, tool: str, page: str) -> Screen:
+        user_id, since = (int(number, 16) for number in filters.split("/"))
+        return await self._page(context, AuditFilter(user_id, tool, since), page)
+
+    async def _page(self, context: CommandContext, only: AuditFilter, page: str) -> Screen:
+        lines, notes = [], []
+        async for row in self._rows(context, only):
+            if len(lines) == MAX_ROWS:
+                notes.append(context.say("audit.only_newest", count=MAX_ROWS))
+                break
+            lines.append(_line(context, row))
+        # In hex, as a control's id has room for 100 characters.
+        again = ["audits", f"{only.user_id:x}/{int(only.since):x}", only.tool]
+        title = context.say("audit.title")
+        return paged(context.language, title, lines or [context.say("audit.none")], page, again, notes)
+
+    async def _export(self, context: CommandContext, only: AuditFilter) -> Screen:
+        zone, data, count = self.profiles.server_zone(context.server), io.BytesIO(), 0
+        data.write(csv_header().encode())
+        async for row in self._rows(context, only):
+            data.write(csv_line(row, zone).encode())
+            count += 1
+            if data.tell() > MAX_EXPORT_BYTES:
+                raise Refused("audit.too_large")
+        return Screen(context.say("audit.exported", count=count), files=[File("audit.csv", data.getvalue())])
+
+    async def _rows(self, context: CommandContext, only: AuditFilter) -> AsyncIterator[AuditRow]:
+        async for row in self.log.rows(context.viewer, _readable(context), only):
+            if _may_know(context, row.tool):
+                yield row
+
+
+def _readable(context: CommandContext) -> Readable:
+    reader = context.member
+    rights = {channel.id: channel.permissions_for(reader) for channel in reader.guild.channels}
+    if context.parent:  # of a channel that is hidden from the bot, only an interaction tells
+        rights[context.parent.id] = context.interaction.permissions
+    read = [channel for channel, can in rights.items() if can.view_channel and can.read_message_history]
+    threads = [channel for channel in read if rights[channel].manage_threads]
+    return Readable(read, threads, reader.guild_permissions.administrator)
 
 
 def _line(context: CommandContext, row: AuditRow) -> str:
-    who = member_text(context, row.user_id)
-    if row.outcome == "CHANGE":
-        return " · ".join(filter(None, [f"<t:{row.at}:f>", who, row.tool and f"`{row.tool}`", row.detail]))
+    when, who, locked = f"<t:{row.at}:f>", member_text(context, row.user_id), row.detail is None
+    if row.outcome == CHANGE:
+        change = context.say("audit.locked_change") if locked else row.detail
+        return " · ".join(filter(None, [when, who, row.tool and f"`{row.tool}`", change]))
     where = f"<#{row.conversation_id}>" if row.channel_id else row.conversation_id and context.say("list.dm")
     tool = f"`{row.tool}`" if row.tool else context.say("audit.unknown_tool")
-    arguments = literal(row.detail, SHOWN_ARGUMENT_CHARACTERS)
-    if not arguments and (known := context.viewer.subjects().get(row.tool)) and not known.public:
+    arguments = context.say("audit.locked_arguments") if locked else literal(row.detail or "", SHOWN_CHARACTERS)
+    subjects = [literal(", ".join(row.subjects), SHOWN_CHARACTERS)] if row.subjects else []
+    if row.locked_subjects:
+        subjects.append(context.say("audit.locked_subjects", count=row.locked_subjects))
+    known = context.viewer.subjects().get(row.tool)
+    if not arguments and not subjects and known and not known.public:
         arguments = context.say("audit.no_arguments")
+    returned = subjects and context.say("audit.returned", subjects=", ".join(subjects))
     outcome = catalogue(context.language).get(f"outcome.{row.outcome}") or f"⚠️ {literal(row.outcome, 64)}"
-    cells = [f"<t:{row.at}:f>", who, where, tool, arguments, outcome, row.ms and f"{row.ms} ms"]
+    cells = [when, who, where, tool, arguments, returned, outcome, row.ms and f"{row.ms} ms"]
     return " · ".join(str(cell) for cell in cells if cell)

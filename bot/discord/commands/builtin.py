@@ -19,7 +19,7 @@ def builtin_commands(core: Core, discord: DiscordCore) -> list[object]:
     return [
         AnswerButtons(store.private, discord.questions.confirmations),
         AskCommands(core.toolbox, discord.questions, discord.recorder),
-        AuditCommands(store.audit),
+        AuditCommands(store.audit, core.profiles),
         ForgetCommands(store, discord.questions),
         HistoryCommands(store, discord.recorder),
         PermissionCommands(store.servers),

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
-from bot.discord.commands.context import CommandContext, anyone
-from bot.discord.commands.declaring import action, slash
+import discord
+
+from bot.discord.commands.context import CommandContext, admins, anyone
+from bot.discord.commands.declaring import slash
 from bot.discord.incoming.questions import Questions
-from bot.discord.ui.screens import Screen, confirm_or_cancel
+from bot.discord.ui.screens import Screen
+from bot.locales import Refused, literal
 from bot.store.store import Store
 
 
@@ -15,16 +18,35 @@ class ForgetCommands:
     questions: Questions
 
     @slash("forget", anyone)
-    async def forget(self, context: CommandContext) -> Screen:
-        return Screen(context.say("forget.question"), confirm_or_cancel(context.language, "forget_now"))
+    async def forget(self, context: CommandContext, member: discord.User | None = None) -> Screen:
+        server, user_id = context.server, member.id if member else context.member.id
+        is_own = user_id == context.member.id
+        whose = "own" if is_own else "other"
 
-    @action("forget_now", anyone, in_place=True)
-    async def forget_now(self, context: CommandContext, choice: str) -> Screen:
-        if choice != "yes":
-            return Screen(context.say("confirm.cancelled"))
-        server, user_id, store = context.server, context.member.id, self.store
-        self.questions.cancel(lambda asked: asked.user_id == user_id and asked.is_in(server.id))
-        await store.servers.mark_erased(server, [user_id], context.interaction.id)
-        await store.erase.person(server.id, user_id)
-        await store.db.scrub()
-        return Screen(context.say("forget.done"))
+        def check_allowed(context: CommandContext) -> None:
+            if not is_own and not admins(context):
+                raise Refused("refused.admins_only")
+
+        async def erase(context: CommandContext) -> Screen:
+            check_allowed(context)
+            self.questions.cancel(lambda asked: asked.user_id == user_id and asked.is_in(server.id))
+            if not is_own:
+                await context.audit(f"/forget <@{user_id}>")
+            await self.store.erase.person(server.id, user_id, context.interaction.id)
+            elsewhere = await self._left_elsewhere(context, server.id) if is_own else []
+            return Screen(" ".join([context.say(f"forget.done_{whose}", **named), *elsewhere]))
+
+        check_allowed(context)
+        named = {"server": literal(server.standing.name, 100), "member": user_id}
+        amount = await self.store.personal.count(server.id, user_id)
+        question = context.say(f"forget.question_{whose}", **named)
+        return context.ask_first(f"{question}\n{context.say('forget.amount', **amount._asdict())}", erase)
+
+    async def _left_elsewhere(self, context: CommandContext, server_id: int) -> list[str]:
+        """DMs are filed under one server, which need not be this one."""
+        others = [
+            literal(server.standing.name or str(server.id), 100)
+            for server in list(self.store.servers.known.values())
+            if server.id != server_id and any(await self.store.personal.count(server.id, context.member.id))
+        ]
+        return [context.say("forget.left_elsewhere", servers=", ".join(others))] if others else []

@@ -2,11 +2,13 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 import discord
 from discord.app_commands import Range
 
 from bot.agent.profiles import Profiles
+from bot.clock import id_days_ago
 from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import slash
 from bot.discord.ui.screens import Screen
@@ -37,33 +39,58 @@ class SettingsCommands:
         retention_days: Range[int, 1, 365] | None = None,
         daily_tokens: Range[int, 0] | None = None,
         directory_role: discord.Role | None = None,
+        docs_role: discord.Role | None = None,
+        audit_role: discord.Role | None = None,
     ) -> Screen:
-        server = context.server
         given = {
             "timezone": timezone and await _zone_named(timezone),
             "language": language,
             "instructions": "" if instructions == CLEAR else instructions,
             "retention_days": retention_days,
             "daily_tokens": daily_tokens,
-            "directory_role_id": directory_role and (0 if directory_role.is_default() else directory_role.id),
+            "directory_role_id": _role_id(directory_role),
+            "docs_role_id": _role_id(docs_role),
+            "audit_role_id": _role_id(audit_role),
         }
-        if changes := {name: value for name, value in given.items() if value is not None}:
+        changes = {name: value for name, value in given.items() if value is not None}
+        server, days = context.server, context.server.settings.retention_days
+        if retention_days and retention_days < days:
+            count = await self.store.erase.count_older(server.id, id_days_ago(retention_days))
+            if count:
+                question = context.say("settings.erase_older", days=retention_days, before=days, count=count)
+                return context.ask_first(question, partial(self._apply, changes, erases=True))
+        return await self._apply(changes, context)
+
+    async def _apply(self, changes: dict[str, object], context: CommandContext, erases: bool = False) -> Screen:
+        server = context.server
+        if changes:
+            if "retention_days" in changes:
+                await self.store.expire(server)  # under the old limit, which a higher one must not undo
             await self.store.servers.configure(server, **changes)
             listed = " ".join(f"{name}={literal(str(value), 100)}" for name, value in changes.items())
             await context.audit(f"/settings {listed}")
-        if retention_days:
-            await self.store.expire()
+        note = context.say("settings.saved" if changes else "settings.hint")
+        if erases:
+            note = context.say("settings.erased")
+            await self.store.expire(server)
+            await self.store.db.scrub()
         now, none = server.settings, context.say("settings.none")
+        roles = {"directory": now.directory_role_id, "docs": now.docs_role_id, "audit": now.audit_role_id}
         text = context.say(
             "settings.shown",
             timezone=literal(str(self.profiles.server_zone(server))),
             language=LANGUAGES[now.language],
             days=now.retention_days,
             tokens=f"{now.daily_tokens:,}" if now.daily_tokens else context.say("settings.no_limit"),
-            role=f"<@&{now.directory_role_id}>" if now.directory_role_id else none,
             instructions=literal(now.instructions) or none,
+            **{name: f"<@&{role_id}>" if role_id else none for name, role_id in roles.items()},
         )
-        return Screen(text, notes=[context.say("settings.saved" if changes else "settings.hint")])
+        return Screen(text, notes=[note])
+
+
+def _role_id(role: discord.Role | None) -> int | None:
+    """@everyone stands for no role."""
+    return role and (0 if role.is_default() else role.id)
 
 
 async def _zone_named(typed: str) -> str:

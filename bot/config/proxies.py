@@ -1,0 +1,30 @@
+"""The proxy variables, which libraries read from the environment and not from `.env`."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
+
+PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
+
+
+def export_proxies(saved: Mapping[str, str]) -> None:
+    """The environment comes first, in either spelling. A proxy given as `host:port` is an HTTP one."""
+    in_any_case = {name.upper(): value for name, value in saved.items()}
+    for name in (*PROXIES, "NO_PROXY"):
+        if value := _value(name) or in_any_case.get(name):
+            whole = value if name == "NO_PROXY" or "://" in value else f"http://{value}"
+            os.environ[name] = os.environ[name.lower()] = whole
+
+
+def proxy_passwords() -> list[str]:
+    found = []
+    for name in PROXIES:
+        with suppress(ValueError):
+            if password := urlsplit(_value(name)).password:
+                found += [password, unquote(password)]
+    return found
+
+
+def _value(name: str) -> str:
+    return (os.environ.get(name.lower()) or os.environ.get(name, "")).strip()

@@ -1,0 +1,50 @@
+"""The audit as a file for a spreadsheet, and the date from which it is wanted."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from bot.store.audit import AuditRow
+
+COLUMNS = ("time", "server", "channel", "member", "tool", "outcome", "detail", "subjects", "ms")
+LOCKED = "(locked)"
+
+
+def csv_header() -> str:
+    """With the mark by which Excel knows UTF-8."""
+    return "\ufeff" + _line(COLUMNS)
+
+
+def csv_line(row: AuditRow, zone: ZoneInfo) -> str:
+    ids = (str(one or "") for one in (row.server_id, row.conversation_id, row.user_id))
+    detail = LOCKED if row.detail is None else row.detail
+    subjects = " | ".join(row.subjects + [LOCKED] * row.locked_subjects)
+    texts = map(_as_text, (*ids, row.tool, row.outcome, detail, subjects))
+    return _line((datetime.fromtimestamp(row.at, zone).isoformat(), *texts, row.ms))
+
+
+def start_of_day(typed: str, zone: ZoneInfo) -> float | None:
+    """Only with the year first: 03/04/2027 could be in March or in April."""
+    text = unicodedata.normalize("NFKC", typed).strip()
+    if not (parts := re.fullmatch(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", text)):
+        return None
+    year, month, day = map(int, parts.groups())
+    try:
+        return datetime(year, month, day, tzinfo=zone).timestamp()
+    except ValueError:
+        return None
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a formula, and round an id. Where it splits at semicolons, also after one."""
+    cell = re.sub(r"([;\t\r\n][\s\"]*)(?=[=+\-@])", r"\1'", cell)
+    return f"'{cell}" if re.match(r"[\s=+\-@＝＋－＠\d]", cell) else cell
+
+
+def _line(cells: Iterable[object]) -> str:
+    csv.writer(text := io.StringIO()).writerow(cells)
+    return text.getvalue()
