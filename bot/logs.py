@@ -50,7 +50,11 @@ def start_logging(secrets: list[str], level: int) -> None:
 def kind_of(error: BaseException) -> str:
     """Its type and its codes, such as `Forbidden status=403 code=50013`, without its text."""
     codes = {name: getattr(error, name, None) for name in _CODES}
-    shown = (f"{name}={code}" for name, code in codes.items() if isinstance(code, int) or (code and name == _CODES[-1]))
+    shown = (
+        f"{name}={code}"
+        for name, code in codes.items()
+        if isinstance(code, int) or (code and name == _CODES[-1])
+    )
     return " ".join([type(error).__name__, *shown])
 
 

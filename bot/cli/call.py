@@ -14,7 +14,7 @@ from bot.terminal.session import FAILED, chosen_server, load_settings
 
 async def main(options: Namespace) -> int:
     settings = load_settings()
-    async with open_app(settings, read_variables(), Path.cwd()) as app:
+    async with open_app(settings, read_variables(), Path.cwd(), options.tool) as app:
         core = app.core
         server = chosen_server(settings, core.store, options)
         if options.tool not in core.toolbox.tools(server, OPERATOR):

@@ -1,7 +1,7 @@
 """What `setup` and `doctor` both check, and how they say what they found."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
@@ -13,7 +13,7 @@ from bot.llm.types import Failure, ModelError, ModelUnavailable, Prompt, Reply
 from bot.store.files import DatabaseRefused
 from bot.terminal.front import printable
 from bot.terminal.session import Stop
-from tools import ToolContext, ToolError
+from tools import Tool, ToolContext, ToolError
 from tools.builtin.calculator import calculate
 from tools.text import redact
 
@@ -105,12 +105,14 @@ def explained(names: dict[str, str]) -> Iterator[None]:
         raise Faulty(f"{_MENDS[error.kind].format(**names)} ({error})") from None
 
 
-async def try_tool_call(model: Model, settings: Settings, names: dict[str, str]) -> str:
+async def try_tool_call(
+    model: Model, settings: Settings, names: dict[str, str], tools: Sequence[Tool] = (calculate,)
+) -> str:
     """Both rounds of a turn, as some endpoints fail only on the result. Raises Faulty."""
     exchange = model.begin(_TRIAL)
     mend = f"Set {names['model']} to a model that can call tools"
     with explained(names):
-        reply = await _round(exchange)
+        reply = await _round(exchange, tools)
         if not reply.calls:
             raise Faulty(f"The model answers, but did not call the tool. {mend}.")
         results = []
@@ -123,11 +125,17 @@ async def try_tool_call(model: Model, settings: Settings, names: dict[str, str])
             except ToolError:
                 raise Faulty(f"The model called the tool with wrong arguments. {mend}.") from None
         exchange.add_round(reply, results)
-        await _round(exchange)
+        await _round(exchange, tools)
     return "made a tool call and took its result"
 
 
-async def _round(exchange: Exchange) -> Reply:
-    *_, reply = [piece async for piece in exchange.stream([calculate], "auto")]
+async def try_tool_list(model: Model, names: dict[str, str], tools: Sequence[Tool]) -> None:
+    """Whether the endpoint takes these tools' names and schemas. Raises Faulty."""
+    with explained(names):
+        await _round(model.begin(_TRIAL), [calculate, *tools])
+
+
+async def _round(exchange: Exchange, tools: Sequence[Tool]) -> Reply:
+    *_, reply = [piece async for piece in exchange.stream(list(tools), "auto")]
     assert isinstance(reply, Reply)
     return reply

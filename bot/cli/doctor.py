@@ -2,13 +2,15 @@
 
 import logging
 import os
+import re
 from argparse import Namespace
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-from bot.agent.toolbox import MAX_OFFERED
+from bot.agent.toolbox import Offer
 from bot.app import open_app
 from bot.cli.checks import (
     FALLBACK_MODEL,
@@ -18,7 +20,9 @@ from bot.cli.checks import (
     check_switches,
     check_token,
     try_tool_call,
+    try_tool_list,
 )
+from bot.config.proxies import PROXIES
 from bot.config.settings import (
     ENV_FILE,
     NAMES,
@@ -28,14 +32,28 @@ from bot.config.settings import (
     saved_variables,
     sift_settings,
 )
-from bot.discord.application import Application, joined_servers
+from bot.discord.application import Application, discord_proxy, joined_servers
+from bot.discord.serving import which_gets_plugins
 from bot.llm.model import Model, open_model
 from bot.store.connection import StorageError
+from bot.store.files import WrongKey
 from bot.store.health import is_intact
+from bot.store.servers import LOCAL_WORKSPACE, Server, Servers
 from bot.store.store import open_store
-from bot.terminal.front import MCP_PATIENCE_S
+from bot.terminal.front import MCP_PATIENCE_S, operator
 from bot.terminal.session import FAILED, MISUSED
-from tools.registry import Registry
+from tools import Tool
+from tools.builtin.calculator import calculate
+from tools.proxy import proxy_for
+
+TOOLS_IN_A_TRIAL = 32
+
+
+class LoadedTools(NamedTuple):
+    offer: Offer  # the operator's
+    added: list[Tool]  # by plugins and MCP servers
+    problems: dict[str, str]  # by source
+    choice_fault: str
 
 
 async def main(options: Namespace) -> int:
@@ -50,23 +68,33 @@ async def main(options: Namespace) -> int:
         return not lacking
 
     _check_settings(checklist, settings, faults)
-    vouched: set[int] = set()
-    if can_check("database", "DATABASE_PATH"):
+    _check_proxy(checklist, settings)
+    servers, wrong_key = None, False
+    if can_check("database", "DATABASE_PATH", "DATABASE_KEY"):
         with checklist.checking("database"):
-            vouched = await _check_database(checklist, settings)
+            try:
+                servers = await _check_database(checklist, settings)
+            except WrongKey:
+                wrong_key = True
+                raise
     if can_check("token", "DISCORD_TOKEN") and (app := await check_token(checklist, settings.discord_token)):
         check_switches(checklist, app)
         if can_check("servers", "SERVER_IDS"):
             with checklist.checking("servers"):
-                await _check_servers(checklist, settings, app, vouched)
+                await _check_servers(checklist, settings, app, servers)
+    tools = None
+    with checklist.checking("tools"):
+        tools = await _load_tools(settings, variables, database_works=servers is not None)
     if can_check("model", *MAIN_MODEL.values()):
         fallback = bool(settings.fallback_model) and can_check("fallback", *FALLBACK_MODEL.values())
         with checklist.checking("model"):
-            await _check_models(checklist, settings, fallback)
-    with checklist.checking("tools"):
-        await _check_tools(checklist, settings, variables)
+            await _check_models(
+                checklist, settings, fallback, tools.offer if tools else Offer([calculate], [], [])
+            )
+    if tools:
+        _describe_tools(checklist, tools)
     print(f"\n{checklist.failures} failed." if checklist.failures else "\nNothing failed.")
-    return MISUSED if faults else FAILED if checklist.failures else 0
+    return MISUSED if faults or wrong_key else FAILED if checklist.failures else 0
 
 
 def _check_settings(checklist: Checklist, settings: Settings, faults: Mapping[str, str]) -> None:
@@ -87,14 +115,30 @@ def _check_settings(checklist: Checklist, settings: Settings, faults: Mapping[st
         checklist.tell("advice", "settings", "Other users can read .env. Run: chmod 600 .env")
 
 
+def _check_proxy(checklist: Checklist, settings: Settings) -> None:
+    proxies = {"Discord": discord_proxy(), "the weather": proxy_for(settings.weather_api_url)}
+    if not settings.embedded:
+        proxies["the model"] = proxy_for(settings.openai_base_url)
+    if settings.searxng_url:
+        proxies["SearXNG"] = proxy_for(settings.searxng_url)
+    if named := [name for name in PROXIES if name in os.environ]:
+        routes = (f"{who}: {_without_login(proxy) if proxy else 'direct'}" for who, proxy in proxies.items())
+        checklist.tell("ok", "proxy", f"by {', '.join(named)}. {'; '.join(routes)}")
+    if any(proxy and not proxy.lower().startswith("http") for proxy in proxies.values()):
+        checklist.tell("FAILED", "proxy", "Only HTTP proxies work. Give the address of its HTTP port.")
+
+
+def _without_login(url: str) -> str:
+    return re.sub(r"(?<=://).*@", "", url)
+
+
 def _is_open_to_others(path: Path) -> bool:
     return os.name == "posix" and bool(path.stat().st_mode & 0o077)
 
 
-async def _check_database(checklist: Checklist, settings: Settings) -> set[int]:
-    """Returns the servers where the application's owner has used the bot."""
+async def _check_database(checklist: Checklist, settings: Settings) -> Servers:
     path = settings.database_path
-    damaged = f"{path} is damaged. Stop the bot, and restore a backup."
+    damaged = f"{path} is damaged. Stop the bot, and run `deskhand restore` on a backup."
     try:
         async with open_store(settings) as store:
             if not await is_intact(store.db):
@@ -107,15 +151,23 @@ async def _check_database(checklist: Checklist, settings: Settings) -> set[int]:
         checklist.tell("FAILED", "database", f"Other users can read its messages. Run: chmod 600 {path}*")
     else:
         checklist.tell("ok", "database", f"{path} opens and is intact")
-    return {server.id for server in store.servers.known.values() if server.standing.vouched}
+    if not settings.database_key:
+        mend = "`deskhand setup` makes a DATABASE_KEY, and the bot's next start encrypts the file."
+        checklist.tell("advice", "encryption", f"There is none, though Discord's terms ask for it. {mend}")
+    elif not store.db.file.key:
+        checklist.tell("advice", "encryption", f"{path} is still plain. Restart the bot, which encrypts it.")
+    else:
+        checklist.tell("ok", "encryption", "under DATABASE_KEY")
+    return store.servers
 
 
 async def _check_servers(
-    checklist: Checklist, settings: Settings, app: Application, vouched: set[int]
+    checklist: Checklist, settings: Settings, app: Application, stored: Servers | None
 ) -> None:
     joined, listed = await joined_servers(settings.discord_token), settings.server_ids
     if not joined:
         raise Faulty(f"The bot is in no server. Invite it: {app.invite_url}")
+    vouched = {server.id for server in stored.known.values() if server.standing.vouched} if stored else set()
     served = [server for server in joined if app.serves(server, listed, server.id in vouched)]
     for server in joined:
         name = f"{server.name} ({server.id})"
@@ -124,49 +176,57 @@ async def _check_servers(
         else:
             mend = "To serve it, list it in SERVER_IDS, with any others to serve."
             checklist.tell("advice" if served else "FAILED", "servers", f"{name} is not served. {mend}")
+    if len(served) > 1 and not (listed or settings.plugin_server_ids or (stored and stored.first_served_id)):
+        checklist.tell("advice", "servers", which_gets_plugins([server.id for server in served]))
     for variable, ids in (("SERVER_IDS", listed), ("PLUGIN_SERVER_IDS", settings.plugin_server_ids)):
         for absent in sorted(set(ids) - {server.id for server in joined}):
             mend = f"Check the id, or invite it: {app.invite_url}"
             checklist.tell("advice", "servers", f"{variable} lists {absent}, where the bot is not. {mend}")
 
 
-async def _check_models(checklist: Checklist, settings: Settings, fallback: bool) -> None:
+async def _check_models(checklist: Checklist, settings: Settings, fallback: bool, offer: Offer) -> None:
     """Each endpoint alone, or the fallback would hide a failure of the first."""
     roles = [("model", MAIN_MODEL), ("fallback", FALLBACK_MODEL)][: 1 + fallback]
     async with open_model(settings) as both:
         for (subject, names), endpoint in zip(roles, both.endpoints, strict=False):
             with checklist.checking(subject):
-                outcome = await try_tool_call(Model([endpoint], settings), settings, names)
-                checklist.tell("ok", subject, f"{endpoint.name} {outcome}")
+                model = Model([endpoint], settings)
+                outcome = await try_tool_call(model, settings, names, offer.offered)
+                for start in range(0, len(offer.findable), TOOLS_IN_A_TRIAL):
+                    await try_tool_list(model, names, offer.findable[start : start + TOOLS_IN_A_TRIAL])
+                checklist.tell(
+                    "ok", subject, f"{endpoint.name} {outcome}, and accepts all {len(offer.usable)} tools"
+                )
 
 
-async def _check_tools(checklist: Checklist, settings: Settings, variables: Mapping[str, str]) -> None:
-    with TemporaryDirectory() as folder:  # a database of its own, as the real one may be what is broken
-        apart = settings.model_copy(update={"database_path": Path(folder, "scratch.db")})
-        async with open_app(apart, variables, Path.cwd()) as app:
+async def _load_tools(settings: Settings, variables: Mapping[str, str], database_works: bool) -> LoadedTools:
+    """With the real database if it works, as that holds the logins."""
+    with TemporaryDirectory() as folder:
+        if not database_works:
+            settings = settings.model_copy(update={"database_path": Path(folder, "scratch.db")})
+        async with open_app(settings, variables, Path.cwd()) as app:
             await app.mcp.settled(MCP_PATIENCE_S)
-            _describe_tools(checklist, app.core.toolbox.registry)
+            toolbox, server, fault = app.core.toolbox, Server(LOCAL_WORKSPACE), ""
             try:
-                app.core.toolbox.check_choice(settings.tool_choice)
-            except SettingsError as fault:
-                checklist.tell("FAILED", "tools", str(fault))
+                toolbox.check_choice(settings.tool_choice)
+            except SettingsError as error:
+                fault = str(error)
+            builtin, everything = (toolbox.registry.tools(extensions) for extensions in (False, True))
+            added = [tool for name, tool in everything.items() if name not in builtin]
+            offer = toolbox.offer(server, operator(toolbox, server).viewer)
+            return LoadedTools(offer, added, dict(toolbox.registry.problems), fault)
 
 
-def _describe_tools(checklist: Checklist, registry: Registry) -> None:
-    builtin, everything = registry.tools(extensions=False), registry.tools(extensions=True)
-    added = [tool for name, tool in everything.items() if name not in builtin]
+def _describe_tools(checklist: Checklist, tools: LoadedTools) -> None:
     for subject, is_mcp, mend in (
         ("plugins", False, "See docs/tools.md."),
-        ("MCP", True, "Check the server, and mcp.json."),
+        ("MCP", True, "See docs/mcp.md."),
     ):
-        broken = [source for source in registry.problems if source.startswith("plugins/") != is_mcp]
+        broken = [source for source in tools.problems if source.startswith("plugins/") != is_mcp]
         for source in broken:
-            checklist.tell("FAILED", subject, f"{source}: {registry.problems[source].rstrip('.')}. {mend}")
-        count = sum(bool(tool.mcp_server) == is_mcp for tool in added)
+            checklist.tell("FAILED", subject, f"{source}: {tools.problems[source].rstrip('.')}. {mend}")
+        count = sum(bool(tool.mcp_server) == is_mcp for tool in tools.added)
         if count or not broken:
             checklist.tell("ok", subject, "1 tool" if count == 1 else f"{count} tools")
-    if len(everything) > MAX_OFFERED:
-        excess = f"There are {len(everything)}, and the model is offered only a person's first {MAX_OFFERED}"
-        checklist.tell(
-            "advice", "tools", f"{excess}. Allow each role fewer, or remove a plugin or MCP server."
-        )
+    if tools.choice_fault:
+        checklist.tell("FAILED", "tools", tools.choice_fault)

@@ -9,19 +9,18 @@ PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
 
 
 def export_proxies(saved: Mapping[str, str]) -> None:
-    """The environment comes first, in either spelling. A proxy given as `host:port` is an HTTP one."""
+    """The environment comes first, in either spelling."""
     in_any_case = {name.upper(): value for name, value in saved.items()}
     for name in (*PROXIES, "NO_PROXY"):
         if value := _value(name) or in_any_case.get(name):
-            whole = value if name == "NO_PROXY" or "://" in value else f"http://{value}"
-            os.environ[name] = os.environ[name.lower()] = whole
+            os.environ[name] = os.environ[name.lower()] = value
 
 
 def proxy_passwords() -> list[str]:
     found = []
     for name in PROXIES:
         with suppress(ValueError):
-            if password := urlsplit(_value(name)).password:
+            if password := urlsplit("//" + _value(name).rpartition("://")[2]).password:
                 found += [password, unquote(password)]
     return found
 

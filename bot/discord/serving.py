@@ -19,7 +19,7 @@ from bot.store.store import Store
 log = logging.getLogger(__name__)
 
 APPLICATION_TRUSTED_S = 10
-MAX_SERVERS_ASKED = 4  # whether the writer of a DM is a member
+MAX_SERVERS_ASKED = 10  # whether the writer of a DM is a member
 MAX_IDS_SHOWN = 20
 
 
@@ -85,7 +85,7 @@ class Serving:
     async def tidy(self) -> None:
         for server_id in self._left_meanwhile():
             await self._store.leave_server(server_id)
-        await self._store.tidy()
+        await self._store.expire()
 
     async def server(self, guild: discord.Guild, user: User | None = None) -> Server | None:
         """None for a stranger's server. `user` is whoever is using the bot there right now."""
@@ -115,14 +115,14 @@ class Serving:
         if last and (home := await self._membership(last, user)):
             return home
         guilds = [guild for guild in self._client.guilds if guild is not last and await self.server(guild)]
-        if len(guilds) > 1:
+        if too_many := len(guilds) > MAX_SERVERS_ASKED:
             seen = await servers.where_seen(user.id)
-            guilds.sort(key=lambda guild: (guild.id not in seen, guild.owner_id != user.id))
+            guilds = [guild for guild in guilds if guild.id in seen or guild.owner_id == user.id]
         for guild in guilds[:MAX_SERVERS_ASKED]:
             if home := await self._membership(guild, user):
                 await servers.note_use(user.id, guild.id)
                 return home
-        if len(guilds) > MAX_SERVERS_ASKED:
+        if too_many:
             raise Refused("refused.which_server")
         return None
 

@@ -53,7 +53,9 @@ class PersonalData:
             erased = not isinstance(table.person, Kept) and not isinstance(table.export, Kept)
             if erased and table.name != "last_servers" and (condition := await self._condition(table)):
                 counts[table.name] = f"(SELECT count(*) FROM {table.name} WHERE {condition})"
-        (row,) = await self._db.survey(f"SELECT {', '.join(counts.values())}", Erasure(server_id, user_id).values)
+        (row,) = await self._db.survey(
+            f"SELECT {', '.join(counts.values())}", Erasure(server_id, user_id).values
+        )
         by_table = dict(zip(counts, row, strict=True))
         return Amount(by_table.pop("messages"), by_table.pop("private_turns"), sum(by_table.values()))
 

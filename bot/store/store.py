@@ -66,18 +66,18 @@ class Store:
             await self.erase.server(server_id, id_days_ago(0))
             await self.servers.save(server_id, Standing(server.standing.name))
 
-    async def expire(self, server: Server) -> None:
+    async def expire_in(self, server: Server) -> None:
         """Deletes whatever has outlived its retention."""
         oldest_id = id_days_ago(server.settings.retention_days)
         await self.servers.mark_erased(server, [server.id], oldest_id)  # retention may be raised later
         await self.erase.older_than(server.id, oldest_id)
 
-    async def tidy(self) -> None:
-        """Every hour."""
+    async def expire(self) -> None:
+        """Every hour, for all servers and all records."""
         await self.erase.resume()
         for server in list(self.servers.known.values()):
             await self.servers.pull_back_marks(server, id_at(latest()))
-            await self.expire(server)
+            await self.expire_in(server)
         for part in self._records:
             await part.tidy()
 

@@ -57,7 +57,7 @@ async def test_advice_is_no_failure(stage):
     assert status == 0, said
     assert verdicts == {
         "ok": "settings database token interactions servers model fallback plugins MCP",
-        "advice": "settings intents servers tools",
+        "advice": "settings encryption intents servers",
     }
     assert "Did you mean SERVER_IDS?" in said
     assert f"serves Acme ({stage.server.id})" in said

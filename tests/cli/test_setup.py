@@ -30,15 +30,15 @@ async def test_failed_steps_are_tried_again_and_the_result_is_saved(stage):
     status, said = await run(stage, "setup", [*token, *model], MODEL="other")
     assert status == 0, said
     saved = stage.home / ".env"
-    assert (
-        saved.read_text() == f"DISCORD_TOKEN={TOKEN}\n{URL}={stage.model_url}\n{API_KEY}={KEY}\nMODEL=rig\n"
-    )
+    text, _, key = saved.read_text().partition("DATABASE_KEY=")
+    assert text == f"DISCORD_TOKEN={TOKEN}\n{URL}={stage.model_url}\n{API_KEY}={KEY}\nMODEL=rig\n"
+    assert len(bytes.fromhex(key)) == 32 and key.strip() not in said and "Keep a copy" in said
     assert saved.stat().st_mode & 0o777 == 0o600
     assert "Discord refused it" in said
     assert "did not call the tool" in said
     assert "MODEL in the environment overrides" in said
-    view_send_history_threads = 1 << 10 | 1 << 11 | 1 << 16 | 1 << 38
-    link = f"client_id={stage.bot.id}&scope=bot+applications.commands&permissions={view_send_history_threads}"
+    five_permissions = 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 38
+    link = f"client_id={stage.bot.id}&scope=bot+applications.commands&permissions={five_permissions}"
     assert link in said
     assert "32768" in stage.model.requests[-1].results[0]
 
@@ -56,6 +56,7 @@ async def test_a_new_provider_never_gets_the_old_key_and_the_rest_of_the_file_st
     url = f"http://{await stage.listen(app)}/v1"
     before = (
         f"# ours\nDISCORD_TOKEN='{TOKEN}'\n\n{URL}={OLD} # here\n{API_KEY}={KEY}\nFALLBACK_MODEL=b\nX=1\n"
+        f"DATABASE_KEY={'ab' * 32}\n"
     )
     (stage.home / ".env").write_text(before)
     status, said = await run(stage, "setup", ["", url, "", "missing", "keep"], OPENAI_API_KEY=KEY)

@@ -1,6 +1,7 @@
 """`/audit`."""
 
 import io
+import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
@@ -20,7 +21,8 @@ from tools import File
 
 MAX_ROWS = 500
 MAX_EXPORT_BYTES = 8_000_000
-SHOWN_CHARACTERS = 400  # of a call's arguments, and of its subjects
+SHOWN_CHARACTERS = 500  # of a call's arguments, and of its subjects
+APPROVAL_STEPS = ("APPROVED", "REJECTED", "WITHDRAWN", "EXPIRED", "VOIDED")
 
 
 def auditors(context: CommandContext) -> bool:
@@ -40,10 +42,10 @@ class AuditCommands:
     log: AuditLog
     profiles: Profiles
 
-    def _subjects(self, context: CommandContext) -> dict[str, str]:
+    def _tool_names(self, context: CommandContext) -> dict[str, str]:
         return by_name_or_title(name for name in nameable(context) if _may_know(context, name))
 
-    @slash("audit", auditors, suggest={"tool": _subjects})
+    @slash("audit", auditors, suggest={"tool": _tool_names})
     async def audit(
         self,
         context: CommandContext,
@@ -102,20 +104,31 @@ def _readable(context: CommandContext) -> Readable:
 
 
 def _line(context: CommandContext, row: AuditRow) -> str:
-    when, who, locked = f"<t:{row.at}:f>", member_text(context, row.user_id), row.detail is None
+    when, who = f"<t:{row.at}:f>", member_text(context, row.user_id)
     if row.outcome == CHANGE:
-        change = context.say("audit.locked_change") if locked else row.detail
+        change = context.say("audit.locked_change") if row.detail is None else row.detail
         return " · ".join(filter(None, [when, who, row.tool and f"`{row.tool}`", change]))
     where = f"<#{row.conversation_id}>" if row.channel_id else row.conversation_id and context.say("list.dm")
     tool = f"`{row.tool}`" if row.tool else context.say("audit.unknown_tool")
-    arguments = context.say("audit.locked_arguments") if locked else literal(row.detail or "", SHOWN_CHARACTERS)
-    subjects = [literal(", ".join(row.subjects), SHOWN_CHARACTERS)] if row.subjects else []
-    if row.locked_subjects:
-        subjects.append(context.say("audit.locked_subjects", count=row.locked_subjects))
-    known = context.viewer.subjects().get(row.tool)
-    if not arguments and not subjects and known and not known.public:
-        arguments = context.say("audit.no_arguments")
-    returned = subjects and context.say("audit.returned", subjects=", ".join(subjects))
     outcome = catalogue(context.language).get(f"outcome.{row.outcome}") or f"⚠️ {literal(row.outcome, 64)}"
-    cells = [when, who, where, tool, arguments, returned, outcome, row.ms and f"{row.ms} ms"]
+    asked, returned = _arguments(context, row), _subjects(context, row)
+    cells = [when, who, where, tool, asked, returned, outcome, row.ms and f"{row.ms} ms"]
     return " · ".join(str(cell) for cell in cells if cell)
+
+
+def _arguments(context: CommandContext, row: AuditRow) -> str:
+    if row.detail is None:
+        return context.say("audit.locked_arguments")
+    if row.outcome in APPROVAL_STEPS and re.fullmatch(r"(<@\d+>)?", row.detail):
+        return row.detail  # who asked
+    known = context.viewer.subjects().get(row.tool)
+    if not (row.detail or row.subjects or row.locked_subjects) and known and not known.public:
+        return context.say("audit.no_arguments")
+    return literal(row.detail, SHOWN_CHARACTERS)
+
+
+def _subjects(context: CommandContext, row: AuditRow) -> str:
+    shown = [literal(", ".join(row.subjects), SHOWN_CHARACTERS)] if row.subjects else []
+    if row.locked_subjects:
+        shown.append(context.say("audit.locked_subjects", count=row.locked_subjects))
+    return context.say("audit.returned", subjects=", ".join(shown)) if shown else ""

@@ -61,18 +61,20 @@ class SettingsCommands:
                 return context.ask_first(question, partial(self._apply, changes, erases=True))
         return await self._apply(changes, context)
 
-    async def _apply(self, changes: dict[str, object], context: CommandContext, erases: bool = False) -> Screen:
+    async def _apply(
+        self, changes: dict[str, object], context: CommandContext, erases: bool = False
+    ) -> Screen:
         server = context.server
         if changes:
             if "retention_days" in changes:
-                await self.store.expire(server)  # under the old limit, which a higher one must not undo
+                await self.store.expire_in(server)  # under the old limit, which a higher one must not undo
             await self.store.servers.configure(server, **changes)
             listed = " ".join(f"{name}={literal(str(value), 100)}" for name, value in changes.items())
             await context.audit(f"/settings {listed}")
         note = context.say("settings.saved" if changes else "settings.hint")
         if erases:
             note = context.say("settings.erased")
-            await self.store.expire(server)
+            await self.store.expire_in(server)
             await self.store.db.scrub()
         now, none = server.settings, context.say("settings.none")
         roles = {"directory": now.directory_role_id, "docs": now.docs_role_id, "audit": now.audit_role_id}

@@ -54,14 +54,18 @@ async def test_rules_cover_categories_and_threads_and_check_names_the_deciding_o
         assert ("search_employee" in office.prompt.tools) is offered
     await office.admin("permissions deny", tool="search_employee", target=office.ada, channel=thread)
     check = await office.admin("permissions check", member=office.ada, channel=hr_room)
-    assert f"`search_employee` no: denied for <@{office.ada.id}> in <#{hr_room.id}>" in check.text
+    assert (
+        f"`search_employee` is not allowed: a rule blocks <@{office.ada.id}> in <#{hr_room.id}>" in check.text
+    )
     assert (
         "nothing changed"
         in (await office.admin("permissions reset", tool="search_employee", target=office.ada)).text
     )
     await office.admin("permissions reset", tool="search_employee", target=office.ada, channel=hr_room)
     check = await office.admin("permissions check", hr_room, member=office.ada)
-    assert f"`search_employee` yes: allowed for <@&{office.hr.id}> in <#{people.id}>" in check.text
+    assert (
+        f"`search_employee` is allowed: a rule opens it to <@&{office.hr.id}> in <#{people.id}>" in check.text
+    )
     assert "no tool called" in (await office.admin("permissions disable", tool="serch")).text
 
 
@@ -168,7 +172,7 @@ async def test_undoing_a_channels_disable_leaves_nothing_to_outrank_a_later_one(
 async def test_allowing_a_member_says_so_when_a_role_of_theirs_still_wins(office):
     await office.admin("permissions deny", tool="calculate", target=office.hr)
     said = await office.admin("permissions allow", tool="calculate", target=office.ada)
-    assert f"no: denied for <@&{office.hr.id}>" in said.text
+    assert f"is not allowed: a rule blocks <@&{office.hr.id}>" in said.text
 
 
 async def test_suggestions_know_labels_and_chinese_place_names(office):
