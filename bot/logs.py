@@ -27,8 +27,9 @@ class _Redacting(logging.Formatter):
             record.msg, record.args = record.getMessage().partition("\n")[0].partition("(")[0], ()
         return redact(super().format(record), self._secrets)
 
-    def formatException(self, exc_info: Any) -> str:  # noqa: N802
-        parts, waiting = [], [exc_info[1]] if exc_info[1] else []
+    def formatException(self, exc_info: Any) -> str:
+        parts: list[str] = []
+        waiting = [exc_info[1]] if exc_info[1] else []
         while waiting and len(parts) < MAX_CAUSES:
             error = waiting.pop(0)
             frames = "".join(traceback.format_tb(error.__traceback__))

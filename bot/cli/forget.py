@@ -40,9 +40,8 @@ async def _forget_person(store: Store, servers: list[Server], options: Namespace
 
 
 async def _forget_server(store: Store, server: Server, options: Namespace) -> None:
-    print(
-        f"{_name(server)} is a server. Messages and private answers: {await store.erase.count_server(server.id)}"
-    )
+    count = await store.erase.count_server(server.id)
+    print(f"{_name(server)} is a server. Messages and private answers: {count}")
     await confirm("Erase those for good, with its directory, documents, facts and reminders?", options)
     await store.erase.server(server.id, id_days_ago(0))
     await store.audit.record_change(server.id, OPERATOR.id, "/forget (the whole server)")

@@ -172,7 +172,7 @@ class Interview:
             print("Give a number from the list, or a URL that starts with http:// or https://.", flush=True)
 
     async def _list_models(self) -> list[str]:
-        """Some endpoints have no list, or want their key in another header for it, so the tool call decides."""
+        """Some endpoints have no list, or want another header for it, so the tool call decides."""
         models = []
         with self._report.checking("models"), explained(MAIN_MODEL):
             async with open_model(self._trial_settings(MODEL="")) as model:

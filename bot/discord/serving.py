@@ -132,7 +132,7 @@ class Serving:
         return None
 
     async def _find_home(self) -> None:
-        """Plugins and the terminal's data go to the only candidate. Among several, the operator must choose."""
+        """Plugins and the terminal's data go to the only candidate. Among several, the operator picks."""
         client = self._client
         heard_of_all = client.is_ready() or (client.shard_count or 1) == 1
         if self._listed or not heard_of_all or any(guild.unavailable for guild in client.guilds):

@@ -75,7 +75,7 @@ class AuditLog(Records):
         return await self._db.insert("audit", row)
 
     async def record_change(self, server_id: int, user_id: int, detail: str, subject: str = "") -> None:
-        """A change concerns the whole server, so every admin sees it; one to documents, if they may read those."""
+        """Every admin sees a change; one to documents, only if they may read those."""
         names_documents = detail.startswith("/docs") and subject.startswith("docs:")
         label = Label.of(Lock.parse(subject)) if names_documents else PLAIN
         await self.record(Place(server_id), user_id, subject, CHANGE, detail, label)
@@ -131,7 +131,7 @@ class AuditLog(Records):
         for detail, label, subjects, *stored in await self._db.survey(sql, person.values):
             returned = _returned(subjects)
             row = dict(zip(AuditRow._fields, [*stored, detail, [one.name for one in returned]], strict=False))
-            locks = [one.lock for one in returned] + [row["tool"]] * bool(returned)
+            locks = [one.lock for one in returned] + [str(row["tool"])] * bool(returned)
             rows.append(Labelled(row, load_label(label) | Label.of(*map(Lock.parse, filter(None, locks)))))
         return rows
 

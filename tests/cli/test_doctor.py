@@ -96,6 +96,7 @@ async def test_a_bad_setting_exits_2_and_skips_only_what_needs_it(stage):
     (stage.home / "deskhand.db").chmod(0o644)
     status, said, verdicts = await doctor(stage, OPENAI_BASE_URL="localhost/v1")
     assert status == 2
+    assert verdicts.pop("advice") == "encryption"
     assert verdicts == {"FAILED": "settings database token", "skipped": "model", "ok": "plugins MCP"}
     assert "OPENAI_BASE_URL: must be a URL" in said
     assert "chmod 600 deskhand.db" in said

@@ -66,7 +66,8 @@ class AuditCommands:
         return await self._page(context, AuditFilter(user_id, tool, since), page)
 
     async def _page(self, context: CommandContext, only: AuditFilter, page: str) -> Screen:
-        lines, notes = [], []
+        lines: list[str] = []
+        notes = []
         async for row in self._rows(context, only):
             if len(lines) == MAX_ROWS:
                 notes.append(context.say("audit.only_newest", count=MAX_ROWS))
@@ -85,7 +86,9 @@ class AuditCommands:
             count += 1
             if data.tell() > MAX_EXPORT_BYTES:
                 raise Refused("audit.too_large")
-        return Screen(context.say("audit.exported", count=count), files=[File("audit.csv", data.getvalue())])
+        return Screen(
+            context.say("audit.exported", count=count), files=[File("deskhand-audit.csv", data.getvalue())]
+        )
 
     async def _rows(self, context: CommandContext, only: AuditFilter) -> AsyncIterator[AuditRow]:
         async for row in self.log.rows(context.viewer, _readable(context), only):

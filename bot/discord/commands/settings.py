@@ -1,6 +1,7 @@
 """`/settings`: shows a server's settings, and changes those that are given."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -62,7 +63,7 @@ class SettingsCommands:
         return await self._apply(changes, context)
 
     async def _apply(
-        self, changes: dict[str, object], context: CommandContext, erases: bool = False
+        self, changes: Mapping[str, object], context: CommandContext, erases: bool = False
     ) -> Screen:
         server = context.server
         if changes:
@@ -92,7 +93,7 @@ class SettingsCommands:
 
 def _role_id(role: discord.Role | None) -> int | None:
     """@everyone stands for no role."""
-    return role and (0 if role.is_default() else role.id)
+    return None if role is None else 0 if role.is_default() else role.id
 
 
 async def _zone_named(typed: str) -> str:

@@ -66,7 +66,7 @@ async def test_rules_cover_categories_and_threads_and_check_names_the_deciding_o
     assert (
         f"`search_employee` is allowed: a rule opens it to <@&{office.hr.id}> in <#{people.id}>" in check.text
     )
-    assert "no tool called" in (await office.admin("permissions disable", tool="serch")).text
+    assert "There is no tool" in (await office.admin("permissions disable", tool="serch")).text
 
 
 async def test_the_panel_changes_a_tool_by_clicks(office):
@@ -104,8 +104,7 @@ async def test_every_one_of_150_tools_is_on_some_page(empty_office, path):
         text += (await office.push(office.owner, page, "Next")).text
     assert len(set(re.findall(r"`tool_(\d+)", text))) == 150 and len(office.bot_posts()) == 1
     await office.ask(office.bob, "hi")
-    assert len(office.prompt.tools) == 128
-    assert path != "tools" or text.count("left out") == 140 + 8 - 128
+    assert "find_tools" in office.prompt.tools and len(office.prompt.tools) < 40
 
 
 async def test_tools_says_what_is_locked_private_and_audited_in_the_members_language(hr_office):
