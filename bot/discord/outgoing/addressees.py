@@ -3,21 +3,27 @@
 import time
 from collections import OrderedDict
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
 
 import discord
 
+from bot.access.labelled import Labelled
+from bot.access.labels import Label
 from bot.access.rules import Place
 from bot.access.viewer import Viewer
 from bot.discord.members import UNKNOWN_CHANNEL, Members
-from bot.discord.outgoing.notices import Notices
+from bot.discord.outgoing.notices import Notice, Notices
 from bot.discord.places import is_hidden, place_of
 from bot.discord.serving import Serving
+from bot.discord.ui.screens import Screen
+from bot.locales import say
 from bot.store.servers import Server, Servers
 from bot.timer import TryLater
 
 MEMBER_TRUSTED_S = 10
+
+T = TypeVar("T")
 
 
 class Gone(Exception):
@@ -45,6 +51,20 @@ class Addressee:
         if not self.parent:
             return not self.place.channel_id
         return may_write(self.member.guild.me, self.parent, self.place.in_thread)
+
+    @property
+    def bot_may_read(self) -> bool:
+        if not self.parent:
+            return not self.place.channel_id
+        return self.parent.permissions_for(self.member.guild.me).read_message_history
+
+    def needs_privacy(self, label: Label) -> bool:
+        """Whether others read this place, and might not pass the label."""
+        return bool(self.place.channel_id) and any(map(self.viewer.needs_privacy, label.locks))
+
+    async def open_own(self, stored: Labelled[T]) -> T:
+        """What they set up here stays theirs while the place is hidden from the bot. Raises Locked."""
+        return await stored.open_for(self.viewer if self.parent else replace(self.viewer, reads_here=True))
 
 
 def may_write(member: discord.Member, parent: discord.abc.GuildChannel, in_thread: bool) -> bool:
@@ -88,7 +108,7 @@ class Addressees:
         return server, member
 
     async def find(self, place: Place, user_id: int, as_of: float | None = None) -> Addressee:
-        """Of a place that is hidden from the bot nothing is known, so it passes for one that they cannot read."""
+        """Nothing is known of a place that is hidden from the bot, so they read nothing from it."""
         server, member = await self.member(place.server_id, user_id, as_of)
         if not place.channel_id:
             return Addressee(server, member, self._members.viewer(server, member, place))
@@ -108,6 +128,20 @@ class Addressees:
         place = place_of(thread or parent, parent)
         viewer = self._members.viewer(server, member, place, rights.read_message_history)
         return Addressee(server, member, viewer, parent, thread)
+
+    async def tell(self, addressee: Addressee, notice: Notice, in_dm: Notice | None = None) -> list[int]:
+        """The ids of its messages at their place. What a channel refuses goes to them by DM."""
+        place, parent = addressee.place, addressee.parent
+        if addressee.bot_may_write:
+            may_attach = not parent or parent.permissions_for(parent.guild.me).attach_files
+            if message_ids := await self._notices.post(place.conversation_id, notice, may_attach):
+                return message_ids
+        if place.channel_id:
+            why = say(notice.language, "notice.rerouted", channel=place.conversation_id)
+            await self._notices.dm(
+                addressee.member.id, (in_dm or notice).followed_by(Screen("", notes=[why]))
+            )
+        return []
 
     async def _thread(self, member: discord.Member, thread_id: int, sees_all: bool) -> discord.Thread | None:
         """None for a private thread that the bot is not in."""

@@ -3,19 +3,19 @@
 import asyncio
 import logging
 import secrets
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import discord
 
 from bot.access.labels import Label
 from bot.access.rules import Place
-from bot.clock import id_at
+from bot.clock import id_at, now
 from bot.discord.application import DISCORD_FAILURES, is_transient
+from bot.discord.outgoing.outlets import uploads
 from bot.discord.outgoing.pacing import Pacer
-from bot.discord.ui.screens import Screen, show_answer, view_of
+from bot.discord.ui.screens import Screen, view_of
 from bot.store.history import Answer, Message
 from bot.store.private import PrivateHistory
 from bot.timer import TryLater
@@ -29,18 +29,25 @@ CLOCK_SKEW_S = 5
 
 def new_id() -> int:
     """Shaped like Discord's, for something that has no message yet."""
-    return id_at(time.time()) + secrets.randbits(22)
+    return id_at(now()) + secrets.randbits(22)
 
 
 @dataclass(frozen=True)
 class Notice:
     """What is to be posted once, and whom it may ping."""
 
-    key: str  # of at most 22 characters; Discord drops a repeat of it for a few minutes
+    key: str  # of at most 20 characters; Discord drops a repeat of it for a few minutes
+    language: str
     screen: Screen  # its first line tells it from other notices
     user_ids: Sequence[int] = ()
     role_ids: Sequence[int] = ()
     first_tried: int | None = None  # by an earlier try, which may have posted it before a crash
+
+    def followed_by(self, more: Screen) -> "Notice":
+        screen = self.screen
+        text = "\n".join(filter(None, [screen.text, more.text]))
+        controls, files = [*screen.controls, *more.controls], [*screen.files, *more.files]
+        return replace(self, screen=Screen(text, controls, [*more.notes, *screen.notes], files))
 
 
 class Notices:
@@ -52,30 +59,32 @@ class Notices:
         self._private = private
         self._slots = asyncio.Semaphore(MAX_CALLS_AT_ONCE)
 
-    async def post(self, channel_id: int, notice: Notice) -> int | None:
-        """The id of its first message, or None if the channel refuses it."""
-        channel, parts = self._client.get_partial_messageable(channel_id), notice.screen.parts()
+    async def post(self, channel_id: int, notice: Notice, may_attach: bool = True) -> list[int]:
+        """The ids of its messages; none if the channel refuses it."""
+        channel = self._client.get_partial_messageable(channel_id)
+        parts = notice.screen.whole(notice.language, may_attach)
+        if earlier_id := await self._posted(channel, parts[0].text.partition("\n")[0], notice.first_tried):
+            return [earlier_id]
         pings = discord.AllowedMentions(
             users=list(map(discord.Object, notice.user_ids)), roles=list(map(discord.Object, notice.role_ids))
         )
-        if earlier_id := await self._posted_before(channel, notice):
-            return earlier_id
-        message_ids = []
+        message_ids: list[int] = []
         try:
-            for number, text in enumerate(parts, 1):
+            for text, controls, files in parts:
                 async with self.spare_call(channel_id):
                     message = await channel.send(
                         text,
-                        view=view_of(notice.screen.controls if number == len(parts) else ()),
+                        view=view_of(controls),
+                        files=uploads(files),
                         allowed_mentions=discord.AllowedMentions.none() if message_ids else pings,
                         suppress_embeds=True,
-                        nonce=f"{notice.key}-{number}",
+                        nonce=f"{notice.key}-{len(message_ids)}",
                     )
                 message_ids.append(message.id)
         except discord.HTTPException as error:
             log.warning("Channel %d refused a notice: %s", channel_id, error)
-            return None
-        return message_ids[0]
+            return []
+        return message_ids
 
     async def dm_channel(self, user_id: int) -> int | None:
         with suppress(discord.HTTPException):
@@ -83,25 +92,28 @@ class Notices:
                 return (await self._client.create_dm(discord.Object(user_id))).id
         return None
 
-    async def dm(self, user_id: int, notice: Notice) -> int | None:
-        """None if they take no DMs."""
+    async def dm(self, user_id: int, notice: Notice) -> list[int]:
         channel_id = await self.dm_channel(user_id)
-        return await self.post(channel_id, notice) if channel_id else None
+        return await self.post(channel_id, replace(notice, key=f"d{notice.key}")) if channel_id else []
 
-    async def replace(self, channel_id: int, message_id: int, text: str) -> None:
+    async def edit(self, channel_id: int, message_id: int, text: str) -> None:
         """Takes its buttons away too. A message that is gone is left at that."""
         message = self._client.get_partial_messageable(channel_id).get_partial_message(message_id)
         with suppress(discord.HTTPException):
             async with self.spare_call():
                 await message.edit(content=text, view=None)
 
-    async def behind_button(
-        self, place: Place, owner_id: int, language: str, stub: str, text: str, label: Label
-    ) -> Screen:
-        """The stub for the channel, with `Show answer` for the text."""
-        asked = Message(new_id(), owner_id, "", "[Something that this person set up earlier has happened]")
-        await self._private.add(place, asked, Answer(text, [], [], label))
-        return Screen(stub, [show_answer(language, asked.id)])
+    async def keep_private(self, place: Place, owner_id: int, screen: Screen, label: Label) -> int:
+        """Adds it to their private conversation, and returns the id for `Show answer`."""
+        occasion = "[Something that this person set up earlier has happened]"
+        asked = Message(new_id(), owner_id, "", occasion, slash=True)
+        answer = Answer(screen.text, list(screen.notes), [], label, files=screen.files)
+        await self._private.add(place, asked, answer)
+        return asked.id
+
+    async def wait_for_room(self, channel_id: int) -> None:
+        async with self.spare_call(channel_id):
+            pass
 
     @asynccontextmanager
     async def spare_call(self, sending_in: int = 0) -> AsyncIterator[None]:
@@ -121,14 +133,14 @@ class Notices:
                     return
             await asyncio.sleep(LOOK_AGAIN_S)
 
-    async def _posted_before(self, channel: discord.PartialMessageable, notice: Notice) -> int | None:
-        if notice.first_tried is None:
+    async def _posted(
+        self, channel: discord.PartialMessageable, heading: str, since: int | None
+    ) -> int | None:
+        if since is None:
             return None
-        since = discord.Object(id_at(notice.first_tried - CLOCK_SKEW_S))
-        heading = notice.screen.parts()[0].partition("\n")[0]
         with suppress(discord.HTTPException):
             async with self.spare_call():
-                async for message in channel.history(after=since, limit=100):
+                async for message in channel.history(after=discord.Object(id_at(since - CLOCK_SKEW_S))):
                     if message.author == self._client.user and message.content.startswith(heading):
                         return message.id
         return None

@@ -1,1 +1,1 @@
-"""Things that happen at a set time: reminders."""
+"""Things that happen at set times: reminders and scheduled questions."""

@@ -7,7 +7,7 @@ from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action, slash
 from bot.discord.ui.paging import in_pages, page_controls
 from bot.discord.ui.screens import Screen, button
-from bot.features.routines.store import Reminders
+from bot.features.routines.store import Routine, Routines
 from bot.locales import literal
 
 REMINDERS_ON_A_PAGE = 5
@@ -15,7 +15,7 @@ REMINDERS_ON_A_PAGE = 5
 
 @dataclass
 class ReminderCommands:
-    store: Reminders
+    store: Routines
 
     @slash("reminders", anyone)
     async def reminders(self, context: CommandContext) -> Screen:
@@ -30,12 +30,7 @@ class ReminderCommands:
         number = min(int(page), len(pages) - 1)
         lines, cancels = [context.say("reminder.title")], []
         for one in pages[number]:
-            where = f"<#{one.place.conversation_id}>" if one.place.channel_id else context.say("list.dm")
-            try:
-                shown = literal(await one.text.open_for(context.viewer), 120)
-            except Locked:
-                shown = context.say("reminder.hidden")
-            lines.append(f"`{one.id}` <t:{one.due}:f> · {where} · {shown}")
+            lines.append(await _line(context, one))
             cancels.append(
                 button(context.say("reminder.cancel", id=one.id), "cancel_reminder", one.id, number, row=0)
             )
@@ -44,6 +39,22 @@ class ReminderCommands:
 
     @action("cancel_reminder", anyone, in_place=True)
     async def cancel_reminder(self, context: CommandContext, reminder_id: str, page: str) -> Screen:
-        await self.store.remove(int(reminder_id), context.member.id)
+        await self.store.cancel(int(reminder_id), context.member.id)
         screen = await self.reminders_page(context, page)
         return replace(screen, notes=[context.say("reminder.cancelled", id=reminder_id), *screen.notes])
+
+
+async def _line(context: CommandContext, routine: Routine) -> str:
+    plan, place = routine.plan, routine.place
+    try:
+        shown = literal(await routine.text.open_for(context.viewer), 120)
+    except Locked:
+        shown = context.say("reminder.hidden")
+    cells = [
+        f"`{routine.id}` <t:{plan.due}:f>",
+        context.say("reminder.repeats", cron=plan.repeat) if plan.repeat else "",
+        f"<#{place.conversation_id}>" if place.channel_id else context.say("list.dm"),
+        context.say("reminder.pings", role=plan.role_id) if plan.role_id else "",
+        context.say("reminder.asks", question=shown) if plan.asks else shown,
+    ]
+    return " · ".join(filter(None, cells))

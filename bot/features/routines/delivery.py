@@ -1,95 +1,145 @@
-"""Delivers each reminder once, pinging its owner alone."""
+"""Runs each routine once for each time that it falls due, with its owner's rights of that moment."""
 
-import asyncio
-import logging
-import secrets
 import time
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 
 import discord
 
 from bot.access.labelled import Locked
-from bot.clock import id_at
-from bot.discord.application import DISCORD_FAILURES, is_transient
-from bot.discord.members import Members
-from bot.discord.ui.screens import MESSAGE_LIMIT, Screen, show_answer, view_of
-from bot.features.routines.store import Reminder, Reminders
+from bot.access.labels import channel_lock
+from bot.agent.profiles import Profiles
+from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
+from bot.discord.outgoing.notices import Notice, Notices
+from bot.discord.ui.screens import Screen, show_answer
+from bot.features.routines.asking import ScheduledQuestions
+from bot.features.routines.pings import may_ping
+from bot.features.routines.schedule import times_after
+from bot.features.routines.store import Routine, Routines
 from bot.locales import literal, say
-from bot.store.history import Answer, Message
-from bot.store.private import PrivateHistory
-from bot.store.servers import Servers
+from bot.timer import Due, Timer
 
-log = logging.getLogger(__name__)
-
-LOOK_EVERY_S = 30
-CLOCK_SKEW_S = 5
+ERASED_WITHIN_S = 0.2
 
 
 @dataclass
 class Delivery:
     client: discord.Client
-    reminders: Reminders
-    servers: Servers
-    private: PrivateHistory
-    members: Members
+    routines: Routines
+    profiles: Profiles
+    timer: Timer
+    addressees: Addressees
+    notices: Notices
+    questions: ScheduledQuestions
 
-    async def deliver_due(self) -> None:
-        """One look at the reminders, and the wait until the next."""
-        reminders = self.reminders
-        reminders.added.clear()
-        now = time.time()
-        soon = [
-            one for one in await reminders.due_by(now + LOOK_EVERY_S) if one.author_id
-        ]  # not the terminal's
-        await asyncio.gather(*(self._deliver(one) for one in soon if one.due <= now))
-        next_due = min((one.due for one in soon if one.due > now), default=now + LOOK_EVERY_S)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(reminders.added.wait(), next_due - time.time())
+    async def due_by(self, unix_time: float) -> list[Due]:
+        return [
+            Due(
+                ("routine", one.id, one.due),
+                one.due,
+                (one.conversation_id, one.asks),
+                partial(self._run, one.id),
+            )
+            for one in await self.routines.due_by(unix_time)
+        ]
 
-    async def _deliver(self, reminder: Reminder) -> None:
-        reminders = self.reminders
-        if not await reminders.begin_delivery(reminder.id):
+    async def on_raw_message_delete(self, event: object) -> None:
+        """If that ended a routine, its owner should hear of it now."""
+        self.timer.look_by(time.time() + ERASED_WITHIN_S)
+
+    on_raw_bulk_message_delete = on_raw_message_delete
+
+    async def _run(self, routine_id: int) -> None:
+        routine = await self.routines.get(routine_id)
+        if routine and routine.ended:
+            await self._tell_of_endings(routine.place.server_id, routine.author_id)
+        elif routine and routine.plan.due <= time.time():
+            # All waiting comes before the checks, so that they are fresh.
+            await self.notices.wait_for_room(routine.place.conversation_id)
+            try:
+                async with self.questions.slots if routine.plan.asks else nullcontext():
+                    await self._deliver(routine, await self._owner(routine))
+            except Gone as gone:
+                if gone.cause == "channel_deleted":
+                    await self.routines.end(routine.id, "channel_deleted")
+                else:
+                    await self.routines.remove(routine.id)
+
+    async def _owner(self, routine: Routine) -> Addressee:
+        owner = await self.addressees.find(routine.place, routine.author_id, as_of=routine.plan.due)
+        lost_history = owner.parent and not owner.viewer.reads_here
+        if lost_history and channel_lock(owner.place) in routine.text.label.locks:
+            raise Gone("shut_out")
+        return owner
+
+    async def _deliver(self, routine: Routine, owner: Addressee) -> None:
+        if await self._question_is_deleted(routine, owner):
+            await self.routines.end(routine.id, "question_deleted")
+        if not await self.routines.begin_delivery(routine.id):
             return
-        channel = self.client.get_partial_messageable(reminder.place.conversation_id)
+        zone = (await self.profiles.of(owner.server, routine.author_id)).timezone
+        next_due = next(times_after(routine.plan.repeat, time.time(), zone), None)
+        notice = _heading(routine, next_due)
         try:
-            screen = await self._screen(reminder)
-            if screen and not await self._was_sent(channel, reminder, screen.text):
-                await channel.send(
-                    screen.text,
-                    view=view_of(screen.controls),
-                    allowed_mentions=discord.AllowedMentions(users=[discord.Object(reminder.author_id)]),
-                    suppress_embeds=True,
-                    nonce=f"reminder-{reminder.id}",
-                )
-        except DISCORD_FAILURES as error:
-            log.warning("Reminder %d could not be delivered: %s", reminder.id, error)
-            if is_transient(error):
-                return  # the next look tries again
-        await reminders.remove(reminder.id, reminder.author_id)
-
-    async def _screen(self, reminder: Reminder) -> Screen | None:
-        place, language = reminder.place, reminder.language
-        server = self.servers.known[place.server_id]
-        if not server.served or not (member := await self.members.fetch(server.id, reminder.author_id)):
-            return None
-        ping = say(language, "reminder.ping", owner=reminder.author_id, time=reminder.due)
-        try:
-            text = literal(await reminder.text.open_for(self.members.viewer(server, member, place)))
+            text = await owner.open_own(routine.text)
         except Locked:
-            text = say(language, "private.locked")
-        if reminder.private and place.channel_id:
-            answer_id = id_at(time.time()) + secrets.randbits(22)
-            asked = Message(answer_id, reminder.author_id, "", "[A reminder is due]")
-            await self.private.add(place, asked, Answer(text, [], [], reminder.text.label))
-            return Screen(ping, [show_answer(language, answer_id)])
-        return Screen(f"{ping}\n{text}"[:MESSAGE_LIMIT])
+            await self.addressees.tell(
+                owner, notice.followed_by(Screen(say(routine.language, "reminder.locked")))
+            )
+        else:
+            await (self.questions.ask if routine.plan.asks else self._remind)(routine, owner, text, notice)
+        await self.routines.move_on(routine.id, next_due)
 
-    async def _was_sent(self, channel: discord.PartialMessageable, reminder: Reminder, text: str) -> bool:
-        """After a crash in mid-delivery. Discord itself spots a repeat only for a few minutes."""
-        if reminder.first_tried is None:
+    async def _remind(self, routine: Routine, owner: Addressee, text: str, heading: Notice) -> None:
+        label, role_id, words = routine.text.label, routine.plan.role_id, Screen(literal(text))
+        notice = in_dm = heading.followed_by(words)
+        if owner.bot_may_write and owner.needs_privacy(label):
+            answer_id = await self.notices.keep_private(owner.place, routine.author_id, words, label)
+            notice = heading.followed_by(Screen("", [show_answer(routine.language, answer_id)]))
+        elif may_ping(owner, owner.member.guild.get_role(role_id)):
+            notice = replace(heading.followed_by(Screen(f"<@&{role_id}> {words.text}")), role_ids=[role_id])
+        if role_id and not notice.role_ids:
+            notice = notice.followed_by(Screen("", notes=[say(routine.language, "reminder.not_pinged")]))
+        await self.addressees.tell(owner, notice, in_dm)
+
+    async def _question_is_deleted(self, routine: Routine, owner: Addressee) -> bool:
+        """The bot may have been away when it happened."""
+        if not routine.message_id or not owner.bot_may_read:
             return False
-        later = channel.history(after=discord.Object(id_at(reminder.first_tried - CLOCK_SKEW_S)), limit=100)
-        return any(
-            [message.author == self.client.user and message.content == text async for message in later]
-        )
+        channel = self.client.get_partial_messageable(routine.place.conversation_id)
+        try:
+            async with self.notices.spare_call():
+                await channel.fetch_message(routine.message_id)
+        except discord.HTTPException as error:
+            return isinstance(error, discord.NotFound)
+        return False
+
+    async def _tell_of_endings(self, server_id: int, author_id: int) -> None:
+        """One DM for all that have just ended, with none of their text."""
+        if not (ended := await self.routines.ended_of(server_id, author_id)):
+            return
+        with suppress(Gone):
+            await self.addressees.member(server_id, author_id)
+            lines = [
+                say(one.language, f"reminder.{one.ended}", id=one.id, time=one.plan.due) for one in ended
+            ]
+            await self.notices.dm(
+                author_id, Notice(f"ended-{ended[0].id:x}", ended[0].language, Screen("\n".join(lines)))
+            )
+        for one in ended:
+            await self.routines.remove(one.id)
+
+
+def _heading(routine: Routine, next_due: int | None) -> Notice:
+    plan, language = routine.plan, routine.language
+    key = "reminder.question" if plan.asks else "reminder.ping"
+    text = say(language, key, owner=routine.author_id, time=plan.due, id=routine.id)
+    notes = [say(language, "reminder.next", time=next_due)] if next_due else []
+    return Notice(
+        f"r{routine.id:x}-{plan.due:x}",
+        language,
+        Screen(text, notes=notes),
+        user_ids=[routine.author_id],
+        first_tried=routine.first_tried,
+    )

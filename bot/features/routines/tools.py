@@ -1,71 +1,156 @@
-"""`set_reminder`, `list_reminders` and `cancel_reminder`: the asker's own, in this channel."""
+"""The tools that set, list and cancel the asker's own routines."""
 
+import secrets
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+from weakref import WeakKeyDictionary
 
 from bot.access.labelled import Locked
+from bot.access.labels import PLAIN, Label, channel_lock
+from bot.access.rules import OPERATOR
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import feature_tool
-from bot.features.routines.store import Reminder, Reminders
+from bot.features.routines.schedule import checked_cron, due_time, times_after
+from bot.features.routines.store import MAX_ROUTINES, Origin, Plan, Routine, Routines
 from bot.locales import say
-from bot.text.times import moment_of, written
+from bot.text.times import written
 from tools import Tool, ToolError
 from tools.base import Json
 
-MAX_REMINDERS = 50
 MAX_CHARACTERS = 1000
-FURTHEST = timedelta(days=5 * 366)
+TIMES_SHOWN = 3
 
 
-def due_time(when: str, now: datetime) -> datetime:
-    due = moment_of(when, now)
-    if due <= now.astimezone(UTC):
-        raise ToolError(f"That time has passed. It is now {written(now)}.", "TIME_IN_PAST")
-    if due - now > FURTHEST:
-        raise ToolError("A reminder can be at most five years away.", "INVALID_ARGUMENTS")
-    return due.astimezone(now.tzinfo)
+@dataclass
+class Planner:
+    """Checks what the model asked for, and stores it."""
 
+    routines: Routines
+    # The id of the role that the words name, if it may be pinged. Only Discord can tell.
+    pingable_role: Callable[[Caller, str], Awaitable[int]] | None = None
+    _turns: WeakKeyDictionary[Caller, int] = field(default_factory=WeakKeyDictionary)
 
-def reminder_tools(reminders: Reminders) -> list[Tool]:
-    async def here(caller: Caller) -> list[Reminder]:
-        own = await reminders.of(caller.server.id, caller.person.id)
-        return [one for one in own if one.place.conversation_id == caller.place.conversation_id]
-
-    @feature_tool(public=True)
-    async def set_reminder(caller: Caller, text: str, when: str) -> Json:
-        """Remind the asker here later. `when`: for a delay, an ISO 8601 duration (PT20M, PT3H);
-        else the local date and time (2030-01-31T09:00)."""
+    async def plan(self, caller: Caller, text: str, when: str, repeat: str, role: str = "") -> Plan:
+        """Raises ToolError."""
         if not 0 < len(text.strip()) <= MAX_CHARACTERS:
             raise ToolError(f"The text takes 1 to {MAX_CHARACTERS} characters.", "INVALID_ARGUMENTS")
-        due = due_time(when, caller.now)
-        if len(await reminders.of(caller.server.id, caller.person.id)) >= MAX_REMINDERS:
-            raise ToolError(f"A person can have {MAX_REMINDERS} reminders.", "TOO_MANY_REMINDERS")
-        unix, label = round(due.timestamp()), caller.label if caller.private else caller.label.released()
-        added = await reminders.add(
-            caller.place, caller.person.id, unix, text.strip(), caller.language, label
+        first = due_time(when, caller.now)
+        plan = Plan(round(first.timestamp()), checked_cron(repeat, first))
+        if not role.strip():
+            return plan
+        if caller.private or not self.pingable_role:
+            fault = "A role can be pinged only from a public conversation in a channel."
+            raise ToolError(fault, "ROLE_NEEDS_CHANNEL")
+        return plan._replace(role_id=await self.pingable_role(caller, role))
+
+    async def add(self, caller: Caller, text: str, plan: Plan) -> Json:
+        place, zone = caller.place, caller.profile.timezone
+        here = Label.of(channel_lock(place)) if place.channel_id and caller.viewer.reads_here else PLAIN
+        added = await self.routines.add(
+            place,
+            caller.person.id,
+            plan,
+            text.strip(),
+            caller.label | here,
+            caller.language,
+            self._origin(caller),
         )
-        caller.notes.append(say(caller.language, "note.reminder", time=unix))
-        return {"id": added, "due": written(due)}
+        if added is None:
+            fault = f"A person can have {MAX_ROUTINES} reminders and scheduled questions."
+            raise ToolError(fault, "TOO_MANY_REMINDERS")
+        later = list(islice(times_after(plan.repeat, plan.due, zone), TIMES_SHOWN - 1))
+        caller.notes.append(_note(caller.language, plan, later))
+        result: Json = {"id": added, "due": _written(caller, plan.due)}
+        return result | ({"then": [_written(caller, time) for time in later]} if later else {})
+
+    def _origin(self, caller: Caller) -> Origin:
+        if not caller.question:
+            return Origin()
+        asked = caller.question.message
+        return Origin(asked.id, asked.slash, self._turns.setdefault(caller, secrets.randbits(32)))
+
+
+def routine_tools(planner: Planner) -> list[Tool]:
+    routines = planner.routines
+
+    async def in_reach(caller: Caller) -> list[Routine]:
+        """All of theirs, where nobody else reads the reply."""
+        own = await routines.of(caller.server.id, caller.person.id)
+        return [
+            one for one in own if caller.direct or one.place.conversation_id == caller.place.conversation_id
+        ]
+
+    async def pings_or_multiplies(caller: Caller, arguments: Json) -> bool:
+        """A click that nobody can give also keeps one routine from setting up others."""
+        if pings := bool(arguments["role"].strip()):
+            await planner.plan(caller, **arguments)
+        return pings or caller.unattended
+
+    async def check_question(caller: Caller, arguments: Json) -> bool:
+        if caller.person is OPERATOR:
+            raise ToolError("A question can be scheduled only in Discord.")
+        await planner.plan(caller, arguments["question"], arguments["when"], arguments["repeat"])
+        return True
+
+    @feature_tool(public=True, precheck=pings_or_multiplies)
+    async def set_reminder(caller: Caller, text: str, when: str, repeat: str = "", role: str = "") -> Json:
+        """Remind the asker here later. `when`, the first time: for a delay, an ISO 8601 duration
+        (PT20M, PT3H); else the local date and time (2030-01-31T09:00). Only if asked:
+        `repeat`, a 5-field cron line (0 9 * * MON); `role`, the name of a role to ping too."""
+        return await planner.add(caller, text, await planner.plan(caller, text, when, repeat, role))
+
+    @feature_tool(public=True, precheck=check_question)
+    async def schedule_question(caller: Caller, question: str, when: str, repeat: str = "") -> Json:
+        """Have a question answered here later, such as a daily recap. `question` leaves out the schedule;
+        `when` and `repeat` are as in set_reminder."""
+        plan = await planner.plan(caller, question, when, repeat)
+        return await planner.add(caller, question, plan._replace(asks=True))
 
     @feature_tool(public=True)
     async def list_reminders(caller: Caller) -> Json:
-        """List the asker's reminders here."""
-        listed = []
-        for one in await here(caller):
-            text = "(private: see /reminders)"
-            if not caller.would_turn_private(one.text.label):
-                with suppress(Locked):
-                    text = await caller.read(one.text)
-            due = datetime.fromtimestamp(one.due, caller.profile.timezone)
-            listed.append({"id": one.id, "due": written(due), "text": text})
-        return {"reminders": listed}
+        """List the asker's reminders and scheduled questions: those here, or in a DM all."""
+        return {"reminders": [await _listed(caller, one) for one in await in_reach(caller)]}
 
     @feature_tool(public=True)
     async def cancel_reminder(caller: Caller, id: int) -> Json:
-        """Cancel a reminder by its id from list_reminders."""
-        if not any(one.id == id for one in await here(caller)):
+        """Cancel a reminder or scheduled question by its id from list_reminders."""
+        if not any(one.id == id for one in await in_reach(caller)):
             raise ToolError("The asker has no reminder with this id here.", "REMINDER_NOT_FOUND")
-        await reminders.remove(id, caller.person.id)
+        await routines.cancel(id, caller.person.id)
         return {"cancelled": id}
 
-    return [set_reminder, list_reminders, cancel_reminder]
+    return [set_reminder, schedule_question, list_reminders, cancel_reminder]
+
+
+async def _listed(caller: Caller, routine: Routine) -> Json:
+    text, plan, place = "(private: see /reminders)", routine.plan, routine.place
+    if not caller.would_turn_private(routine.text.label):
+        with suppress(Locked):
+            text = await caller.read(routine.text)
+    is_elsewhere = place.channel_id and place.conversation_id != caller.place.conversation_id
+    entry = {
+        "id": routine.id,
+        "due": _written(caller, plan.due),
+        "question" if plan.asks else "text": text,
+        "repeat": plan.repeat,
+        "role": plan.role_id and f"<@&{plan.role_id}>",
+        "channel": is_elsewhere and f"<#{place.conversation_id}>",
+    }
+    return {key: value for key, value in entry.items() if value}
+
+
+def _note(language: str, plan: Plan, later: list[int]) -> str:
+    pieces = [say(language, "note.question" if plan.asks else "note.reminder", time=plan.due)]
+    if later:
+        times = say(language, "list.separator").join(f"<t:{time}:F>" for time in later)
+        pieces.append(say(language, "note.repeats", times=times))
+    if plan.role_id:
+        pieces.append(say(language, "reminder.pings", role=plan.role_id))
+    return " · ".join(pieces)
+
+
+def _written(caller: Caller, unix_time: int) -> str:
+    return written(datetime.fromtimestamp(unix_time, caller.profile.timezone))

@@ -1,53 +1,18 @@
 import asyncio
+import json
+import re
 import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from bot.features.routines.tools import due_time
+from bot.clock import DAY_S
+from tests.features.routines.helpers import confirmed, make_due, pings, remind
 from tests.office import PHONE, call, find_bo
 from tests.rig.limits import Refused
 from tests.rig.model import Reply
-from tools import ToolError
-
-EVE_OF_SUMMER_TIME = datetime(2027, 3, 27, 9, tzinfo=ZoneInfo("Europe/Berlin"))
-
-
-@pytest.mark.parametrize(
-    ("when", "due"),
-    [
-        ("PT90M", "2027-03-27T10:30:00+01:00"),
-        ("pt1.5h", "2027-03-27T10:30:00+01:00"),
-        ("P1D", "2027-03-28T09:00:00+02:00"),
-        ("PT24H", "2027-03-28T10:00:00+02:00"),
-        ("P1WT1H", "2027-04-03T10:00:00+02:00"),
-        ("2027-03-28T09:00", "2027-03-28T09:00:00+02:00"),
-        ("2027-03-28 02:30", "2027-03-28T03:30:00+02:00"),
-        ("2027-03-28T09:00Z", "2027-03-28T11:00:00+02:00"),
-    ],
-)
-def test_times_are_right_across_a_change_of_the_clocks(when, due):
-    assert due_time(when, EVE_OF_SUMMER_TIME).isoformat() == due
-
-
-@pytest.mark.parametrize(
-    "when", ["2027-03-27T08:59", "PT0S", "2027-03-29", "P1M", "tomorrow", "P99999999999D", "9999-01-01T00:00"]
-)
-def test_a_time_that_is_past_vague_or_far_off_is_refused(when):
-    with pytest.raises(ToolError):
-        due_time(when, EVE_OF_SUMMER_TIME)
-
-
-def pings(office):
-    return [post for post in office.bot_posts() if post.text.startswith("⏰")]
-
-
-async def make_due(office):
-    await office.close()
-    office.sql("UPDATE reminders SET due = ?", int(time.time()) - 60)
-    await office.open()
-    await office.until(lambda: not office.sql("SELECT * FROM reminders"), "the delivery")
+from tests.rig.world import MENTION_EVERYONE
 
 
 async def test_a_reminder_arrives_on_time_and_pings_its_owner_alone(office):
@@ -129,8 +94,98 @@ async def test_a_private_reminders_text_goes_with_the_role(hr_office):
     assert "no longer use" in pings(office)[0].text and PHONE not in pings(office)[0].text
 
 
-async def test_one_person_can_have_only_so_many(office, monkeypatch):
-    monkeypatch.setattr("bot.features.routines.tools.MAX_REMINDERS", 1)
-    office.will(*[call("set_reminder", text="stretch", when="P1D")] * 2)
-    await office.ask(office.bob, "remind me twice")
-    assert office.codes == [None, "TOO_MANY_REMINDERS"]
+async def test_the_limit_holds_for_twenty_set_in_one_round(office):
+    for _ in range(3):
+        office.will(Reply(calls=[("set_reminder", {"text": f"task {n}", "when": "P1D"}) for n in range(20)]))
+        answer = await office.ask(office.bob, "remind me of everything")
+    assert office.codes.count("TOO_MANY_REMINDERS") == 10 and "already have 50" in answer.text
+    assert office.sql("SELECT count(*) FROM reminders") == [(50,)]
+
+
+async def test_a_dm_lists_and_cancels_all_of_theirs(office):
+    other = await office.create_channel("other")
+    await remind(office, office.bob, text="one")
+    await remind(office, office.bob, other, text="two", repeat="0 9 * * MON")
+    await remind(office, office.ada, text="hers")
+    office.will(call("list_reminders"), call("cancel_reminder", id=2))
+    await office.reply_to(await office.dm(office.bob, "What reminders do I have?"))
+    one, two = json.loads(office.prompt.results[0])["reminders"]
+    assert (one["text"], two["text"], two["repeat"]) == ("one", "two", "0 9 * * MON")
+    assert two["channel"] == f"<#{other.id}>"
+    assert office.sql("SELECT text FROM reminders") == [("one",), ("hers",)]
+
+
+async def test_after_three_weeks_down_it_runs_once_and_then_on_schedule_in_the_owners_zone(office):
+    await office.command(office.bob, "me", timezone="Asia/Shanghai")
+    question = await remind(office, office.bob, repeat="0 9 * * *")
+    shown = re.findall(r"<t:(\d+):F>", (await office.reply_to(question)).text)
+    await make_due(office, by_s=21 * DAY_S)
+    ((due,),) = office.sql("SELECT due FROM reminders")
+    assert len(pings(office)) == 1 and f"Next: <t:{due}:F>" in pings(office)[0].text
+    assert len(shown) == 3 and 0 < due - time.time() <= DAY_S
+    local = {f"{datetime.fromtimestamp(int(t), ZoneInfo('Asia/Shanghai')):%H:%M}" for t in [*shown[1:], due]}
+    assert local == {"09:00"}
+
+
+async def test_retention_and_clearing_the_history_end_no_reminder(office):
+    await remind(office, office.bob)
+    erase = office.app.core.store.erase
+    await erase.older_than(int(office.server.id), 1 << 62)
+    await erase.history_of(int(office.server.id), [int(office.general.id)])
+    await make_due(office)
+    assert "fern" in pings(office)[0].text
+
+
+@pytest.mark.parametrize("written", ["HR", "@hr", "<@&{id}>", "{id}"])
+async def test_a_role_is_pinged_after_confirm(office, written):
+    role = written.format(id=office.hr.id)
+    await confirmed(office, office.bob, call("set_reminder", text="@everyone lunch", when="PT1H", role=role))
+    await make_due(office)
+    assert pings(office)[0].pinged == {office.bob, office.hr}
+
+
+@pytest.mark.parametrize(
+    ("role", "muted", "code"),
+    [
+        ("HR", "bob", "ROLE_NOT_PINGABLE"),
+        ("HR", "bot", "ROLE_NOT_PINGABLE"),
+        ("@everyone", "ada", "ROLE_NOT_PINGABLE"),
+        ("Legal", "ada", "ROLE_NOT_FOUND"),
+    ],
+)
+async def test_a_role_that_either_may_not_ping_is_refused_before_any_click(office, role, muted, code):
+    office.general.deny(getattr(office, muted), MENTION_EVERYONE)
+    await office.update_channel(office.general)
+    await remind(office, office.bob, role=role)
+    assert office.codes == [code] and not office.sql("SELECT * FROM reminders")
+
+
+async def test_a_private_conversation_pings_no_role(office):
+    office.will(call("set_reminder", text="lunch", when="PT1H", role="HR"))
+    await office.command(office.bob, "ask", question="remind HR", private=True)
+    assert office.codes == ["ROLE_NEEDS_CHANNEL"]
+
+
+async def test_a_role_is_pinged_only_while_its_owner_may(office):
+    await confirmed(office, office.bob, call("set_reminder", text="lunch", when="PT1H", role="HR"))
+    office.general.deny(office.bob, MENTION_EVERYONE)
+    await make_due(office)
+    (ping,) = pings(office)
+    assert ping.pinged == {office.bob} and "lunch" in ping.text and "not pinged" in ping.text
+
+
+async def test_the_terminal_sets_reminders_but_schedules_no_question(empty_office):
+    async def called(tool, **arguments):
+        return json.loads((await empty_office.run("call", tool, json.dumps(arguments)))[1])
+
+    assert len((await called("set_reminder", text="x", when="PT1H", repeat="0 9 * * *"))["then"]) == 2
+    assert "only in Discord" in (await called("schedule_question", question="x", when="PT1H"))["message"]
+
+
+async def test_retry_does_not_set_it_twice(office):
+    twice_a_day = Reply(calls=[("set_reminder", {"text": "pill", "when": when}) for when in ("PT1H", "PT9H")])
+    office.will(twice_a_day, Reply(error=(401, {"message": "no"})))
+    failed = await office.ask(office.bob, "remind me")
+    office.will(twice_a_day)
+    await office.push(office.bob, failed, "Retry")
+    assert office.sql("SELECT id FROM reminders") == [(3,), (4,)]

@@ -1,0 +1,168 @@
+"""`/approvals`, and the buttons on a request."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import discord
+
+from bot.access.labelled import Locked
+from bot.discord.commands.context import CommandContext, anyone
+from bot.discord.commands.declaring import action, slash
+from bot.discord.outgoing.addressees import Addressees, Gone
+from bot.discord.places import person_of
+from bot.discord.ui.paging import in_pages, page_controls
+from bot.discord.ui.screens import Control, Screen, button, control_id
+from bot.features.approvals import wording
+from bot.features.approvals.concluding import Concluder
+from bot.features.approvals.deciding import Decider
+from bot.features.approvals.hooks import role_text
+from bot.features.approvals.store import ApprovalRequest, ApprovalRequests, State
+from bot.locales import Refused, literal
+from bot.timer import TryLater
+
+REQUESTS_ON_A_PAGE = 5
+MAX_REASON_CHARACTERS = 500
+MAX_SUMMARY_CHARACTERS = 80
+
+
+@dataclass
+class ApprovalCommands:
+    requests: ApprovalRequests
+    decider: Decider
+    concluder: Concluder
+    addressees: Addressees
+
+    @slash("approvals", anyone)
+    async def approvals(self, context: CommandContext) -> Screen:
+        return await self.approvals_page(context)
+
+    @action("approvals_page", anyone, in_place=True)
+    async def approvals_page(self, context: CommandContext, page: str = "0") -> Screen:
+        waiting, person = await self.requests.open_in(context.server.id), context.person
+        listed = [one for one in waiting if one.awaits(person)]
+        listed += [one for one in waiting if one.author_id == person.id]
+        if not listed:
+            return Screen(context.say("approval.none"))
+        pages = in_pages(list(enumerate(listed, 1)), REQUESTS_ON_A_PAGE)
+        number = min(int(page), len(pages) - 1)
+        lines, buttons = [], []
+        for position, one in pages[number]:
+            is_own = one.author_id == person.id
+            if (title := context.say("approval.own" if is_own else "approval.for_you")) not in lines:
+                lines.append(title)
+            line, control = (
+                await _own_entry(context, one, position, number) if is_own else _entry(context, one, position)
+            )
+            lines.append(f"`{position}` {line} · {context.say('approval.expires', expires=one.expires)}")
+            buttons.append(control)
+        controls, notes = page_controls(context.language, number, len(pages), ["approvals_page"])
+        return Screen("\n".join(lines), [*buttons, *controls], notes)
+
+    @action("withdraw_request", anyone, in_place=True)
+    async def withdraw(self, context: CommandContext, request_id: str, page: str) -> Screen:
+        request = await self._waiting(request_id)
+        if request.author_id != context.member.id:
+            raise Refused("private.not_yours", asker=request.author_id)
+        ended = await self.decider.move(request, State.WITHDRAWN)
+        screen = await self.approvals_page(context, page)
+        return replace(screen, notes=[wording.status(context.language, ended), *screen.notes])
+
+    @action("review_request", anyone)
+    async def review(self, context: CommandContext, request_id: str) -> Screen:
+        request = await self._waiting(request_id)
+        if not await self._may_decide(context, request):
+            raise Refused("approval.not_for_you")
+        question = context.say("approval.question", asker=request.author_id)
+        approve, reject = context.say("button.approve"), context.say("button.reject")
+        return Screen(
+            f"{question}\n{wording.filled_form(context.language, request, request.arguments)}",
+            [
+                button(approve, "approve_request", request.id, style=discord.ButtonStyle.success),
+                button(reject, "reject_request", request.id, style=discord.ButtonStyle.danger),
+            ],
+        )
+
+    @action("approve_request", anyone, in_place=True)
+    async def approve(self, context: CommandContext, request_id: str) -> Screen:
+        return await self._decide(
+            context, request_id, lambda one: self.decider.approve(one, context.member.id)
+        )
+
+    @action("reject_request", anyone, defers=False)
+    async def reject(self, context: CommandContext, request_id: str) -> None:
+        await self._waiting(request_id)
+        form = discord.ui.Modal(
+            title=context.say("approval.reject_title"), custom_id=control_id("request_rejected", request_id)
+        )
+        field: Any = discord.ui.TextInput(
+            custom_id="reason",
+            style=discord.TextStyle.paragraph,
+            max_length=MAX_REASON_CHARACTERS,
+            required=False,
+        )
+        form.add_item(discord.ui.Label(text=context.say("approval.reject_label"), component=field))
+        form.stop()  # its answer goes to `rejected`, also after a restart
+        await context.interaction.response.send_modal(form)
+
+    @action("request_rejected", anyone, in_place=True)
+    async def rejected(self, context: CommandContext, request_id: str) -> Screen:
+        reason = (context.sent["components"][0]["component"].get("value") or "").strip()
+        return await self._decide(
+            context, request_id, lambda one: self.decider.reject(one, context.member.id, reason)
+        )
+
+    async def _decide(
+        self,
+        context: CommandContext,
+        request_id: str,
+        decide: Callable[[ApprovalRequest], Awaitable[ApprovalRequest]],
+    ) -> Screen:
+        request, language = await self._waiting(request_id), context.language
+        try:
+            if not await self._may_decide(context, request):
+                await self.concluder.tell_of_lost_right(request, context.member.id)
+                return Screen(context.say("approval.no_longer_for_you"))
+            ended = await decide(request)
+        except TryLater:
+            raise Refused("approval.try_again") from None
+        return Screen(f"{wording.heading(language, ended)}\n{wording.status(language, ended)}")
+
+    async def _waiting(self, request_id: str) -> ApprovalRequest:
+        request = await self.requests.get(int(request_id))
+        if not request or not request.is_open:
+            raise Refused("approval.not_waiting")
+        return request
+
+    async def _may_decide(self, context: CommandContext, request: ApprovalRequest) -> bool:
+        if context.member.id == request.author_id:
+            raise Refused("approval.not_your_own")
+        if context.server.id == request.place.server_id:
+            return request.awaits(context.person)
+        try:  # a DM, which is filed under another of their servers
+            _, member = await self.addressees.member(request.place.server_id, context.member.id)
+        except Gone:
+            return False
+        except TryLater:
+            raise Refused("approval.try_again") from None
+        return request.awaits(person_of(member))
+
+
+def _entry(context: CommandContext, request: ApprovalRequest, position: int) -> tuple[str, Control]:
+    review = button(f"{context.say('button.review')} {position}", "review_request", request.id, row=0)
+    return f"{wording.title(context.language, request)} · <@{request.author_id}>", review
+
+
+async def _own_entry(
+    context: CommandContext, request: ApprovalRequest, position: int, page: int
+) -> tuple[str, Control]:
+    cells = [wording.title(context.language, request)]
+    with suppress(Locked):
+        arguments, _ = await request.contents.open_for(context.viewer)
+        cells.append(literal(", ".join(map(str, arguments.values())), MAX_SUMMARY_CHARACTERS))
+    role_id, manager_id = request.approvers
+    who = role_text(context.language, context.server.id, role_id) if role_id else f"<@{manager_id}>"
+    cells.append(context.say("approval.waits_for", who=who))
+    label = f"{context.say('button.withdraw')} {position}"
+    return " · ".join(filter(None, cells)), button(label, "withdraw_request", request.id, page, row=0)

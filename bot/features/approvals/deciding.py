@@ -1,0 +1,122 @@
+"""Approves, rejects or withdraws a request. An approved call runs at most once, with its asker's rights."""
+
+import json
+from dataclasses import dataclass, field
+
+from bot.access.labelled import Locked
+from bot.access.labels import Label, person_lock
+from bot.agent.caller import Caller
+from bot.agent.events import Result
+from bot.agent.gate import Gate
+from bot.agent.profiles import Profiles
+from bot.agent.runner import UNSURE_CODES
+from bot.agent.toolbox import Toolbox
+from bot.agent.turn import Asker
+from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
+from bot.discord.ui.screens import Screen
+from bot.features.approvals import wording
+from bot.features.approvals.hooks import ApprovedFront, manager_of
+from bot.features.approvals.store import ApprovalRequest, ApprovalRequests, State
+from bot.llm.types import Call
+from bot.locales import Refused
+from bot.store.audit import AuditLog
+from bot.store.servers import Servers
+from tools import ToolError
+
+_REFUSALS = {"UNKNOWN_TOOL": State.TOOL_GONE, "PERMISSION_DENIED": State.DENIED}
+_AUDITED_AS = {
+    State.RUNNING: "APPROVED",
+    State.REJECTED: "REJECTED",
+    State.WITHDRAWN: "WITHDRAWN",
+    State.EXPIRED: "EXPIRED",
+}
+
+
+@dataclass
+class Decider:
+    """Its methods raise Refused if someone else was first, and TryLater if Discord is out of reach."""
+
+    requests: ApprovalRequests
+    gate: Gate
+    profiles: Profiles
+    toolbox: Toolbox
+    servers: Servers
+    audit: AuditLog
+    addressees: Addressees
+    extras: dict[int, Screen] = field(default_factory=dict)  # the notes and files of a result, by request
+
+    async def approve(self, request: ApprovalRequest, approver_id: int) -> ApprovalRequest:
+        """Returns it as it has ended."""
+        try:
+            asker = await self.addressees.find(request.place, request.author_id)
+            await asker.open_own(request.contents)
+        except Gone as gone:
+            return await self.move(request, State(gone.cause))
+        except Locked:
+            return await self.move(request, State.DENIED)
+        if not await self._is_still_manager(request):
+            return await self.move(request, State.MANAGER_CHANGED)
+        with self.requests.in_hand(request.id):
+            running = await self.move(request, State.RUNNING, approver_id)
+            return await self._run(running, await self._caller(request, asker))
+
+    async def reject(self, request: ApprovalRequest, approver_id: int, reason: str) -> ApprovalRequest:
+        """A reason is for the asker alone."""
+        if not await self._is_still_manager(request):
+            return await self.move(request, State.MANAGER_CHANGED)
+        if reason:
+            request = request._replace(
+                detail=reason, label=request.label | Label.of(person_lock(request.author_id))
+            )
+        return await self.move(request, State.REJECTED, approver_id)
+
+    async def move(self, request: ApprovalRequest, state: State, decider_id: int = 0) -> ApprovalRequest:
+        moved = request._replace(state=state, decider_id=decider_id or request.decider_id)
+        if not await self.requests.advance(request, moved):
+            raise Refused("approval.not_waiting")
+        outcome, whose = _AUDITED_AS.get(state, "VOIDED"), f"<@{request.author_id}>" if decider_id else ""
+        await self.audit.record(request.place, decider_id or request.author_id, request.tool, outcome, whose)
+        return moved
+
+    async def _is_still_manager(self, request: ApprovalRequest) -> bool:
+        if not request.approvers.manager_id:
+            return True
+        profile = await self.profiles.of(self.servers.known[request.place.server_id], request.author_id)
+        return await manager_of(profile) == request.approvers.manager_id
+
+    async def _caller(self, request: ApprovalRequest, addressee: Addressee) -> Caller:
+        asker = Asker(
+            server=addressee.server,
+            viewer=addressee.viewer,
+            name=addressee.member.display_name,
+            language=request.language,
+            direct=request.label.owner_id is not None,
+            unattended=True,
+        )
+        caller = await self.profiles.caller(asker, ApprovedFront(asker.person))
+        caller.take(request.label)
+        return caller
+
+    async def _run(self, request: ApprovalRequest, caller: Caller) -> ApprovalRequest:
+        tool = self.toolbox.tools(caller.server).get(request.tool)
+        if tool and wording.definition_of(tool)["parameters"] != request.definition["parameters"]:
+            return await self.move(request, State.TOOL_CHANGED)
+        call = Call("approved", request.tool, json.dumps(request.arguments), request.arguments)
+        try:
+            decision = await self.gate.decide(caller, call, request.label)
+        except ToolError as refusal:
+            return await self.move(request, _REFUSALS.get(refusal.code, State.FAILED))
+        result = await self.gate.run(caller, decision)
+        state, detail = _outcome(result)
+        ended = request._replace(state=state, detail=detail, label=caller.label)
+        if await self.requests.advance(request, ended):
+            self.extras[request.id] = Screen("", notes=caller.notes, files=caller.files)
+        return ended
+
+
+def _outcome(result: Result) -> tuple[State, str]:
+    if not result.code:
+        return State.DONE, result.content
+    if result.code in UNSURE_CODES:
+        return State.UNSURE, ""
+    return State.FAILED, json.loads(result.content)["message"]

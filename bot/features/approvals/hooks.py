@@ -1,0 +1,86 @@
+"""Tells the gate which calls wait, and for whom."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from bot.access.labels import PLAIN, Label, person_lock
+from bot.access.rules import OPERATOR, Person
+from bot.agent.caller import Caller, NoManager, Profile
+from bot.agent.hooks import Approval, Hooks
+from bot.agent.turn import Confirmation
+from bot.features.approvals.store import ApprovalRequest, ApprovalRule, ApprovalRules, Approvers
+from bot.locales import say
+from tools import Tool, ToolError
+from tools.base import Json
+
+Submit = Callable[[Caller, Tool, Json, Label, ApprovalRule, Approvers], Awaitable[ApprovalRequest]]
+
+_NO_MANAGER = {
+    None: ("The asker is not linked to a row of the staff directory.", "ASKER_UNLINKED"),
+    "none": ("The staff directory names nobody else as the asker's manager.", "NO_MANAGER"),
+    "unlinked": ("The asker's manager is not linked to a Discord account.", "MANAGER_UNLINKED"),
+    "ambiguous": ("Several people could be the asker's manager.", "MANAGER_AMBIGUOUS"),
+}
+
+
+@dataclass(frozen=True)
+class ApprovedFront:
+    """The front of a call that has had both its clicks."""
+
+    person: Person  # as fetched a moment ago
+
+    async def confirm(self, request: Confirmation) -> bool:
+        return False
+
+    async def fresh_person(self) -> Person:
+        return self.person
+
+
+@dataclass
+class ApprovalHooks(Hooks):
+    rules: ApprovalRules
+    submit: Submit | None = None  # only Discord can ask anyone
+
+    async def approval(self, caller: Caller, tool: Tool) -> Approval | None:
+        rule, submit = self.rules.of(caller.server.id, tool.name, tool.mcp_server), self.submit
+        if not rule or caller.person is OPERATOR or isinstance(caller.front, ApprovedFront):
+            return None
+        if not submit:
+            raise ToolError("This tool needs an approval, and nobody can be asked.", "REQUEST_NOT_POSTED")
+        approvers = Approvers(rule.role_id, 0 if rule.role_id else await _checked_manager(caller))
+
+        async def request(arguments: Json, read: Label) -> Json:
+            own = Label.of(person_lock(caller.person.id)) if caller.private else PLAIN
+            made = await submit(caller, tool, arguments, read | own, rule, approvers)
+            who = _named(caller, made.approvers, caller.private)
+            caller.notes.append(say(caller.language, "approval.waiting", who=who, expires=made.expires))
+            waits_for = "someone with the approving role" if made.approvers.role_id else "the asker's manager"
+            return {"message": f"Not done yet: it waits for {waits_for}. The asker will be told the outcome."}
+
+        is_private = caller.private or caller.would_turn_private(caller.viewer.label_of_results(tool))
+        who = _named(caller, approvers, is_private)
+        return Approval(say(caller.language, "approval.will_be_seen", who=who), request)
+
+
+async def manager_of(profile: Profile) -> int | NoManager | None:
+    return await profile.manager() if profile.manager else None
+
+
+def role_text(language: str, server_id: int, role_id: int) -> str:
+    return say(language, "approval.anyone" if role_id == server_id else "approval.role", role=role_id)
+
+
+async def _checked_manager(caller: Caller) -> int:
+    manager = await manager_of(caller.profile)
+    if not isinstance(manager, int):
+        cause, code = _NO_MANAGER[manager]
+        raise ToolError(f"{cause} So nobody can be asked to approve this, and it was not done.", code)
+    return manager
+
+
+def _named(caller: Caller, approvers: Approvers, is_private: bool) -> str:
+    """Who someone's manager is comes from the directory, so a channel is not told."""
+    if approvers.role_id:
+        return role_text(caller.language, caller.server.id, approvers.role_id)
+    key = "approval.named_manager" if is_private else "approval.manager"
+    return say(caller.language, key, manager=approvers.manager_id)

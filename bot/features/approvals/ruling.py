@@ -1,0 +1,61 @@
+"""`/permissions approval`."""
+
+from dataclasses import dataclass
+
+import discord
+
+from bot.discord.commands.context import CommandContext, admins
+from bot.discord.commands.declaring import slash
+from bot.discord.commands.permissions import PERMISSIONS, SUBJECT_NAMES, nameable
+from bot.discord.ui.screens import Screen
+from bot.features.approvals.hooks import role_text
+from bot.features.approvals.store import ApprovalRule, ApprovalRules
+from bot.features.approvals.submitting import can_ask
+from bot.locales import Refused, literal
+
+
+@dataclass
+class ApprovalRuleCommands:
+    rules: ApprovalRules
+
+    @slash("approval", admins, PERMISSIONS, suggest=SUBJECT_NAMES)
+    async def approval(
+        self,
+        context: CommandContext,
+        tool: str,
+        role: discord.Role | None = None,
+        channel: discord.TextChannel | None = None,
+        manager: bool = False,
+        off: bool = False,
+    ) -> Screen:
+        """With only a tool, it shows the rule."""
+        server_id, name = context.server.id, tool.strip()
+        subject, own_rule = nameable(context).get(name), self.rules.of(server_id, name)
+        if not subject and not own_rule:
+            raise Refused("rule.no_such_tool", tool=literal(name, 100))
+        if ":" in name:
+            raise Refused("approval.not_a_tool", tool=literal(name, 100))
+        if bool(role) != bool(channel) or sum([bool(role), manager, off]) > 1:
+            raise Refused("approval.which_options")
+        if role and channel:
+            await self.rules.set(server_id, name, ApprovalRule(role.id, channel.id))
+            await context.audit(f"/permissions approval <@&{role.id}> <#{channel.id}>", name)
+        elif manager:
+            await self.rules.set(server_id, name, ApprovalRule())
+            await context.audit("/permissions approval manager", name)
+        elif off and own_rule:
+            await self.rules.remove(server_id, name)
+            await context.audit("/permissions approval off", name)
+        return _state(context, name, self.rules.of(server_id, name, subject.mcp_server if subject else None))
+
+
+def _state(context: CommandContext, name: str, rule: ApprovalRule | None) -> Screen:
+    if rule is None:
+        return Screen(context.say("approval.rule_none", tool=name))
+    if not rule.role_id:
+        return Screen(context.say("approval.rule_manager", tool=name))
+    who = role_text(context.language, context.server.id, rule.role_id)
+    lines = [context.say("approval.rule_role", tool=name, who=who, channel=rule.channel_id)]
+    if not can_ask(context.member.guild, rule):
+        lines.append(context.say("approval.rule_unusable"))
+    return Screen("\n".join(lines))

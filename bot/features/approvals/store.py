@@ -1,0 +1,254 @@
+"""Which tools need an approval, and the requests that have not been concluded yet."""
+
+import json
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+from bot.access.labelled import Labelled
+from bot.access.labels import Label
+from bot.access.rules import Person, Place
+from bot.store.connection import Connection, Parameters
+from bot.store.database import Database
+from bot.store.encoding import dump_label, load_label
+from bot.store.records import IN_SERVER, NOT_PERSONAL, Erasure, Kept, Records, Table
+from tools.base import Json
+
+
+class State(StrEnum):
+    """From DONE on, the request has ended, and is kept only until everyone has been told."""
+
+    POSTING = auto()
+    WAITING = auto()
+    RUNNING = auto()
+    DONE = auto()
+    FAILED = auto()
+    UNSURE = auto()
+    REJECTED = auto()
+    WITHDRAWN = auto()
+    EXPIRED = auto()
+    NOT_POSTED = auto()
+    RESTORED = auto()
+    TOOL_GONE = auto()
+    TOOL_CHANGED = auto()
+    DENIED = auto()
+    MANAGER_CHANGED = auto()
+    # The causes of Gone.
+    NOT_SERVED = auto()
+    LEFT = auto()
+    SHUT_OUT = auto()
+    CHANNEL_DELETED = auto()
+
+
+UNDECIDED = (State.POSTING, State.WAITING)
+_IS_UNDECIDED = "state IN ('posting', 'waiting')"
+
+
+class ApprovalRule(NamedTuple):
+    """Anyone with the role approves, and is asked in the channel. With neither, the asker's manager does."""
+
+    role_id: int = 0
+    channel_id: int = 0
+
+
+class Approvers(NamedTuple):
+    """Who may decide one request: a role, or else one person."""
+
+    role_id: int
+    manager_id: int
+
+
+class ApprovalRequest(NamedTuple):
+    id: int
+    place: Place
+    author_id: int
+    language: str
+    tool: str
+    definition: Json  # as it was confirmed
+    arguments: Json  # confirming has released them to the approvers
+    label: Label  # of the arguments, and later of the result too
+    approvers: Approvers
+    expires: int
+    state: State = State.POSTING
+    decider_id: int = 0
+    detail: str = ""  # the result, or the reason for a rejection
+    first_tried: int | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in UNDECIDED and self.expires > time.time()
+
+    @property
+    def contents(self) -> Labelled[tuple[Json, str]]:
+        """The arguments and the detail, for its asker."""
+        return Labelled((self.arguments, self.detail), self.label)
+
+    def awaits(self, person: Person) -> bool:
+        role_id, manager_id = self.approvers
+        has_role = role_id == self.place.server_id or role_id in person.role_ids
+        return person.id != self.author_id and (has_role or person.id == manager_id)
+
+
+class RequestPost(NamedTuple):
+    """The message that asks the approvers."""
+
+    channel_id: int
+    message_id: int
+    language: str
+
+
+class ApprovalRules(Records):
+    """Every call needs them, so they stay in memory."""
+
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self._rules: dict[tuple[int, str], ApprovalRule] = {}
+
+    def tables(self) -> list[Table]:
+        return [
+            Table("approval_rules", NOT_PERSONAL, Kept("a new invitation must open nothing that was closed"))
+        ]
+
+    async def load(self) -> None:
+        rows = await self._db.run("SELECT server_id, tool, role_id, channel_id FROM approval_rules")
+        self._rules = {(server_id, tool): ApprovalRule(*rule) for server_id, tool, *rule in rows}
+
+    def of(self, server_id: int, name: str, mcp_server: str | None = None) -> ApprovalRule | None:
+        """The tool's own, or else that of its whole MCP server."""
+        shared = self._rules.get((server_id, f"{mcp_server}__*")) if mcp_server else None
+        return self._rules.get((server_id, name), shared)
+
+    async def set(self, server_id: int, name: str, rule: ApprovalRule) -> None:
+        row = {"server_id": server_id, "tool": name} | rule._asdict()
+        await self._db.insert("approval_rules", row, "REPLACE")
+        await self.load()
+
+    async def remove(self, server_id: int, name: str) -> None:
+        await self._db.run("DELETE FROM approval_rules WHERE server_id = ? AND tool = ?", (server_id, name))
+        await self.load()
+
+
+class ApprovalRequests(Records):
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self.on_due: Callable[[float], None] = lambda unix_time: None
+        self._in_hand: list[int] = []
+
+    def tables(self) -> list[Table]:
+        only_ids = Kept("it holds only the id of a message")
+        return [
+            Table("approvals", f"{IN_SERVER} AND author_id = :user", IN_SERVER),
+            Table("approval_posts", self._edit_posts_soon, self._edit_posts_soon, export=only_ids),
+        ]
+
+    async def restored(self) -> None:
+        await self._db.run(f"UPDATE approvals SET state = ? WHERE {_IS_UNDECIDED}", (State.RESTORED,))
+
+    @contextmanager
+    def in_hand(self, request_id: int) -> Iterator[None]:
+        """While it is posted or run. One that is found in those states otherwise was left by a crash."""
+        self._in_hand.append(request_id)
+        try:
+            yield
+        finally:
+            self._in_hand.remove(request_id)
+            self.on_due(0)
+
+    def is_in_hand(self, request_id: int) -> bool:
+        return request_id in self._in_hand
+
+    async def add(self, request: ApprovalRequest) -> None:
+        place = request.place
+        row = request.approvers._asdict() | {
+            "id": request.id,
+            "server_id": place.server_id,
+            "conversation_id": place.conversation_id,
+            "channel_id": place.channel_id,
+            "author_id": request.author_id,
+            "language": request.language,
+            "tool": request.tool,
+            "definition": json.dumps(request.definition),
+            "arguments": json.dumps(request.arguments),
+            "label": dump_label(request.label),
+            "expires": request.expires,
+            "state": request.state,
+        }
+        await self._db.insert("approvals", row)
+
+    async def add_post(self, request_id: int, post: RequestPost) -> None:
+        def add(connection: Connection) -> None:
+            connection.execute(
+                "INSERT INTO approval_posts (id, channel_id, message_id, language) VALUES (?, ?, ?, ?)",
+                (request_id, *post),
+            )
+            sql = "UPDATE approvals SET state = ? WHERE id = ? AND state = ?"
+            connection.execute(sql, (State.WAITING, request_id, State.POSTING))
+
+        await self._db.transaction(add)
+
+    async def get(self, request_id: int) -> ApprovalRequest | None:
+        return next(iter(await self._select("id = ?", (request_id,))), None)
+
+    async def post_of(self, request_id: int) -> RequestPost | None:
+        sql = "SELECT channel_id, message_id, language FROM approval_posts WHERE id = ?"
+        return next(map(RequestPost._make, await self._db.run(sql, (request_id,))), None)
+
+    async def open_in(self, server_id: int, author_id: int = 0) -> list[ApprovalRequest]:
+        """An author of 0 matches all."""
+        condition = f"server_id = ? AND ? IN (0, author_id) AND {_IS_UNDECIDED} AND expires > ?"
+        return await self._select(condition, (server_id, author_id, time.time()))
+
+    async def due_by(self, unix_time: float) -> list[tuple[int, int]]:
+        """Ids and times. All but those that wait are due at once, as are the posts of erased requests."""
+        rows = await self._db.run(
+            """SELECT id, iif(state = 'waiting', expires, 0) AS due FROM approvals WHERE due <= ?
+               UNION ALL SELECT id, 0 FROM approval_posts WHERE id NOT IN (SELECT id FROM approvals)""",
+            (unix_time,),
+        )
+        return [(request_id, due) for request_id, due in rows]
+
+    async def advance(self, was: ApprovalRequest, now: ApprovalRequest) -> bool:
+        """False if something else has moved it on. Of any two who try at once, one wins."""
+        unchanged = _IS_UNDECIDED if was.state in UNDECIDED else f"state = '{was.state}'"
+        changed = await self._db.run(
+            f"""UPDATE approvals SET state = ?, decider_id = ?, detail = ?, label = ?
+                WHERE id = ? AND {unchanged} RETURNING 1""",
+            (now.state, now.decider_id, now.detail, dump_label(now.label), was.id),
+        )
+        self.on_due(0)
+        return bool(changed)
+
+    async def begin_telling(self, request_id: int) -> bool:
+        """False if it was erased meanwhile."""
+        sql = "UPDATE approvals SET first_tried = coalesce(first_tried, ?) WHERE id = ? RETURNING 1"
+        return bool(await self._db.run(sql, (int(time.time()), request_id)))
+
+    async def remove(self, request_id: int) -> None:
+        await self._db.run("DELETE FROM approval_posts WHERE id = ?", (request_id,))
+        await self._db.run("DELETE FROM approvals WHERE id = ?", (request_id,))
+
+    async def _edit_posts_soon(self, erasure: Erasure) -> int:
+        self.on_due(0)
+        return 0
+
+    async def _select(self, condition: str, values: Parameters) -> list[ApprovalRequest]:
+        columns = [name for name in ApprovalRequest._fields if name not in ("place", "approvers")]
+        columns += ["server_id", "conversation_id", "channel_id", *Approvers._fields]
+        rows = await self._db.run(
+            f"SELECT {', '.join(columns)} FROM approvals WHERE {condition} ORDER BY id", values
+        )
+        return [_request(dict(zip(columns, row, strict=True))) for row in rows]
+
+
+def _request(row: Json) -> ApprovalRequest:
+    decoded = {
+        "place": Place(row.pop("server_id"), row.pop("conversation_id"), row.pop("channel_id")),
+        "approvers": Approvers(row.pop("role_id"), row.pop("manager_id")),
+        "definition": json.loads(row["definition"]),
+        "arguments": json.loads(row["arguments"]),
+        "label": load_label(row["label"]),
+        "state": State(row["state"]),
+    }
+    return ApprovalRequest(**row | decoded)

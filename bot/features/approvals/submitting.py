@@ -1,0 +1,137 @@
+"""Stores a confirmed call, and asks its approvers."""
+
+import asyncio
+import time
+
+import discord
+
+from bot.access.labels import Label
+from bot.agent.caller import Caller
+from bot.background import spawn
+from bot.clock import DAY_S
+from bot.discord.outgoing.addressees import Addressees, Gone, may_write
+from bot.discord.outgoing.notices import Notice, Notices, new_id
+from bot.discord.ui.screens import Screen, button
+from bot.features.approvals import wording
+from bot.features.approvals.store import (
+    ApprovalRequest,
+    ApprovalRequests,
+    ApprovalRule,
+    Approvers,
+    RequestPost,
+)
+from bot.locales import say
+from bot.timer import TryLater
+from tools import Tool, ToolError
+from tools.base import Json
+
+LASTS_S = 7 * DAY_S
+MAX_WAITING = 20  # for each person and server
+
+
+class Submitter:
+    def __init__(
+        self, client: discord.Client, requests: ApprovalRequests, addressees: Addressees, notices: Notices
+    ) -> None:
+        self._client = client
+        self._requests = requests
+        self._addressees = addressees
+        self._notices = notices
+        self._one_at_a_time = asyncio.Lock()
+
+    async def submit(
+        self,
+        caller: Caller,
+        tool: Tool,
+        arguments: Json,
+        label: Label,
+        rule: ApprovalRule,
+        approvers: Approvers,
+    ) -> ApprovalRequest:
+        """The new request, or an equal one that already waits. Raises ToolError."""
+        request = ApprovalRequest(
+            new_id(),
+            caller.place,
+            caller.person.id,
+            caller.language,
+            tool.name,
+            wording.definition_of(tool),
+            arguments,
+            label,
+            approvers,
+            expires=round(time.time()) + LASTS_S,
+        )
+        # A turn that is stopped now must not leave half a request.
+        return await asyncio.shield(
+            spawn(self._file(request, rule, caller.server.settings.language), quiet=True)
+        )
+
+    async def _file(self, request: ApprovalRequest, rule: ApprovalRule, language: str) -> ApprovalRequest:
+        with self._requests.in_hand(request.id):
+            if earlier := await self._add_unless_waiting(request):
+                return earlier
+            try:
+                post = await self._post(request, rule, language)
+            except TryLater:
+                post = None
+            if not post:
+                await self._requests.remove(request.id)
+                cause, code = (
+                    ("The approvers could not be asked in their channel.", "REQUEST_NOT_POSTED")
+                    if rule.role_id
+                    else ("The asker's manager could not be reached by DM.", "MANAGER_UNREACHABLE")
+                )
+                raise ToolError(f"{cause} Nothing was done, and nothing waits.", code)
+            await self._requests.add_post(request.id, post)
+        return request
+
+    async def _add_unless_waiting(self, request: ApprovalRequest) -> ApprovalRequest | None:
+        async with self._one_at_a_time:
+            own = await self._requests.open_in(request.place.server_id, request.author_id)
+            for one in own:
+                if (one.tool, one.definition, one.arguments) == (
+                    request.tool,
+                    request.definition,
+                    request.arguments,
+                ):
+                    return one
+            if len(own) >= MAX_WAITING:
+                raise ToolError(f"A person can have {MAX_WAITING} requests waiting.", "TOO_MANY_REQUESTS")
+            await self._requests.add(request)
+        return None
+
+    async def _post(self, request: ApprovalRequest, rule: ApprovalRule, language: str) -> RequestPost | None:
+        server_id = request.place.server_id
+        if not (channel_id := await self._channel_for(request, rule)):
+            return None
+        role_ids = [rule.role_id] if rule.role_id not in (0, server_id) else []
+        lines = [
+            wording.heading(language, request),
+            say(language, "approval.asks_role" if role_ids else "approval.asks", role=rule.role_id),
+        ]
+        review = button(
+            say(language, "button.review"), "review_request", request.id, style=discord.ButtonStyle.primary
+        )
+        screen = Screen(
+            "\n".join(lines), [review], [say(language, "approval.expires", expires=request.expires)]
+        )
+        posted = await self._notices.post(
+            channel_id, Notice(f"a{request.id:x}", language, screen, role_ids=role_ids)
+        )
+        return RequestPost(channel_id, posted[0], language) if posted else None
+
+    async def _channel_for(self, request: ApprovalRequest, rule: ApprovalRule) -> int | None:
+        server_id, manager_id = request.place.server_id, request.approvers.manager_id
+        if manager_id:
+            try:
+                await self._addressees.member(server_id, manager_id)
+            except Gone:
+                return None
+            return await self._notices.dm_channel(manager_id)
+        guild = self._client.get_guild(server_id)
+        return rule.channel_id if guild and can_ask(guild, rule) else None
+
+
+def can_ask(guild: discord.Guild, rule: ApprovalRule) -> bool:
+    channel = guild.get_channel(rule.channel_id)
+    return bool(channel and guild.get_role(rule.role_id) and may_write(guild.me, channel, in_thread=False))

@@ -1,0 +1,56 @@
+"""How a request and its outcome read."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from bot.discord.ui.forms import form, tool_title
+from bot.features.approvals.store import ApprovalRequest, State
+from bot.locales import literal, say
+from tools import Tool
+from tools.base import Json
+
+
+def definition_of(tool: Tool) -> Json:
+    """What a form is drawn from, as it comes back from the store."""
+    kept = {"title": dict(tool.title), "parameters": tool.parameters, "mcp_server": tool.mcp_server}
+    return dict(json.loads(json.dumps(kept)))
+
+
+def title(language: str, request: ApprovalRequest) -> str:
+    return tool_title(language, _as_confirmed(request))
+
+
+def filled_form(language: str, request: ApprovalRequest, arguments: Json) -> str:
+    return form(language, _as_confirmed(request), arguments)
+
+
+def heading(language: str, request: ApprovalRequest) -> str:
+    return say(language, "approval.heading", asker=request.author_id, title=title(language, request))
+
+
+def status(language: str, request: ApprovalRequest) -> str:
+    """Of a request that has ended. It suits the asker and the approvers alike, and tells nothing private."""
+    return say(language, f"ended.{request.state}", asker=request.author_id, decider=request.decider_id)
+
+
+def detail_lines(language: str, state: State, detail: str) -> list[str]:
+    """No model is there to put a result into words, so it is shown as it came, as plain text."""
+    if not detail:
+        return []
+    lines = detail.splitlines()
+    if state is State.DONE:
+        with suppress(ValueError, AttributeError):
+            lines = [f"{name}: {_plain(value)}" for name, value in json.loads(detail).items()]
+    label = say(language, "approval.reason" if state is State.REJECTED else "approval.result")
+    return [label, *(f"> {literal(line)}" for line in lines if line.strip())]
+
+
+def _plain(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _as_confirmed(request: ApprovalRequest) -> Tool:
+    """For showing only: the real tool may have changed or gone."""
+    never_called: Any = None
+    return Tool(request.tool, "", validate=never_called, run=never_called, **request.definition)
