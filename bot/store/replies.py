@@ -42,8 +42,14 @@ class Replies(Records):
         return int(rows[0][0]) if rows else 0
 
     async def has_answer(self, question_id: int) -> bool:
-        sql = "SELECT 1 FROM replies WHERE question_id = ? AND NOT failed LIMIT 1"
-        return bool(await self._db.run(sql, (question_id,)))
+        return await self._has_reply(question_id, failed=False)
+
+    async def has_failed(self, question_id: int) -> bool:
+        return await self._has_reply(question_id, failed=True)
+
+    async def _has_reply(self, question_id: int, failed: bool) -> bool:
+        sql = "SELECT 1 FROM replies WHERE question_id = ? AND failed = ? LIMIT 1"
+        return bool(await self._db.run(sql, (question_id, failed)))
 
     async def link(
         self, place: Place, question_id: int, message_ids: list[int], answered: bool = True

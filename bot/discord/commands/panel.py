@@ -5,6 +5,7 @@ from typing import Any
 
 import discord
 
+from bot.access.labels import Lock
 from bot.access.rules import Place, Rule, Subject, has_public_results, is_enabled
 from bot.discord.commands import explaining
 from bot.discord.commands.context import CommandContext, admins
@@ -12,11 +13,13 @@ from bot.discord.commands.declaring import action, slash
 from bot.discord.commands.permissions import PERMISSIONS, change, nameable
 from bot.discord.ui.paging import in_pages, page_controls
 from bot.discord.ui.screens import Control, Screen, button, control_id
-from bot.locales import Refused
+from bot.locales import Refused, catalogue
 from bot.store.servers import Servers
 
 TOOLS_ON_A_PAGE = 12
 MAX_OPTIONS = 25
+
+_ORDER = ("tool", "docs", "locked built-in", "staff", "open built-in", "named only by a rule")
 
 
 @dataclass
@@ -83,10 +86,19 @@ def _allowed_roles(context: CommandContext, tool: Subject) -> list[int]:
 
 
 def _pages(context: CommandContext) -> list[list[Subject]]:
-    existing = context.viewer.subjects()
-    return in_pages(
-        sorted(nameable(context).values(), key=lambda one: one.name not in existing), TOOLS_ON_A_PAGE
-    )
+    """The company's own tools, its documents and its staff list come first: those need rules most."""
+    existing, built_in = context.viewer.subjects(), catalogue(context.language)
+
+    def rank(subject: Subject) -> int:
+        if subject.name not in existing:
+            kind = "named only by a rule"
+        elif f"title.{subject.name}" in built_in:
+            kind = "open built-in" if subject.public else "locked built-in"
+        else:
+            kind = Lock.parse(subject.name).kind
+        return _ORDER.index(kind)
+
+    return in_pages(sorted(nameable(context).values(), key=rank), TOOLS_ON_A_PAGE)
 
 
 def _line(context: CommandContext, tool: Subject) -> str:

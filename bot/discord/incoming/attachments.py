@@ -1,6 +1,5 @@
 """What comes with a question: the message that it replies to, and the files of both."""
 
-import asyncio
 import base64
 import re
 from collections.abc import Sequence
@@ -11,17 +10,17 @@ import discord
 from bot.agent import prompt
 from bot.agent.turn import Attachments
 from bot.discord.application import DISCORD_FAILURES
+from bot.discord.incoming.documents import name_of, read_attached
 from bot.discord.incoming.images import ImageBudget
 from bot.discord.incoming.reading import speaker, words
 from bot.locales import literal, say
-from tools.text import decode
 
-MAX_TEXT_KB = 100  # of all the text files of one question
+MAX_TEXT_KB = 100  # of all the documents of one question
+MIN_ROOM_BYTES = 2000  # less would hold hardly a passage
 MAX_IMAGE_KB = 5000
 MAX_IMAGES = 4
 
 _IMAGE = re.compile(r"image/(png|jpeg|gif|webp)")
-_TEXT = re.compile(r"^$|^text/|charset=|[/+](x-)?(json|xml|yaml|toml|sql|sh|javascript)\b")
 
 
 async def read_attachments(
@@ -34,7 +33,8 @@ async def read_attachments(
     """Its images count against the budget until the task that calls this has ended."""
     images = [file for one in (message, *quoted) for file in _files_of(one) if _is_usable_image(file)]
     size = sum(file.size for file in images[:MAX_IMAGES])
-    files = _Files(language, has_room=not size or await budget.reserve(message.author.id, size))
+    has_room = not size or await budget.reserve(message.author.id, size)
+    files = _Files(" ".join(one.content for one in (*quoted, message)), language, has_room)
     attached = await files.read(message)
     quotes = [prompt.line(speaker(one.author), words(one, me), await files.read(one)) for one in quoted]
     return Attachments("\n".join(quotes), attached, files.images, files.notes)
@@ -51,8 +51,9 @@ def _is_usable_image(file: discord.Attachment) -> bool:
 class _Files:
     """Reads one question's attachments, and notes each one that it passes over."""
 
-    def __init__(self, language: str, has_room: bool) -> None:
-        self._has_room = has_room
+    def __init__(self, question: str, language: str, has_room: bool) -> None:
+        self._question = question
+        self._has_room = has_room  # for images
         self.images: list[str] = []
         self.notes: list[str] = []
         self._language = language
@@ -79,16 +80,13 @@ class _Files:
                 kind = discord.utils._get_mime_type_for_image(data)
             self.images.append(f"data:{kind};base64,{base64.b64encode(data).decode()}")
             return ""
-        if not _TEXT.search(kind):
-            return self._pass_over(file, "file.unreadable")
-        if file.size > self._text_bytes_left:
+        if self._text_bytes_left < MIN_ROOM_BYTES:
             return self._pass_over(file, "file.text_limit", kb=MAX_TEXT_KB)
-        text = await asyncio.to_thread(decode, await file.read())
-        if text is None:
-            return self._pass_over(file, "file.unreadable")
-        self._text_bytes_left -= file.size
-        return f"[Text of {file.filename}]\n{text}"
+        text, notes = await read_attached(file, self._question, self._text_bytes_left, self._language)
+        self._text_bytes_left -= len(text.encode())
+        self.notes += notes
+        return text
 
     def _pass_over(self, file: discord.Attachment, key: str, **values: object) -> str:
-        self.notes.append(say(self._language, key, file=literal(file.filename), **values))
-        return f"[{file.filename} could not be read]"
+        self.notes.append(say(self._language, key, file=literal(name_of(file), 100), **values))
+        return f"[{name_of(file)} could not be read]"

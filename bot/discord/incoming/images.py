@@ -41,7 +41,7 @@ class ImageBudget:
             self._grant()
 
     def _grant(self) -> None:
-        """Whoever has just been granted one goes behind everyone else who waits."""
+        """Whoever is granted a claim goes behind everyone else who waits."""
         used = sum(claim.size for claim in self._claims.values() if claim.granted.is_set())
         own: Counter[int] = Counter()
         kept_waiting: set[int] = set()

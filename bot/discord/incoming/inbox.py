@@ -95,7 +95,7 @@ class Inbox:
 
     async def ask(self, message: discord.Message, lines_before: Sequence[discord.Message] = ()) -> bool:
         """Takes a message as a question, unless it has been. False if it is refused."""
-        if not self._asked.put(message.id, message.edited_at) or self.questions.is_running(message.id):
+        if not self._asked.put(message.id, message.edited_at):
             return True
         guild = message.guild
         server = await self.serving.server(guild, message.author) if guild else None
@@ -103,6 +103,8 @@ class Inbox:
             if self._told.put(guild.id, None):
                 self._tell(message, Refused("refused.not_served", server=guild.id), None)
             return False
+        if self.questions.progress_of(message.id):
+            return True
         if not (outlet := self._outlet(message)):
             return False
         if refusal := self.questions.refusal(message.author.id):

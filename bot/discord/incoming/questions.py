@@ -139,13 +139,19 @@ class Questions:
             task.cancel()
         return None if task.cancelled() else task.result()
 
-    def is_running(self, question_id: int) -> bool:
-        return question_id in self._running
+    def progress_of(self, question_id: int) -> Progress | None:
+        """None unless its reply is being written."""
+        running = self._running.get(question_id)
+        return running.asked.progress if running else None
+
+    async def ended(self, question_id: int) -> None:
+        if running := self._running.get(question_id):
+            await asyncio.wait([running.delivery])
 
     async def lacks_answer(self, question_id: int) -> bool:
         """It has none, and none is being written."""
         if (running := self._running.get(question_id)) and running.work.done():
-            await asyncio.wait([running.delivery])
+            await self.ended(question_id)
         return (
             question_id not in self._running
             and not await self._replies.has_answer(question_id)

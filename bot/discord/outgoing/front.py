@@ -26,6 +26,7 @@ class Progress:
 
     answered: bool = False
     failed: bool = False
+    used_tools: bool = False
     confirmed_write: bool = False  # in this try or an earlier one
 
 
@@ -56,6 +57,7 @@ class DiscordFront:
             self._reply.start_typing()
         try:
             async for event in events:
+                self._progress.used_tools |= isinstance(event, ToolsStarted | TurnedPrivate)
                 if isinstance(event, Answered | AnsweredPrivately):
                     ending = self._ending(event)
                 elif self._reply:
