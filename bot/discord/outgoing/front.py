@@ -104,7 +104,7 @@ class DiscordFront:
 
     def _ending(self, event: Answered | AnsweredPrivately) -> Screen:
         question, language = self._question, self._question.language
-        failed = bool(getattr(event, "failure", None))
+        failed = event.failure is not None
         self._progress.answered, self._progress.failed = not failed, failed
         if isinstance(event, AnsweredPrivately):
             self._after_last_call(None)

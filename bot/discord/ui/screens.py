@@ -51,11 +51,13 @@ class Screen:
     def whole(self, language: str, may_attach: bool = True) -> list[Part]:
         """Its messages. A text that is too long for them comes as its beginning and a file."""
         texts, files, notes = self._beginning(), list(self.files), []
-        if len(texts) > MAX_MESSAGES or len(self.text) > MAX_RENDERED_CHARACTERS:
+        too_long = len(texts) > MAX_MESSAGES or len(self.text) > MAX_RENDERED_CHARACTERS
+        if too_long:
             texts = texts[: MAX_MESSAGES - 1]  # the notes may need the last
             files.insert(0, File(LONG_TEXT_FILE, self.text.encode(errors="replace")))
-            notes.append(say(language, "file.long_answer" if may_attach else "file.long_answer_cut"))
-        sent = attachable(files) if may_attach else []
+        sent = _attachable(files) if may_attach else []
+        if too_long:
+            notes.append(say(language, "file.long_answer" if files[0] in sent else "file.long_answer_cut"))
         if names := [literal(file.name, 60) for file in files if file not in sent][:MAX_FILES]:
             key = "file.too_large" if may_attach else "file.no_permission"
             listed = say(language, "list.separator").join(names)
@@ -70,7 +72,7 @@ class Screen:
         return [*map(Part, texts[:-1]), *(Part(last, self.controls, files) for last in texts[-1:])]
 
 
-def attachable(files: Sequence[File]) -> list[File]:
+def _attachable(files: Sequence[File]) -> list[File]:
     """Those that fit into one message together."""
     kept: list[File] = []
     for file in files:

@@ -37,28 +37,24 @@ class HelpListener:
         self._inbox = inbox
         self._questions = questions
         self._rows: dict[tuple[int, int], _Row] = {}  # by channel and person, until the answer is written
-        self._empty_threads: Recent[None] = Recent()
+        self._empty_threads: Recent[bool] = Recent()
 
     async def on_thread_create(self, thread: discord.Thread) -> None:
         if thread.parent_id in self._channels.ids:
-            self._empty_threads.put(thread.id, None)
+            self._empty_threads.put(thread.id, True)
 
     async def on_message(self, message: discord.Message) -> None:
         channel, key = message.channel, (message.channel.id, message.author.id)
         if not self._is_said_in_help_channel(message):
             return
-        if isinstance(channel, discord.Thread):
-            is_first = channel.id in self._empty_threads or message.id == channel.id
-            self._empty_threads.pop(channel.id, None)
-            if not is_first and key not in self._rows:
-                return
-        row = self._rows.setdefault(key, _Row())
-        if self._inbox.is_for_bot(message):  # the inbox asks it, with the lines before it as history
-            row.for_another = False
-        elif self._is_for_another(message):
-            row.for_another = True
-        elif row.lines and not self._withdraw(row.lines[-1]):
-            row.lines = []
+        row, for_bot = self._rows.get(key), self._inbox.is_for_bot(message)
+        for_another = not for_bot and self._is_for_another(message)
+        if row and row.lines and not (for_bot or for_another) and not self._withdraw(row.lines[-1]):
+            row = None
+        if not row and isinstance(channel, discord.Thread) and not self._is_first_post(message):
+            return
+        row = self._rows[key] = row or _Row()
+        row.for_another = for_another or (row.for_another and not for_bot)
         row.lines = [*row.lines, message][-MAX_LINES:]
         if row.waiting:
             row.waiting.cancel()
@@ -96,11 +92,11 @@ class HelpListener:
             await asyncio.sleep(PAUSE_S)
             if row.lines and not row.for_another and await self._is_wanted(row.lines[0]) and row.lines:
                 *before, last = row.lines
-                if not self._inbox.is_for_bot(last):
+                if not self._inbox.is_for_bot(last):  # which the inbox has asked at once
                     await self._inbox.ask(last, before)
                 await self._questions.ended(last.id)
         finally:
-            if row.waiting is asyncio.current_task():
+            if row.waiting is asyncio.current_task() and self._rows.get(key) is row:
                 del self._rows[key]
 
     def _is_said_in_help_channel(self, message: discord.Message) -> bool:
@@ -111,6 +107,10 @@ class HelpListener:
             and reading.is_speech(message)
             and bool(message.content or message.attachments or message.message_snapshots)
         )
+
+    def _is_first_post(self, message: discord.Message) -> bool:
+        """Of its thread. A forum post's has the thread's id."""
+        return self._empty_threads.pop(message.channel.id, False) or message.id == message.channel.id
 
     def _is_for_another(self, message: discord.Message) -> bool:
         own = (message.author.id, message.guild and message.guild.me.id)
