@@ -66,12 +66,13 @@ async def test_files_are_read_or_named(office):
         "notes.txt": "预算是五万元，下周开会讨论".encode("gb18030"),
         "pic.gif": PNG,
         "a_b.pdf": b"%PDF",
-        "big.txt": b"x" * 200_000,
+        "big.txt": b"Lunch is soup.\n\n" * 10_000 + b"The locker code is 7431.\n",
     }
-    answer = await office.ask(office.bob, "read these", files=files)
-    assert "预算是五万元" in office.prompt.question and "x" * 100 not in office.prompt.text
+    answer = await office.ask(office.bob, "locker code?", files=files)
+    assert "预算是五万元" in office.prompt.question and "7431" in office.prompt.question
+    assert len(office.prompt.question) < 30_000
     assert f"data:image/png;base64,{base64.b64encode(PNG).decode()}" in office.prompt.text
-    assert "can't read a\\_b.pdf" in answer.text and "didn't read big.txt" in answer.text
+    assert "a\\_b.pdf" in answer.text and "big.txt" in answer.text and "notes.txt" not in answer.text
     await office.ask(office.bob, "and how much was it?")
     assert "预算是五万元" in office.prompt.text and "base64" not in office.prompt.text
 

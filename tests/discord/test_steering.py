@@ -74,7 +74,7 @@ async def test_retry_after_a_write_asks_again_and_warns(office):
     assert office.ledger == ["A"]
 
 
-async def test_retry_has_the_rights_and_the_words_of_its_own_moment(hr_office):
+async def test_retry_has_the_rights_of_its_own_moment(hr_office):
     office = hr_office
     office.will(find_bo(), FAILS, find_bo())
     question = await office.mention(office.ada, "Bo?")
@@ -157,7 +157,7 @@ async def test_a_private_form_becomes_the_answer_with_no_further_click(leave_off
     office.will(call("request_leave", first_day="May 3"), call("request_leave", first_day="June 7"))
     await office.mention(office.bob, "book me off")
     first = await review(office, await office.button("Review"))
-    assert "**Request leave**\nFirst day: `May 3`" in first.text and first.only_for is office.bob
+    assert "**Request leave**\nFirst Day: `May 3`" in first.text and first.only_for is office.bob
     await office.click(office.bob, first, "Confirm")
     await office.until(lambda: labels(first) == ["Review"], "the next step")
     second = await review(office, first)
@@ -180,13 +180,13 @@ async def test_a_private_answer_that_a_full_disk_refused_still_opens_until_it_is
 
 
 async def test_one_members_queue_leaves_room_for_the_others(office, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_SHARED_FREELY", 5)
+    monkeypatch.setattr(limits, "MAX_SHARED_FREELY", 3)
     office.will(SLOW)
     for number in range(9):
         await office.mention(office.bob, f"flood {number}")
-    slow = await office.button("Stop")
+        slow = await office.button("Stop")
     await office.mention(office.ada, "hi")
     await office.shown("ok")
     await office.push(office.bob, slow, "Stop")
-    assert len(office.model.requests) == 6
+    assert len(office.model.requests) == 4
     assert sum("a lot of questions" in post.text for post in office.bot_posts()) == 1

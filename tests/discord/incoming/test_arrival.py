@@ -82,7 +82,7 @@ async def test_the_examples_are_those_that_this_person_can_ask(empty_office):
 
 
 async def test_a_dm_names_its_server_only_where_there_are_several(empty_office):
-    second = empty_office.add_server("Second")
+    second = empty_office.add_server("Second", empty_office.owner)
     office = await empty_office.open(SERVER_IDS=f"{empty_office.server.id},{second.id}")
     answer = await office.reply_to(await office.dm(office.bob, "hi"))
     assert f"Answered for {office.server.name}" in answer.text
