@@ -13,6 +13,7 @@ def add_commands(commands: Any, on_server: ArgumentParser) -> None:
     importing = verbs.add_parser("import", parents=[on_server], help="import a CSV, TSV or XLSX file")
     importing.add_argument("file")
     importing.add_argument("--columns", default="", help='name columns by hand: "name=Full Name, phone=Desk"')
+    importing.add_argument("--encoding", default="", help="overrule the guess: gbk, big5, windows-1250, …")
     importing.add_argument("--yes", action="store_true", help="replace the directory without asking")
     listing = verbs.add_parser("list", parents=[on_server], help="print everyone")
     listing.add_argument("--json", action="store_true")

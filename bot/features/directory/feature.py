@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from bot.agent.core import Core
 from bot.features.base import Feature
+from bot.features.directory.hooks import DirectoryHooks
 from bot.features.directory.store import Directory
-from bot.features.directory.tools import employee_tool
+from bot.features.directory.tools import directory_tools
 
 if TYPE_CHECKING:
     from bot.discord.parts import DiscordCore, DiscordPart
@@ -20,4 +21,6 @@ def build(core: Core) -> Feature:
 
         return DiscordPart([DirectoryCommands(directory)])
 
-    return Feature([employee_tool(directory)], [directory], on_discord=on_discord)
+    return Feature(
+        directory_tools(directory), [directory, directory.links], DirectoryHooks(directory), on_discord
+    )

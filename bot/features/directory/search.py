@@ -2,93 +2,143 @@
 
 import asyncio
 import re
-from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from itertools import islice, product
 
+from bot.features.directory.naming import reports_of
 from bot.features.directory.store import Directory
-from bot.features.directory.terms import NUMBERS, SOUNDS, code, pieces, words
+from bot.features.directory.terms import SOUNDS, code, codes, numbers_in, pieces, spelt_out, turns, words
 from tools.text import has_han
 
-EXACT, PARTIAL, NEAR = "exact", "partial", "near"
+EXACT, PARTIAL, NEAR = QUALITIES = "exact", "partial", "near"
 Tier = tuple[str, set[int]]  # how well, and who
+
+NAMES = ["name", "other_name"]
+QUERIED = [*NAMES, "title", "department", "location"]
 
 # One letter off in anything shorter is mostly another name.
 _MIN_TYPO_LETTERS, _MIN_TYPO_HAN, _MIN_START_LETTERS = 4, 3, 3
-_MAX_WORDS, _MAX_READINGS = 12, 200
+_MAX_WORDS, _MAX_READINGS, _MAX_MANAGERS = 12, 200, 20
 _EMAIL = re.compile(r"[^\s<>(),:;]+@[^\s<>(),:;]*\w")
-_UNIT = re.compile(r"(?<=\w)(\s+(department|dept|team)\.?|部门|团队|部)$", re.IGNORECASE)
+_UNIT = re.compile(r"(?<=\w)(\s+(department|dept|team|office)\.?|部门|团队|部|办公室)$", re.IGNORECASE)
 
 
 class Search:
-    def __init__(self, staff: Directory, import_id: int) -> None:
+    """One search, for someone to whom the `closed` fields neither show nor match."""
+
+    def __init__(self, staff: Directory, import_id: int, closed: Collection[str] = ()) -> None:
         self._staff = staff
         self._import_id = import_id
+        self._closed = closed
+        self._read: dict[str, bytes] = {}  # by term
 
-    async def find(self, query: str, department: str, manager: str) -> list[Tier]:
+    async def find(self, query: str, filters: Mapping[str, str]) -> list[Tier]:
         """Those who pass every filter given, each in one tier."""
-        filters = []
-        if department:
-            tiers = await self._match(department, ["department"])
-            if not tiers or tiers[0][0] == NEAR:
-                tiers = await self._match(_UNIT.sub("", department), ["department"]) or tiers
-            filters.append(tiers)
-        if manager:  # the best tier alone: 张三's team is not 张三禾's
-            filters.append((await self._match(manager, ["manager"]))[:1])
-        if not all(filters):
-            return []
+        passing = [await self._filter(field, text) for field, text in filters.items()]
         within: set[int] | None = None
-        for tiers in filters:
-            passed = set().union(*(people for _, people in tiers))
-            within = passed if within is None else within & passed
-        if query:
-            found = await self._match(query, ["name", "title", "department", "location"], within)
-        else:
-            found = _narrow(filters[0], within)
-        if any(tiers[0][0] == NEAR for tiers in filters):
-            return [(NEAR, people) for _, people in found]
+        for tiers in passing:
+            within = _everyone(tiers) if within is None else within & _everyone(tiers)
+        if within is not None and not within:
+            return []
+        found = await self._match(query, QUERIED, within) if query else [(EXACT, within or set())]
+        for tiers in passing:
+            found = _through_best(found, tiers)
         return found
 
+    async def _filter(self, field: str, text: str) -> list[Tier]:
+        if field in self._closed:
+            return []
+        if field == "manager":
+            return await self._team_of(text)
+        tiers = await self._match(text, [field])
+        if not tiers or tiers[0][0] == NEAR:
+            tiers = await self._match(_UNIT.sub("", text), [field]) or tiers
+        return tiers
+
+    async def _team_of(self, text: str) -> list[Tier]:
+        """By the managers' cells, and by whom `query` finds. The best tier alone: 张三's team is not 张三禾's."""
+        teams = (await self._by_managers_cell(text))[:1]
+        for quality, numbers in (await self._match(text, NAMES))[:1]:
+            managers = await self._staff.people(self._import_id, sorted(numbers)[:_MAX_MANAGERS])
+            reports = [await reports_of(self._staff, self._import_id, *one) for one in managers.items()]
+            teams.append((quality, set().union(*reports)))
+        best = min((quality for quality, _ in teams), key=QUALITIES.index, default=EXACT)
+        return _narrow([tier for tier in teams if tier[0] == best], None)
+
+    async def _by_managers_cell(self, text: str) -> list[Tier]:
+        """A team is filed under its manager's email and staff number too, which may be closed."""
+        if "email" in self._closed and "@" in text:
+            return []
+        if "id" not in self._closed:
+            return await self._match(text, ["manager"])
+        if any(map(str.isdigit, text)):
+            return []
+        return _narrow([(PARTIAL, await self._with_all(["manager word"], _needed(text)))], None)
+
     async def _match(self, text: str, fields: list[str], within: set[int] | None = None) -> list[Tier]:
-        """The first field matters most, and it alone is matched in any word order."""
-        main, email = fields[0], _EMAIL.search(text)
-        kind = "code" if main == "name" else main
-        by_code = await self._under([kind], [code(email[0] if email else text)])
-        parts = words(text)
-        if email or (by_code and main == "name" and any(map(str.isdigit, text))):
-            return _narrow([(EXACT, by_code)], within)
+        """Müller also finds Mueller; the index has it the other way round."""
+        fields = [field for field in fields if field not in self._closed]
+        found = await self._match_as_spelt(text, fields, within)
+        if spelt_out(text) != text:
+            found += await self._match_as_spelt(spelt_out(text), fields, within)
+            found.sort(key=lambda tier: QUALITIES.index(tier[0]))
+            found = _narrow([tier for tier in found if tier[0] != NEAR] or found, None)
+        return found
+
+    async def _match_as_spelt(self, text: str, fields: list[str], within: set[int] | None) -> list[Tier]:
+        """Names matter most, or else the only field. They alone are matched in any word order."""
+        main = [field for field in fields if field in NAMES] or fields
+        rest, kinds = fields[len(main) :], [f"{field} word" for field in fields]
+        email, parts, needed = _EMAIL.search(text), words(text), _needed(text)
+        as_code, orders = code(email[0] if email else text), turns(parts)
         if not 0 < len(parts) <= _MAX_WORDS:
             return []
-        orders = ["".join(parts[turn:] + parts[:turn]) for turn in range(len(parts))]
-        kinds = [f"{field} word" for field in fields]
-        typed = [word for chunk in text.split() for word in words(chunk)]  # 张三 研发部 is two words
-        needed = list(dict.fromkeys(piece for word in typed for piece in pieces(word)))
+        await self._load([*_terms(["code"], [as_code]), *_terms(fields, orders)])
+        by_code = await (self._by_code(as_code) if "name" in main else self._under(main, [as_code]))
+        if email or (by_code and "name" in main and any(map(str.isdigit, text))):
+            return _narrow([(EXACT, by_code)], within)
+        await self._load(_terms(kinds, [*needed, orders[0]]))
+        main_kinds = kinds[: len(main)]
         tiers = [
-            (EXACT, by_code | await self._under([main], orders[:1])),
-            (EXACT, await self._under([main], orders[1:])),
-            (EXACT, await self._under(fields[1:], orders[:1])),
-            (PARTIAL, await self._with_all(kinds[:1], needed) | await self._under(kinds[:1], orders[:1])),
+            (EXACT, by_code | await self._under(main, orders[:1])),
+            (EXACT, await self._under(main, orders[1:])),
+            (EXACT, await self._under(rest, orders[:1])),
+            (PARTIAL, await self._with_all(main_kinds, needed) | await self._under(main_kinds, orders[:1])),
         ]
-        if fields[1:]:
+        if rest:
             tiers.append((PARTIAL, await self._with_all(kinds, needed)))
         if found := _narrow(tiers, within):
             return found
         tiers = [
-            (NEAR, await self._under([main], await self._same_sound(orders[0]))),
+            (NEAR, await self._under(main, await self._same_sound(orders[0]))),
             (NEAR, await self._under(fields, await self._one_typo_from(orders))),
-            (NEAR, await self._under([main], [parts[0] + parts[-1]] if parts[2:] else [])),  # a middle name
+            (NEAR, await self._under(main, [parts[0] + parts[-1]] if parts[2:] else [])),  # a middle name
         ]
         return _narrow(tiers, within) or _narrow([(NEAR, await self._one_word_off(kinds, needed))], within)
 
+    async def _by_code(self, text: str) -> set[int]:
+        """Staff numbers and emails share their terms, so only the rows tell which of them matched."""
+        found = await self._under(["code"], [text])
+        if not found or not {"id", "email"}.intersection(self._closed):
+            return found
+        blanks = dict.fromkeys(self._closed, "")
+        people = await self._staff.people(self._import_id, list(found))
+        return {number for number, one in people.items() if text in codes(one._replace(**blanks))}
+
+    async def _load(self, terms: Iterable[str]) -> None:
+        """One query for many terms is much quicker than one for each."""
+        if unread := dict.fromkeys((term for term in terms if term not in self._read), b""):
+            self._read |= unread | await self._staff.entries(self._import_id, list(unread))
+
     async def _entries(self, kinds: list[str], texts: Iterable[str]) -> list[bytes]:
-        terms = [f"{kind}:{text}" for text in texts for kind in kinds]
-        return await self._staff.entries(self._import_id, terms) if terms else []
+        await self._load(terms := _terms(kinds, texts))
+        return [self._read[term] for term in terms if self._read[term]]
 
     async def _under(self, kinds: list[str], texts: Iterable[str]) -> set[int]:
-        return set(_numbers(await self._entries(kinds, texts)))
+        return set(numbers_in(await self._entries(kinds, texts)))
 
     async def _with_all(self, kinds: list[str], needed: list[str]) -> set[int]:
-        return _common([await self._entries(kinds, [word]) for word in needed])
+        return _common([await self._entries(kinds, [word]) for word in needed]) if needed else set()
 
     async def _one_word_off(self, kinds: list[str], needed: list[str]) -> set[int]:
         """Those with all of the words, if one may be cut short or mistyped."""
@@ -98,8 +148,8 @@ class Search:
             others = [entries for other, entries in as_typed.items() if other != word]
             if all(others):
                 loose = await self._entries(kinds, await self._one_typo_from([word]))
-                for kind in kinds if len(word) >= _MIN_START_LETTERS else ():
-                    loose += await self._staff.entries_starting(self._import_id, f"{kind}:{word}")
+                if len(word) >= _MIN_START_LETTERS:
+                    loose += await self._staff.entries_starting(self._import_id, _terms(kinds, [word]))
                 found |= _common([loose, *others])
         return found
 
@@ -115,18 +165,37 @@ class Search:
         """The pinyin of a Chinese name, since a slip in typing one gives a character that sounds alike."""
         if len(text) < 2 or not all(map(has_han, text)):
             return []
-        lines = b"".join(await self._staff.entries(self._import_id, [SOUNDS])).decode().splitlines()
+        await self._load([SOUNDS])
+        lines = self._read[SOUNDS].decode().splitlines()
         readings = [[line.split()[0] for line in lines if character in line] for character in text]
         return ["".join(reading) for reading in islice(product(*readings), _MAX_READINGS)]
 
 
-def _numbers(entries: list[bytes]) -> Sequence[int]:
-    return array(NUMBERS, b"".join(entries))
+def _terms(kinds: list[str], texts: Iterable[str]) -> list[str]:
+    return [f"{kind}:{text}" for text in texts for kind in kinds]
+
+
+def _needed(text: str) -> list[str]:
+    typed = [word for chunk in text.split() for word in words(chunk)]  # 张三 研发部 is two words
+    return list(dict.fromkeys(piece for word in typed for piece in pieces(word)))
+
+
+def _everyone(tiers: list[Tier]) -> set[int]:
+    return tiers[0][1] if len(tiers) == 1 else set().union(*(people for _, people in tiers))
+
+
+def _through_best(found: list[Tier], passing: list[Tier]) -> list[Tier]:
+    """A filter counts in its best kind of match alone, so Sales is not also Sales Operations."""
+    for quality in QUALITIES if found else ():
+        passed = _everyone([tier for tier in passing if tier[0] == quality])
+        if not passed.isdisjoint(found[0][1]):
+            return _narrow([(max(own, quality, key=QUALITIES.index), who) for own, who in found], passed)
+    return []
 
 
 def _common(groups: list[list[bytes]]) -> set[int]:
     """Those who stand in some entry of every group."""
-    fewest, *others = sorted(map(_numbers, groups), key=len)
+    fewest, *others = sorted(map(numbers_in, groups), key=len)
     return set(fewest).intersection(*others) if fewest else set()
 
 
@@ -134,7 +203,7 @@ def _narrow(tiers: list[Tier], within: set[int] | None) -> list[Tier]:
     """The tiers that hold somebody who is within the filters, and in no better tier."""
     kept: list[Tier] = []
     for quality, people in tiers:
-        fresh = people if within is None else people & within
+        fresh = people if within is None or within is people else people & within
         for _, better in kept:
             fresh = fresh - better
         if fresh:

@@ -8,17 +8,18 @@ from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
 
-from bot.features.directory.terms import Employee
-from bot.store.connection import DatabaseFile
+from bot.features.directory.links import LinkChanges, Links, carry_links
+from bot.features.directory.terms import FIELDS_SQL, Employee, numbers_in
+from bot.store.connection import Connection, DatabaseFile
+from bot.store.database import Database
 from bot.store.records import Erasure, Kept, Records, Table
 from bot.store.servers import LOCAL_WORKSPACE
 
 BATCH_ROWS = 2000
 ABANDONED_AFTER_S = 3600
 
-_FIELDS = ", ".join(Employee._fields)
 _LIVE = "FROM staff_imports WHERE server_id = ? AND state = 'live'"
-_EVERYONE = f"SELECT {_FIELDS} FROM staff_people WHERE import_id = (SELECT id {_LIVE}) ORDER BY number"
+_EVERYONE = f"SELECT {FIELDS_SQL} FROM staff_people WHERE import_id = (SELECT id {_LIVE}) ORDER BY number"
 _STILL_STAGED = "SELECT 1 FROM staff_imports WHERE id = :id AND state = 'staged'"
 
 
@@ -31,6 +32,10 @@ class Status(NamedTuple):
 
 
 class Directory(Records):
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self.links = Links(db)
+
     @property
     def file(self) -> DatabaseFile:
         return self._db.file
@@ -55,21 +60,34 @@ class Directory(Records):
 
     async def _erase_server(self, erasure: Erasure) -> int:
         status = await self.status(erasure.server_id)
-        await self._db.run(
-            "UPDATE staff_imports SET state = 'dead' WHERE server_id = ?", (erasure.server_id,)
-        )
+
+        def end(connection: Connection) -> None:
+            connection.execute(
+                "UPDATE staff_imports SET state = 'dead' WHERE server_id = :server", erasure.values
+            )
+            connection.execute("DELETE FROM staff_links WHERE server_id = :server", erasure.values)
+
+        await self._db.transaction(end)
+        await self.links.load()
         await self.tidy()
         return status.people if status else 0
 
     async def adopt(self, server_id: int) -> None:
         """Only if the server has none. Imports that wait at either end lapse."""
-        if await self.status(LOCAL_WORKSPACE) and not await self.status(server_id):
-            await self._db.run(
+
+        def hand_over(connection: Connection) -> None:
+            ends = {"from": LOCAL_WORKSPACE, "to": server_id}
+            connection.execute(
                 "UPDATE staff_imports SET server_id = :to, "
                 "state = iif(server_id = :from AND state = 'live', 'live', 'dead') "
                 "WHERE server_id IN (:from, :to)",
-                {"from": LOCAL_WORKSPACE, "to": server_id},
+                ends,
             )
+            connection.execute("UPDATE staff_links SET server_id = :to WHERE server_id = :from", ends)
+
+        if await self.status(LOCAL_WORKSPACE) and not await self.status(server_id):
+            await self._db.transaction(hand_over)
+            await self.links.load()
 
     async def begin(self, server_id: int, filename: str) -> int:
         """Opens an import, for `write_import` to fill."""
@@ -79,16 +97,24 @@ class Directory(Records):
         )
         return int(rows[0][0])
 
-    async def commit(self, import_id: int, people: int) -> bool:
+    async def commit(self, import_id: int, people: int, links: LinkChanges) -> bool:
         """False if the import has lapsed. Others that wait lapse now: their reports are out of date."""
-        changed = await self._db.run(
-            "UPDATE staff_imports SET state = iif(id = :id, 'live', 'dead'), people = :people, "
-            "imported_at = :now WHERE server_id = (SELECT server_id FROM staff_imports WHERE id = :id) "
-            f"AND EXISTS ({_STILL_STAGED}) RETURNING id",
-            {"id": import_id, "people": people, "now": int(time.time())},
-        )
+
+        def switch(connection: Connection) -> bool:
+            changed = connection.execute(
+                "UPDATE staff_imports SET state = iif(id = :id, 'live', 'dead'), people = :people, "
+                "imported_at = :now WHERE server_id = (SELECT server_id FROM staff_imports WHERE id = :id) "
+                f"AND EXISTS ({_STILL_STAGED}) RETURNING server_id",
+                {"id": import_id, "people": people, "now": int(time.time())},
+            ).fetchall()
+            if changed:
+                carry_links(connection, changed[0][0], links)
+            return bool(changed)
+
+        switched = await self._db.transaction(switch)
+        await self.links.load()
         await self.tidy()
-        return bool(changed)
+        return switched
 
     async def discard(self, import_id: int) -> None:
         await self._db.run(
@@ -126,23 +152,38 @@ class Directory(Records):
         rows = await self._db.run(f"SELECT id {_LIVE}", (server_id,))
         return int(rows[0][0]) if rows else None
 
-    async def entries(self, import_id: int, terms: Sequence[str]) -> list[bytes]:
+    async def entries(self, import_id: int, terms: Sequence[str]) -> dict[str, bytes]:
         rows = await self._db.scan(
-            "SELECT entry FROM staff_terms WHERE import_id = ? AND term IN (SELECT value FROM json_each(?))",
+            "SELECT term, entry FROM staff_terms "
+            "WHERE import_id = ? AND term IN (SELECT value FROM json_each(?))",
             (import_id, json.dumps(terms)),
         )
-        return [entry for (entry,) in rows]
+        return dict(rows)
 
-    async def entries_starting(self, import_id: int, start: str) -> list[bytes]:
+    async def entries_starting(self, import_id: int, starts: Sequence[str]) -> list[bytes]:
         rows = await self._db.scan(
-            "SELECT entry FROM staff_terms WHERE import_id = ? AND term BETWEEN ? AND ?",
-            (import_id, start, start + "\U0010ffff"),
+            "SELECT entry FROM json_each(?) CROSS JOIN staff_terms "
+            "WHERE import_id = ? AND term BETWEEN value AND value || char(0x10ffff)",
+            (json.dumps(starts), import_id),
         )
         return [entry for (entry,) in rows]
 
-    async def people(self, import_id: int, numbers: Sequence[int]) -> dict[int, Employee]:
+    async def one_of_each(self, import_id: int, field: str, limit: int) -> list[Employee]:
+        """Someone from each department, say, the largest first. The index spares reading every row."""
         rows = await self._db.scan(
-            f"SELECT number, {_FIELDS} FROM staff_people "
+            "SELECT substr(entry, 1, 4) FROM staff_terms WHERE import_id = ? AND term BETWEEN ? AND ? "
+            "ORDER BY length(entry) DESC LIMIT ?",
+            (import_id, f"{field}:", f"{field};", limit),
+        )
+        numbers = numbers_in(first for (first,) in rows)
+        people = await self.people(import_id, list(numbers))
+        return [people[number] for number in numbers if number in people]
+
+    async def people(self, import_id: int, numbers: Sequence[int]) -> dict[int, Employee]:
+        if not numbers:
+            return {}
+        rows = await self._db.scan(
+            f"SELECT number, {FIELDS_SQL} FROM staff_people "
             "WHERE import_id = ? AND number IN (SELECT value FROM json_each(?))",
             (import_id, json.dumps(numbers)),
         )
@@ -160,7 +201,7 @@ def write_import(
 ) -> None:
     """For the importing process. Stops early if the import lapses."""
     tables: dict[str, Iterator[tuple[object, ...]]] = {
-        f"staff_people (import_id, number, {_FIELDS})": (
+        f"staff_people (import_id, number, {FIELDS_SQL})": (
             (import_id, number, *person) for number, person in enumerate(people)
         ),
         "staff_terms (import_id, term, entry)": ((import_id, *item) for item in index),

@@ -32,7 +32,9 @@ async def _import(store: Store, server_id: int, options: Namespace) -> None:
         data = file.read_bytes()
     except OSError as error:
         raise Stop(f"Cannot read {file}: {error.strerror}") from None
-    staged = await stage_import(Directory(store.db), server_id, file.name, data, options.columns)
+    staged = await stage_import(
+        Directory(store.db), server_id, file.name, data, options.columns, options.encoding
+    )
     print(staged.report("en", markdown=False), flush=True)
     if staged.replaces and not options.yes and not await agreed("Replace the current directory?"):
         await staged.discard()

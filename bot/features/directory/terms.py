@@ -12,6 +12,8 @@ Two kinds hold lines of text, for near matches: `length:N` has every spelling of
 
 import re
 import unicodedata
+from array import array
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tools.text import HAN, has_han
@@ -26,9 +28,12 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _PLAIN = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th", "ʼ": "'"}
 )
+_SPELT_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 
 
 class Employee(NamedTuple):
+    """A row of the directory. A field that the file lacks is empty."""
+
     id: str
     name: str
     department: str
@@ -37,6 +42,16 @@ class Employee(NamedTuple):
     phone: str
     location: str
     manager: str
+    other_name: str
+    discord: str  # as the file gives it: an id or a username
+    timezone: str
+
+
+FIELDS_SQL = ", ".join(Employee._fields)
+
+
+def numbers_in(entries: Iterable[bytes]) -> Sequence[int]:
+    return array(NUMBERS, b"".join(entries))
 
 
 def unpad(text: str) -> str:
@@ -52,6 +67,14 @@ def fold(text: str) -> str:
     return unpad(unicodedata.normalize("NFC", plain))
 
 
+def spelt_out(text: str) -> str:
+    """Müller as it is typed without umlauts: mueller. Any other text stays as it is."""
+    if text.isascii():
+        return text
+    lower = unicodedata.normalize("NFC", text).lower()
+    return text if (spelt := lower.translate(_SPELT_OUT)) == lower else spelt
+
+
 def words(text: str) -> list[str]:
     return _RUNS.findall(fold(text))
 
@@ -60,10 +83,21 @@ def squash(text: str) -> str:
     return "".join(words(text))
 
 
+def turns(parts: list[str]) -> list[str]:
+    """The words without spaces, from each of them on: annlee and leeann."""
+    return ["".join(parts[turn:] + parts[:turn]) for turn in range(len(parts))]
+
+
 def code(text: str) -> str:
     """Punctuation counts in an email, and not in a staff number."""
     folded = fold(text)
     return "".join(folded.split() if "@" in folded else _RUNS.findall(folded))
+
+
+def codes(person: Employee) -> set[str]:
+    """00042 is also found as 42, and ann.lee@example.com as ann.lee."""
+    number, account = code(person.id), code(person.email.partition("@")[0])
+    return {number, number.lstrip("0"), code(person.email), account} - {""}
 
 
 def pieces(word: str) -> list[str]:

@@ -1,7 +1,8 @@
 """Importing a staff file.
 
 `staging` runs `worker` as a process of its own, which takes the file through `sheets` (bytes to
-rows), `columns` (which column is what), `people` (rows to people) and `index` (people to search terms).
+rows), `columns` (which column is what), `people` (rows to people), `comparing` (who is still there) and
+`index` (people to search terms).
 """
 
 from bot.features.directory.importing.refusal import MAX_BYTES, ImportRefused, check_size

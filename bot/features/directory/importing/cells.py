@@ -7,9 +7,12 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 
+from tzlocal.windows_tz import win_tz
+
 from bot.features.directory.importing.vocabulary import says
 from bot.features.directory.terms import unpad, words
-from tools.text import has_han, shorten
+from tools.text import HAN, has_han, shorten
+from tools.zones import zone_of_place
 
 MAX_CELL_CHARS = 200
 
@@ -22,6 +25,8 @@ _KEPT_AS_TEXT = re.compile(r"""^="(.*)"$|^'(.*)$""")
 _DRESSED_NUMBER = re.compile(r"\d+\.0+|\d{1,3}(,\d{3})+(\.0+)?")
 _COMMON_NAME = re.compile(r"CN=((?:\\.|[^,])+),")
 _EXPONENT = re.compile(r"(\d[.,]\d+)[eE]\+?(\d\d?)")
+_MENTION = re.compile(r"^<@!?(\d+)>$")
+_surname_comes_first = re.compile(f"[{HAN}\u3040-\u30ff\uac00-\ud7a3]").search  # also kana and Hangul
 _DATE_FORMATS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%Y%m%d", "%Y %m"),
     *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y"),
@@ -57,6 +62,20 @@ def number(text: str) -> str | None:
     return text
 
 
+def discord_account(text: str) -> str:
+    return _MENTION.sub(r"\1", text)
+
+
+def is_discord_id(text: str) -> bool:
+    return 17 <= len(text) <= 19 and text.isascii() and text.isdigit() and int(text) < 2**63
+
+
+@lru_cache(maxsize=4096)
+def zone(text: str) -> str | None:
+    """An IANA name, a city, or Windows' name for a zone."""
+    return zone_of_place(win_tz.get(text, text))
+
+
 def person_name(text: str) -> str:
     """Ann Lee for "Lee, Ann", and 张三 for "张 三"."""
     last, comma, first = map(str.strip, text.replace("，", ",").partition(","))
@@ -71,12 +90,12 @@ def manager_name(text: str) -> str:
     return unpad(common_name[1].replace("\\", "") if common_name else text)
 
 
-def has_surname(name: str, surname: str) -> bool:
-    return name.startswith(surname) if has_han(name) else set(words(surname)) <= set(words(name))
+def has_part(name: str, part: str) -> bool:
+    return part in name if has_han(name) else set(words(part)) <= set(words(name))
 
 
 def joined_name(first: str, last: str) -> str:
-    return unpad(last + first) if has_han(first) and has_han(last) else f"{first} {last}".strip()
+    return unpad(last + first) if all(map(_surname_comes_first, (first, last))) else f"{first} {last}".strip()
 
 
 @lru_cache(maxsize=4096)

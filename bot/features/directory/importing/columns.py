@@ -8,7 +8,15 @@ from itertools import islice, zip_longest
 from bot.features.directory.importing.cells import is_identity_number, tidy
 from bot.features.directory.importing.refusal import ImportRefused
 from bot.features.directory.importing.sheets import HEADER_WITHIN_ROWS, Row
-from bot.features.directory.importing.vocabulary import NAMES, Meaning, header_key, is_private, meaning, says
+from bot.features.directory.importing.vocabulary import (
+    CONTACTS,
+    NAMES,
+    Meaning,
+    header_key,
+    is_private,
+    meaning,
+    says,
+)
 from bot.features.directory.terms import Employee
 
 _LEAVING = ("status", "active", "inactive", "left_on", "remarks")
@@ -83,13 +91,17 @@ def _as_header(position: int, cells: list[str], above: list[str], choices: dict[
         cell = cell or (over if meaning(over) else "")
         header.cells.append(cell)
         found = meaning(cell)
-        is_contact = found and found.purpose in ("phone", "email") and not says("at_work", cell)
+        is_contact = found and found.purpose in CONTACTS and not says("at_work", cell)
         if is_private(cell) or says("private_group", group) or (is_contact and says("relative", previous)):
             header.private.add(column)
         elif found:
             header.meanings[column] = found
         if not (is_contact and column in header.private):
             previous = cell
+    if not header.has_name:  # then "English name" is the name
+        for column, each in header.meanings.items():
+            if each.purpose == "other_name":
+                header.meanings[column] = Meaning(True, each.rank, "name")
     for purpose, wanted in choices.items():
         replaced = {"name": NAMES, "first": ("name", purpose), "last": ("name", purpose), "status": _LEAVING}
         gone = replaced.get(purpose, (purpose,))
@@ -120,7 +132,7 @@ def choose_columns(header: Header, body: list[Row], choices: dict[str, str]) -> 
         _check_twins(header, columns, body)
         if purpose == "name" and not firm and {"first", "last"} <= candidates.keys():
             chosen["display"] = columns[:1]  # for those who have neither
-        elif firm and purpose in (*NAMES, "email", "phone"):
+        elif firm and purpose in (*NAMES, *CONTACTS, "other_name", "discord"):
             chosen[purpose] = firm
         else:
             chosen[purpose] = columns[:1]

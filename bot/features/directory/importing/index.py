@@ -7,7 +7,7 @@ from functools import cache
 
 from bot.features.directory.importing.cells import person_name
 from bot.features.directory.importing.pinyin import readings, sounds
-from bot.features.directory.terms import NUMBERS, SOUNDS, Employee, code, pieces, words
+from bot.features.directory.terms import NUMBERS, SOUNDS, Employee, code, codes, pieces, spelt_out, words
 from tools.text import has_han
 
 
@@ -17,7 +17,7 @@ def build_index(people: list[Employee]) -> Iterator[tuple[str, bytes]]:
     spellings: set[str] = set()
 
     def terms(kind: str, text: str) -> set[str]:
-        wholes, parts = _spell(text, is_name=kind in ("name", "manager"))
+        wholes, parts = _spell(text, is_name=kind in ("name", "other_name", "manager"))
         spellings.update(wholes, parts)
         return {f"{kind}:{whole}" for whole in wholes} | {f"{kind} word:{part}" for part in parts}
 
@@ -28,14 +28,15 @@ def build_index(people: list[Employee]) -> Iterator[tuple[str, bytes]]:
     def manager_terms(text: str) -> set[str]:
         """The file has a manager's name, email or number, and any of them finds the team."""
         manager = managers.get(text)
-        codes = (text, manager.id, manager.email) if manager else (text,)
+        handles = (text, manager.id, manager.email) if manager else (text,)
         by_name = terms("manager", manager.name if manager else text) if manager or "@" not in text else set()
-        return by_name | {f"manager:{code(each)}" for each in codes if each}
+        return by_name | {f"manager:{code(each)}" for each in handles if each}
 
     for number, person in enumerate(people):
         for group in (
             terms("name", person.name),
-            _code_terms(person),
+            {term for name in _other_names(person) for term in terms("other_name", name)},
+            {f"code:{each}" for each in codes(person)},
             shared_terms("title", person.title),
             shared_terms("department", person.department),
             shared_terms("location", person.location),
@@ -64,13 +65,22 @@ def _spell(text: str, is_name: bool) -> tuple[set[str], set[str]]:
                 parts.update((surname, given_name))
     if is_name and len(runs) > 2:
         wholes.add(runs[0] + runs[-1])  # without middle names
+    if (spelt := spelt_out(text)) != text:
+        more_wholes, more_parts = _spell(spelt, is_name)
+        wholes, parts = wholes | more_wholes, parts | more_parts
     return wholes - {""}, parts - {""}
 
 
-def _code_terms(person: Employee) -> set[str]:
-    """00042 is also found as 42, and ann.lee@example.com as ann.lee."""
-    number, account = code(person.id), code(person.email.partition("@")[0])
-    return {f"code:{each}" for each in (number, number.lstrip("0"), code(person.email), account) if each}
+def _other_names(person: Employee) -> list[str]:
+    """王伟, who is called David, is also David Wang; and Robert Lee, who is called Bob, is Bob Lee."""
+    if not person.other_name:
+        return []
+    runs = words(person.name)
+    surnames = (
+        {surname for surname, _ in readings(runs[0])} if runs and has_han(runs[0]) else set(runs[1:][-1:])
+    )
+    is_given_name = len(words(person.other_name)) == 1 and not has_han(person.other_name)
+    return [person.other_name, *(f"{person.other_name} {surname}" for surname in surnames if is_given_name)]
 
 
 def _managers(people: list[Employee]) -> dict[str, Employee]:

@@ -1,4 +1,4 @@
-"""What an import found. It quotes headers and counts rows, and never shows a person's cells."""
+"""What an import found. It quotes headers and counts rows, and of people shows only a few names."""
 
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -7,6 +7,7 @@ from bot.features.directory.importing.refusal import quote
 from bot.locales import say
 
 _ROWS_NAMED = 5
+MAX_NAMES_SHOWN = 3
 _LIST_CHARS = 500  # keeps the report within one Discord message
 
 
@@ -22,8 +23,14 @@ class ImportReport:
     notes: dict[str, int] = field(default_factory=dict)  # by the name of a sentence in [staff_note]
     noted_rows: dict[str, list[int]] = field(default_factory=dict)
     replaced: int = 0
-    added: int = 0
-    removed: int = 0
+    changes: dict[str, tuple[int, list[str]]] = field(default_factory=dict)  # how many, and a few names
+    guessed_encoding: str = ""
+    guessed_texts: list[str] = field(default_factory=list)  # which show whether the guess was right
+    has_discord_column: bool = False
+    discord_ids: int = 0
+
+    def change(self, kind: str, names: list[str]) -> None:
+        self.changes[kind] = (len(names), names[:MAX_NAMES_SHOWN])
 
     def note(self, cause: str, row: int) -> None:
         self.notes[cause] = self.notes.get(cause, 0) + 1
@@ -42,7 +49,15 @@ class ImportReport:
 
         lines = [line("found", file=quote(self.filename, markdown), people=self.people, rows=self.rows)]
         if self.replaced:
-            lines.append(line("changes", before=self.replaced, added=self.added, removed=self.removed))
+            counts = {kind: count for kind, (count, _) in self.changes.items()}
+            lines.append(line("changes", before=self.replaced, **counts))
+        for kind, (count, names) in self.changes.items():
+            if count:
+                lines.append(line(kind, names=listed(names) + "…" * (count > len(names))))
+        if self.guessed_texts:
+            lines.append(line("guess", encoding=self.guessed_encoding, texts=listed(self.guessed_texts)))
+        elif self.guessed_encoding:
+            lines.append(line("harmless_guess", encoding=self.guessed_encoding))
         if self.unread_sheets or len(self.sheets) > 1:
             lines.append(line("sheets", sheets=listed(self.sheets)))
         if self.unread_sheets:
@@ -53,6 +68,8 @@ class ImportReport:
             lines.append(f"- {say(language, f'staff_field.{name}')} ← {line('or_else').join(joined)}")
         if self.dropped:
             lines.append(line("dropped", columns=listed(self.dropped, _LIST_CHARS)))
+        if self.discord_ids:
+            lines.append(line("discord_ids", count=self.discord_ids))
         for cause, count in self.notes.items():
             rows = line("comma").join(map(str, self.noted_rows[cause])) + "…" * (count > _ROWS_NAMED)
             lines.append(say(language, f"staff_note.{cause}", count=count, rows=rows))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from bot.features.directory.importing.refusal import MAX_ROWS, ImportRefused
-from tools.text import decode
+from tools.text import decode, encoding_of
 
 Row = tuple[int, list[str]]  # its number as a spreadsheet shows it, and its cells
 
@@ -20,6 +20,7 @@ _HEAD_CHARS = 100_000
 class Sheet:
     name: str  # empty for a text file
     rows: list[Row]
+    guessed_encoding: str = ""
 
 
 def filled_rows(rows: Iterable[list[str]]) -> list[Row]:
@@ -30,12 +31,17 @@ def filled_rows(rows: Iterable[list[str]]) -> list[Row]:
     return kept
 
 
-def read_text(data: bytes, rate: Callable[[list[Row]], int]) -> Sheet:
+def read_text(data: bytes, encoding: str, rate: Callable[[list[Row]], int]) -> Sheet:
     """The separator is the one under which `rate` knows the most headers."""
-    decoded = decode(data)
-    if decoded is None or data.startswith(b"%PDF"):
+    read_as = encoding or encoding_of(data)
+    try:
+        text = decode(data, read_as)
+    except (LookupError, ValueError):
+        raise ImportRefused("no_such_encoding", encoding=encoding) from None
+    if text is None and encoding:
+        raise ImportRefused("wrong_encoding", encoding=encoding)
+    if text is None or data.startswith(b"%PDF"):
         raise ImportRefused("not_a_table")
-    text = decoded.lstrip("\ufeff")
     head = text[:_HEAD_CHARS]
     if head.lstrip()[:1] in ("<", "{") or head.lstrip().startswith(("[{", "[\n", "[\r")):
         raise ImportRefused("not_a_table")
@@ -46,7 +52,7 @@ def read_text(data: bytes, rate: Callable[[list[Row]], int]) -> Sheet:
         rows = filled_rows(_split(text, separator, strict=True))
     except csv.Error:
         rows = filled_rows(_split_despite_quotes(text, separator))
-    return Sheet("", rows)
+    return Sheet("", rows, "" if encoding or read_as.lower().startswith("utf") else read_as)
 
 
 def _split(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import logging
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from bot.features.directory.importing.refusal import MAX_SECONDS, ImportRefused, check_size
 from bot.features.directory.importing.report import ImportReport
+from bot.features.directory.links import LinkChanges
 from bot.features.directory.store import Directory
 from tools.child import inherited, run_python
 
@@ -24,6 +26,7 @@ class StagedImport:
     _directory: Directory
     _import_id: int
     _report: ImportReport
+    _links: LinkChanges
 
     @property
     def replaces(self) -> bool:
@@ -38,7 +41,7 @@ class StagedImport:
 
     async def commit(self) -> None:
         """Raises ImportRefused if the directory has changed since the report, or an hour has passed."""
-        if not await self._directory.commit(self._import_id, self.people):
+        if not await self._directory.commit(self._import_id, self.people, self._links):
             raise ImportRefused("lapsed")
 
     async def discard(self) -> None:
@@ -46,23 +49,23 @@ class StagedImport:
 
 
 async def stage_import(
-    directory: Directory, server_id: int, filename: str, data: bytes, columns: str = ""
+    directory: Directory, server_id: int, filename: str, data: bytes, columns: str = "", encoding: str = ""
 ) -> StagedImport:
     """`columns` names columns by hand, as in `name=Full Name, phone=Desk, manager=`."""
     check_size(len(data))
     filename = filename.encode(errors="replace").decode()  # a path may hold bytes that are not text
     import_id = await directory.begin(server_id, filename)
-    job = {"file": asdict(directory.file), "server_id": server_id, "import_id": import_id, "columns": columns}
+    job = {"file": asdict(directory.file), "server_id": server_id, "import_id": import_id}
     try:
-        report = ImportReport(**await _run_worker(job, data))
+        answer = await _run_worker(job | {"columns": columns, "encoding": encoding}, data)
     except BaseException:
         await directory.discard(import_id)
         raise
-    report.filename = filename
-    return StagedImport(directory, import_id, report)
+    report = ImportReport(**answer["report"] | {"filename": filename})
+    return StagedImport(directory, import_id, report, LinkChanges(*answer["links"]))
 
 
-async def _run_worker(job: dict[str, object], data: bytes) -> Any:
+async def _run_worker(job: Mapping[str, object], data: bytes) -> Any:
     """The worker gets none of the bot's secrets."""
     environment = inherited(_NEEDED_TO_START)
     environment |= {"PYTHONPATH": str(Path(__file__).parents[4]), "PYPINYIN_NO_PHRASES": "1"}

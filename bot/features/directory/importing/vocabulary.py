@@ -12,6 +12,7 @@ from tools.text import HAN
 
 VOCABULARY = tomllib.loads((files(__package__) / "vocabulary.toml").read_text("utf-8"))
 NAMES = ("name", "first", "last")
+CONTACTS = ("phone", "email")
 
 _PATTERNS = {name: re.compile(pattern) for name, pattern in VOCABULARY["patterns"].items()}
 _BRACKETS = re.compile(r"[(\[【].*?[)\]】]|\n.*", re.DOTALL)
@@ -65,14 +66,36 @@ def meaning(header: str) -> Meaning | None:
     """Of the header as it is, else without remarks, else of halves that agree: Team/Dept, 姓名 Name."""
     if len(header) > _LONGEST_HEADER:
         return None
-    if known := _MEANINGS.get(header_key(header)):
+    if known := _known(header):
         return known
     if is_private(header):
         return None
-    bare = _BRACKETS.sub("", fold(header).strip())
-    if says("other_meaning", " ".join(_BRACKETS.findall(fold(header)))):
+    text = _PATTERNS["form_hint"].sub("", fold(header).strip())
+    remarks, found = _BRACKETS.findall(text), _of_bare_header(_BRACKETS.sub("", text))
+    if not found or says("other_meaning", " ".join(remarks)):
         return None
-    if known := _MEANINGS.get(header_key(bare)):
+    # "Phone (H)" is somebody's home, and there is no end to the ways of saying so.
+    if found.purpose in CONTACTS and not all(_means_work(remark, found.purpose) for remark in remarks):
+        return None
+    return found
+
+
+def _known(header: str) -> Meaning | None:
+    key = header_key(header)
+    singular = _MEANINGS.get(key.removesuffix("s"))
+    return _MEANINGS.get(key) or (singular if singular and not singular.vague else None)
+
+
+def _means_work(remark: str, purpose: str) -> bool:
+    """Or only repeats the header, as in 电话 (Phone)."""
+    repeated = _known(remark)
+    if repeated and repeated.purpose == purpose:
+        return True
+    return all(says("work_remark", word) for word in words(remark))
+
+
+def _of_bare_header(bare: str) -> Meaning | None:
+    if known := _known(bare):
         return known
     for halves in (re.split("[/&+、]| or ", bare), [_OTHER_THAN_HAN.sub("", bare), _HAN.sub("", bare)]):
         found = [known for half in halves if (known := _MEANINGS.get(header_key(half)))]

@@ -14,6 +14,7 @@ from bot.features.directory.importing.refusal import MAX_UNPACKED_BYTES, MB, Imp
 from bot.features.directory.importing.sheets import Sheet, filled_rows
 
 _MAX_CELLS = 30_000_000
+_FIRST_ROUNDED_NUMBER = 1e15  # a spreadsheet keeps 15 digits, and a Discord id has more
 # A number format of digits and fixed text, such as 00000, "E"0000 or (000) 000-0000.
 _DIGIT_FORMAT = re.compile(r'(?=.*00)(?:[0#() +-]|\\.|"[^"]*")+')
 _FORMAT_PARTS = re.compile(r'([0#])|\\(.)|"([^"]*)"|(.)')
@@ -66,6 +67,8 @@ def _rows(sheet: CalamineSheet, formats: dict[int, list[tuple[int, str]]]) -> It
 
 
 def _text(value: object) -> str:
+    if isinstance(value, float) and value >= _FIRST_ROUNDED_NUMBER:
+        return f"{value:.14E}"
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 

@@ -4,37 +4,27 @@ import gc
 import json
 import sys
 import traceback
-from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from bot.features.directory.importing.comparing import compare
 from bot.features.directory.importing.index import build_index
 from bot.features.directory.importing.people import read_people
 from bot.features.directory.importing.refusal import MAX_MEMORY_BYTES, ImportRefused
 from bot.features.directory.importing.report import ImportReport
+from bot.features.directory.links import LinkChanges
 from bot.features.directory.store import read_live, write_import
-from bot.features.directory.terms import Employee
 from bot.store.connection import DatabaseFile
 
 
-def run(data: bytes, file: DatabaseFile, server_id: int, import_id: int, columns: str) -> ImportReport:
-    people, report = read_people(data, columns)
-    _compare(read_live(file, server_id), people, report)
+def run(
+    data: bytes, file: DatabaseFile, server_id: int, import_id: int, columns: str = "", encoding: str = ""
+) -> tuple[ImportReport, LinkChanges]:
+    people, report = read_people(data, columns, encoding)
+    links = compare(read_live(file, server_id), people, report)
     write_import(file, import_id, people, build_index(people))
-    return report
-
-
-def _compare(old: list[Employee], new: list[Employee], report: ImportReport) -> None:
-    """People are told apart by the best field that both directories have."""
-    shared = (f for f in ("id", "email") if all(any(getattr(p, f) for p in side) for side in (old, new)))
-    field = next(shared, "name")
-    before, after = (Counter((getattr(p, field) or p.name).casefold() for p in side) for side in (old, new))
-    report.replaced, report.added, report.removed = (
-        len(old),
-        (after - before).total(),
-        (before - after).total(),
-    )
+    return report, links
 
 
 def main() -> None:
@@ -46,7 +36,8 @@ def main() -> None:
             resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
     try:
         job = json.loads(sys.stdin.buffer.readline())
-        answer = asdict(run(sys.stdin.buffer.read(), DatabaseFile(**job.pop("file")), **job))
+        report, links = run(sys.stdin.buffer.read(), DatabaseFile(**job.pop("file")), **job)
+        answer: dict[str, object] = {"report": asdict(report), "links": links}
     except ImportRefused as refusal:
         answer = {"cause": refusal.cause, "values": refusal.values}
     except MemoryError:

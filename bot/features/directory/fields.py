@@ -1,0 +1,40 @@
+"""Rules can name a field, as `staff:phone`. This says what follows from them for one person."""
+
+from collections.abc import Iterable
+
+from bot.access.labels import Label, Lock
+from bot.access.rules import Resource, Rules
+from bot.access.viewer import Viewer
+from bot.features.directory.terms import Employee
+
+# A row without its name would say nothing: to close that, lock the search.
+_OPEN = {field: Resource(f"staff:{field}", public=True) for field in Employee._fields if field != "name"}
+
+
+def field_resources(rules: Rules) -> dict[str, Resource]:
+    """Any rule makes a field's results private, and an allow closes it to everyone else."""
+    resources = dict(_OPEN)
+    for field, resource in _OPEN.items():
+        if about := rules.about(resource):
+            allows = any(rule.kind in ("role", "member") and rule.value for rule in about)
+            resources[field] = Resource(resource.name, public=not allows, private_results=True)
+    return resources
+
+
+class FieldAccess:
+    """The fields that have a rule, and those of them that are closed to a viewer."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        ruled = {field: one for field, one in field_resources(viewer.rules).items() if one.private_results}
+        self.ruled = frozenset(ruled)
+        self.closed = frozenset(field for field, resource in ruled.items() if not viewer.may_use(resource))
+
+    def shown(self, person: Employee, fields: Iterable[str] = Employee._fields) -> dict[str, str]:
+        return {
+            field: value for field in fields if field not in self.closed and (value := getattr(person, field))
+        }
+
+    def label(self, fields_read: Iterable[str]) -> Label:
+        return Label.of(
+            *(Lock("staff", field) for field in (self.ruled - self.closed).intersection(fields_read))
+        )

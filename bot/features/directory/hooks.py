@@ -1,0 +1,48 @@
+"""What the directory knows of whoever asks."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from bot.access.rules import Resource
+from bot.access.viewer import Viewer
+from bot.agent.caller import NoManager, Profile
+from bot.agent.hooks import Hooks
+from bot.features.directory.fields import field_resources
+from bot.features.directory.naming import named
+from bot.features.directory.store import Directory
+from bot.store.servers import Server
+
+
+@dataclass
+class DirectoryHooks(Hooks):
+    staff: Directory
+
+    def resources(self, server: Server) -> Iterable[Resource]:
+        """Also before an import, so that a field can be closed before it holds anything."""
+        return field_resources(server.rules).values()
+
+    def hidden_tools(self, server: Server, viewer: Viewer) -> Collection[str]:
+        return () if server.id in self.staff.links.server_ids else ("my_profile",)
+
+    async def describe(self, server: Server, user_id: int, profile: Profile) -> None:
+        if own := await self.staff.links.row_of(server.id, user_id):
+            profile.employee, profile.manager = own.employee, partial(self._manager, server.id, user_id)
+            if own.employee.timezone:
+                with suppress(ZoneInfoNotFoundError):  # a backup from a machine with newer zones
+                    profile.timezone = ZoneInfo(own.employee.timezone)
+
+    async def _manager(self, server_id: int, user_id: int) -> int | NoManager:
+        own = await self.staff.links.row_of(server_id, user_id)
+        if not own or not own.employee.manager:
+            return "none"
+        match list(await named(self.staff, own.import_id, own.employee.manager)):
+            case []:
+                return "unlinked"
+            case [own.number]:
+                return "none"
+            case [number]:
+                return await self.staff.links.member_of(own.import_id, number) or "unlinked"
+        return "ambiguous"
