@@ -9,16 +9,17 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from zoneinfo import ZoneInfo
+from types import SimpleNamespace
 
 import psutil
 
+from bot.access.rules import OPERATOR, Place, Rules
+from bot.access.viewer import Viewer
 from bot.features.directory.importing import stage_import
 from bot.features.directory.store import Directory
-from bot.features.directory.tools import employee_tool
+from bot.features.directory.tools import directory_tools
 from bot.store.connection import DatabaseFile
 from bot.store.database import Database
-from tools import ToolContext
 
 SIZES = (10_000, 100_000)
 SERVER = 1
@@ -34,6 +35,8 @@ SEARCHES = {
     "common title": {"query": "engineer"},
     "large department": {"department": "Engineering"},
     "title in a department": {"query": "enginer", "department": "研发"},
+    "location": {"location": "Leeds"},
+    "manager": {"manager": "Marisol Quennell"},
     "nobody": {"query": "Xavier Quibblesworth"},
 }
 
@@ -97,12 +100,13 @@ async def measure(people: int, folder: Path) -> None:
                 f" worker's peak {peaks['memory'] / 1e6:.0f} MB,"
                 f" longest wait of another write {peaks['wait'] * 1000:.0f} ms"
             )
-        search, context = employee_tool(directory), ToolContext(0, "bench", SERVER, 0, ZoneInfo("UTC"))
+        search, viewer = directory_tools(directory)[0], Viewer(OPERATOR, Place(SERVER), Rules(), dict)
+        caller = SimpleNamespace(server=SimpleNamespace(id=SERVER), viewer=viewer)
         for name, arguments in SEARCHES.items():
             times = []
             for _ in range(9):
                 started = time.perf_counter()
-                await search.run(search.validate(arguments), context)
+                await search.run(search.validate(arguments), caller)
                 times.append((time.perf_counter() - started) * 1000)
             print(f"  {name:<24}{statistics.median(times):6.1f} ms median, {max(times):.1f} ms at worst")
 

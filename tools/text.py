@@ -28,7 +28,7 @@ def encoding_of(data: bytes) -> str:
         return "utf-8"
     from chardetng_py import detect
 
-    return detect(data)
+    return str(detect(data))
 
 
 def decode(data: bytes, encoding: str = "") -> str | None:

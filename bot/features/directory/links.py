@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
+from bot.access.labelled import Labelled
+from bot.access.labels import PLAIN
 from bot.features.directory.terms import FIELDS_SQL, Employee
 from bot.store.connection import Connection
 from bot.store.database import Database
-from bot.store.records import IN_SERVER, Records, Table
+from bot.store.records import IN_SERVER, Erasure, Records, Table
 
 _LINK = "INSERT OR REPLACE INTO staff_links (server_id, user_id, number)"
 
@@ -32,7 +34,12 @@ class Links(Records):
         self.server_ids: set[int] = set()  # those with a link: no other pays a query for each question
 
     def tables(self) -> list[Table]:
-        return [Table("staff_links", f"{IN_SERVER} AND user_id = :user", IN_SERVER)]
+        return [Table("staff_links", f"{IN_SERVER} AND user_id = :user", IN_SERVER, export=self._export)]
+
+    async def _export(self, person: Erasure) -> list[Labelled[dict[str, object]]]:
+        """Their own row, whole, as in `my_profile`."""
+        own = await self.row_of(person.server_id, person.user_id)
+        return [Labelled(own.employee._asdict(), PLAIN)] if own else []
 
     async def load(self) -> None:
         rows = await self._db.run(

@@ -47,9 +47,8 @@ class Results:
         managers = await named(self._staff, self._import_id, me.manager)
         if len(managers) == 1 and own.number not in managers:
             (result["manager"],) = self._introduced(managers.values())
-        elif own.number not in managers or len(managers) > 1:
-            if name := await self._manager_shown(me.manager):
-                result["manager"] = {"name": name}
+        elif list(managers) != [own.number] and (name := await self._manager_shown(me.manager)):
+            result["manager"] = {"name": name}  # not in the file, or one of several namesakes
         if "manager" not in self._access.closed:
             numbers = sorted(await reports_of(self._staff, self._import_id, own.number, me))
             reports = await self._staff.people(self._import_id, numbers[:MAX_LISTED])

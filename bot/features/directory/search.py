@@ -56,7 +56,7 @@ class Search:
         return tiers
 
     async def _team_of(self, text: str) -> list[Tier]:
-        """By the managers' cells, and by whom `query` finds. The best tier alone: 张三's team is not 张三禾's."""
+        """By managers' cells, and by whom `query` finds. The best alone: 张三's team is not 张三禾's."""
         teams = (await self._by_managers_cell(text))[:1]
         for quality, numbers in (await self._match(text, NAMES))[:1]:
             managers = await self._staff.people(self._import_id, sorted(numbers)[:_MAX_MANAGERS])
@@ -186,10 +186,10 @@ def _everyone(tiers: list[Tier]) -> set[int]:
 
 def _through_best(found: list[Tier], passing: list[Tier]) -> list[Tier]:
     """A filter counts in its best kind of match alone, so Sales is not also Sales Operations."""
-    for quality in QUALITIES if found else ():
+    for quality in QUALITIES:
         passed = _everyone([tier for tier in passing if tier[0] == quality])
-        if not passed.isdisjoint(found[0][1]):
-            return _narrow([(max(own, quality, key=QUALITIES.index), who) for own, who in found], passed)
+        if kept := _narrow([(max(own, quality, key=QUALITIES.index), who) for own, who in found], passed):
+            return kept
     return []
 
 

@@ -123,23 +123,25 @@ def test_those_who_have_left_are_skipped_and_counted(header, gone, here):
     assert "having left: 2 (row 3, 4)" in report.render("en", markdown=True)
 
 
-def test_chinese_names_under_english_headers_are_read_rightly_or_refused():
+def test_chinese_names_under_english_headers_are_mostly_guessed_and_a_wrong_guess_shows():
     chance, read_rightly = random.Random(0), 0
     for _ in range(100):
         chinese = ["".join(chance.sample("王李张刘陈伟芳娜敏堃玥", chance.choice([2, 3]))) for _ in range(9)]
-        names = chance.sample(chinese + ["Ann Lee"] * 9, chance.randrange(2, 18))
+        names = chance.sample(chinese + ["Ann Lee"] * 9, chance.randrange(10, 18))
         text = "Name,Email\n" + "".join(f"{name},u{n}@example.com\n" for n, name in enumerate(names))
-        try:
-            assert [person.name for person in read_people(text.encode("gb18030"))[0]] == names
-            read_rightly += 1
-        except ImportRefused as refusal:
-            assert "CSV" in refusal.message("en") and "UTF-8" in refusal.message("en")
-    assert read_rightly > 50
+        people, report = read_people(text.encode("gb18030"))
+        read_rightly += [person.name for person in people] == names
+        first = next(person.name for person in people if not person.name.isascii())
+        assert f"{report.guessed_encoding}. Check that these read rightly: {first}" in report.render(
+            "en", False
+        )
+        assert [person.name for person in read_people(text.encode("gb18030"), encoding="gbk")[0]] == names
+    assert read_rightly > 80
 
 
 def test_western_names_are_not_taken_for_garbled():
     names = ["Þórður Väänänen", "Zoë O’Neil", "Šárka Jääskeläinen", "Conceição Müßig"]
-    assert read("\n".join(["Name", *names])) == names
+    assert read("\n".join(["Name", *names]).encode("cp1252")) == names
 
 
 def test_somebody_who_came_back_stays():

@@ -5,13 +5,19 @@ import pytest
 from bot.features.directory.importing import ImportRefused
 from tests.features.directory.helpers import SAMPLES, load, on_disk, search
 
-EXPECTED = json.loads((SAMPLES / "expected.json").read_text("utf-8"))
+EXPECTED = {
+    folder + name: case
+    for folder in ("", "worldwide/")
+    for name, case in json.loads((SAMPLES / folder / "expected.json").read_text("utf-8")).items()
+}
+TOO_SHORT_TO_GUESS = "worldwide/enc_gbk_one_name.csv"
 
 
 @pytest.mark.parametrize("name", [name for name, case in EXPECTED.items() if "people" in case])
 async def test_a_sample_gives_its_people_and_keeps_nothing_private(directory, name):
     case = EXPECTED[name]
-    report = await load(directory, (SAMPLES / name).read_bytes())
+    encoding = case["encoding"] if name == TOO_SHORT_TO_GUESS else ""
+    report = await load(directory, (SAMPLES / name).read_bytes(), encoding=encoding)
     assert report.people == case["people"]
     for find in case["find"]:
         best = (await search(directory, query=find["query"]))["matches"][0]

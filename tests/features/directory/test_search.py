@@ -81,7 +81,9 @@ async def test_any_one_typo_in_a_name_finds_the_person_as_a_near_match(directory
 async def test_filters_narrow_each_other(directory):
     await load(directory, STAFF.encode())
     cases = [
-        ({"department": "sales"}, "41 43 42+"),
+        ({"department": "sales"}, "41 43"),
+        ({"department": "sales", "query": "engineer"}, "43+"),
+        ({"department": "sales", "query": "Søren"}, "42+"),
         ({"department": "Legal team"}, "44 45"),
         ({"department": "研发部"}, "46+ 47+"),
         ({"department": "财务部"}, "48 49"),
@@ -101,7 +103,8 @@ async def test_pages_of_ten_cover_everybody_once(directory):
     rows = "".join(f"{n},Ann Lee,{'Buyer' if n % 2 else 'Senior Buyer'}\n" for n in range(1, 24))
     await load(directory, f"ID,Name,Title\n{rows}".encode())
     pages = [await search(directory, query="buyer", offset=offset) for offset in (0, 10, 20, 30)]
-    assert [(len(page["matches"]), page["total"]) for page in pages] == [(10, 23), (10, 23), (3, 23), (0, 23)]
+    assert [(len(page["matches"]), page["total"]) for page in pages] == [(10, 12), (10, 12), (3, 12), (0, 12)]
+    assert pages[0]["partial_matches"] == 11
     ids = [int(match["id"]) for page in pages for match in page["matches"]]
     assert ids == [*range(1, 24, 2), *range(2, 24, 2)]
 

@@ -25,7 +25,9 @@ async def test_a_replacement_shows_its_report_and_changes_nothing_until_it_is_co
     assert (staged.replaces, staged.people) == (True, 3)
     assert staged.report("en").splitlines() == [
         r"new\_staff.csv: found 3 people in 4 rows.",
-        "Against the previous directory of 2: 2 added, 1 removed.",
+        "Against the previous directory of 2: 2 added, 1 removed, 0 changed.",
+        "- Added: Cy Newman, Di Newman",
+        "- Removed: Ann Oldfield",
         "Columns kept:",
         "- id ← ID",
         "- name ← Name",
@@ -139,4 +141,4 @@ def test_a_file_over_the_size_limit_is_refused():
 def test_the_bot_loads_none_of_the_heavy_libraries():
     code = "import sys, bot.features.directory.importing; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert {"pypinyin", "python_calamine", "charset_normalizer", "rapidfuzz"}.isdisjoint(loaded.split())
+    assert {"pypinyin", "python_calamine", "chardetng_py", "rapidfuzz"}.isdisjoint(loaded.split())

@@ -45,7 +45,7 @@ def with_managers_named(people: list[Employee], rows: list[Row], handles: Handle
     namesakes = Counter(person.name.casefold() for person in people)
     named = {}
     for cell in cells:
-        if len(found := holders.get(_key(cell), ())) == 1:
+        if len(found := holders[_key(cell)]) == 1:
             (manager,) = found
             is_unique = namesakes[manager.name.casefold()] == 1
             named[cell] = manager.name if is_unique else manager.id or manager.email or manager.name

@@ -1,0 +1,95 @@
+"""What people asked to have remembered, and their own time zones."""
+
+from typing import NamedTuple
+
+from bot.access.labelled import Labelled
+from bot.access.labels import PLAIN, Label, person_lock
+from bot.store.database import Database
+from bot.store.encoding import dump_label, load_label
+from bot.store.records import IN_SERVER, LISTED, Records, Table
+from bot.store.servers import LOCAL_WORKSPACE
+
+MAX_FACTS = 50
+
+_OF_PERSON = f"{IN_SERVER} AND user_id = :user"
+
+
+class Fact(NamedTuple):
+    id: int
+    text: Labelled[str]
+
+
+class Memory(Records):
+    """It notes who has any rows, so that nobody else's questions pay a query. An erasure may outdate that."""
+
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self._with_facts: set[tuple[int, int]] = set()
+        self._with_zone: set[tuple[int, int]] = set()
+
+    def tables(self) -> list[Table]:
+        with_its_question = [f"DELETE FROM personal_facts WHERE question_id {LISTED}"]
+        return [
+            Table("personal_facts", _OF_PERSON, IN_SERVER, messages=with_its_question),
+            Table("personal_zones", _OF_PERSON, IN_SERVER),
+        ]
+
+    async def load(self) -> None:
+        self._with_facts = set(await self._db.run("SELECT DISTINCT server_id, user_id FROM personal_facts"))
+        self._with_zone = set(await self._db.run("SELECT server_id, user_id FROM personal_zones"))
+
+    async def adopt(self, server_id: int) -> None:
+        sql = "UPDATE personal_facts SET server_id = ? WHERE server_id = ? RETURNING 1"
+        if await self._db.run(sql, (server_id, LOCAL_WORKSPACE)):
+            await self.load()
+
+    def may_have_facts(self, server_id: int, user_id: int) -> bool:
+        return (server_id, user_id) in self._with_facts
+
+    async def facts(self, server_id: int, user_id: int, *, privately: bool) -> list[Fact]:
+        """`privately` adds their person lock, which opens to them what they said in a deleted channel."""
+        if not self.may_have_facts(server_id, user_id):
+            return []
+        rows = await self._db.run(
+            "SELECT id, text, label FROM personal_facts WHERE server_id = ? AND user_id = ? ORDER BY id",
+            (server_id, user_id),
+        )
+        own = Label.of(person_lock(user_id)) if privately else PLAIN
+        return [Fact(key, Labelled(text, load_label(label) | own)) for key, text, label in rows]
+
+    async def add(
+        self, server_id: int, user_id: int, question_id: int, text: str, label: Label
+    ) -> int | None:
+        """None if they have MAX_FACTS already. The same text under the same label is kept once."""
+        values = {"server": server_id, "user": user_id, "text": text, "label": dump_label(label)}
+        same = f"SELECT id FROM personal_facts WHERE {_OF_PERSON} AND text = :text AND label = :label"
+        rows = await self._db.run(
+            f"""INSERT INTO personal_facts (server_id, user_id, question_id, text, label)
+                SELECT :server, :user, :question, :text, :label WHERE NOT EXISTS ({same})
+                AND (SELECT count(*) FROM personal_facts WHERE {_OF_PERSON}) < {MAX_FACTS} RETURNING id""",
+            values | {"question": question_id},
+        ) or await self._db.run(same, values)
+        self._with_facts.add((server_id, user_id))
+        return int(rows[0][0]) if rows else None
+
+    async def remove(self, server_id: int, user_id: int, fact_id: int) -> bool:
+        sql = f"DELETE FROM personal_facts WHERE {_OF_PERSON} AND id = :id RETURNING 1"
+        return bool(await self._db.run(sql, {"server": server_id, "user": user_id, "id": fact_id}))
+
+    async def zone(self, server_id: int, user_id: int) -> str:
+        """Empty if they have set none."""
+        if (server_id, user_id) not in self._with_zone:
+            return ""
+        sql = f"SELECT timezone FROM personal_zones WHERE {_OF_PERSON}"
+        rows = await self._db.run(sql, {"server": server_id, "user": user_id})
+        return str(rows[0][0]) if rows else ""
+
+    async def set_zone(self, server_id: int, user_id: int, zone: str) -> None:
+        """An empty one ends their setting."""
+        if zone:
+            row = {"server_id": server_id, "user_id": user_id, "timezone": zone}
+            await self._db.insert("personal_zones", row, "REPLACE")
+            self._with_zone.add((server_id, user_id))
+        else:
+            sql = f"DELETE FROM personal_zones WHERE {_OF_PERSON}"
+            await self._db.run(sql, {"server": server_id, "user": user_id})
