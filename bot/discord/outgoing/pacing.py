@@ -1,4 +1,4 @@
-"""Paces every REST call below Discord's limit, and tells a reply whether it can afford an optional one."""
+"""Paces every REST call to Discord's limit, and tells a reply whether it can afford an optional one."""
 
 import asyncio
 import re
@@ -12,7 +12,7 @@ import aiohttp
 
 from bot.background import spawn
 
-CALLS_PER_SECOND = 49
+CALLS_PER_SECOND = 50  # Discord's own limit: a slot's calls reach it more than a second apart
 USUAL_BUCKET = 5  # sends, and edits, in one channel in five seconds, until Discord's headers say otherwise
 
 _EXEMPT = re.compile(r"/api/v\d+/(?:interactions|webhooks)/")
