@@ -54,7 +54,7 @@ class Bot(discord.AutoShardedClient):
         )
         self.http.request = uncancellable(self.http.request)  # type: ignore[method-assign]
         store, settings = core.store, core.settings
-        serving = Serving(self, store, application, settings.server_ids)
+        serving = Serving(self, store, application, settings.server_ids, settings.plugin_server_ids)
         members, recorder = Members(self, core.toolbox), Recorder(self, store)
         questions = Questions(agent, store, core.profiles, members, settings.questions_per_minute)
         inbox = Inbox(self, serving, recorder, questions, members, core.toolbox, store, pacer)
