@@ -173,7 +173,7 @@ asyncio.run(main())
 async def test_the_example_plugin_keeps_each_servers_decisions_apart(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     load_plugins(registry := Registry([]), ROOT / "examples/plugins")
-    find, record = registry.tools(True).values()
+    find, record = map(registry.tools(True).get, ("find_decisions", "record_decision"))
     assert (await failure(find)).code == "LOG_EMPTY"
     await call(record, decision="周五不发布 Releases")
     await call(record, decision="Use SQLite")
