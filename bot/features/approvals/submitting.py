@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from operator import attrgetter
 
 import discord
 
@@ -20,13 +21,16 @@ from bot.features.approvals.store import (
     Approvers,
     RequestPost,
 )
-from bot.locales import say
+from bot.locales import literal, say
+from bot.store.servers import Server
 from bot.timer import TryLater
 from tools import Tool, ToolError
 from tools.base import Json
 
 LASTS_S = 7 * DAY_S
 MAX_WAITING = 20  # for each person and server
+
+_call_of = attrgetter("tool", "definition", "arguments")
 
 
 class Submitter:
@@ -62,16 +66,14 @@ class Submitter:
             expires=round(time.time()) + LASTS_S,
         )
         # A turn that is stopped now must not leave half a request.
-        return await asyncio.shield(
-            spawn(self._file(request, rule, caller.server.settings.language), quiet=True)
-        )
+        return await asyncio.shield(spawn(self._file(request, rule, caller.server), quiet=True))
 
-    async def _file(self, request: ApprovalRequest, rule: ApprovalRule, language: str) -> ApprovalRequest:
+    async def _file(self, request: ApprovalRequest, rule: ApprovalRule, server: Server) -> ApprovalRequest:
         with self._requests.in_hand(request.id):
             if earlier := await self._add_unless_waiting(request):
                 return earlier
             try:
-                post = await self._post(request, rule, language)
+                post = await self._post(request, rule, server)
             except TryLater:
                 post = None
             if not post:
@@ -89,22 +91,18 @@ class Submitter:
         async with self._one_at_a_time:
             own = await self._requests.open_in(request.place.server_id, request.author_id)
             for one in own:
-                if (one.tool, one.definition, one.arguments) == (
-                    request.tool,
-                    request.definition,
-                    request.arguments,
-                ):
+                if _call_of(one) == _call_of(request):
                     return one
             if len(own) >= MAX_WAITING:
                 raise ToolError(f"A person can have {MAX_WAITING} requests waiting.", "TOO_MANY_REQUESTS")
             await self._requests.add(request)
         return None
 
-    async def _post(self, request: ApprovalRequest, rule: ApprovalRule, language: str) -> RequestPost | None:
-        server_id = request.place.server_id
+    async def _post(self, request: ApprovalRequest, rule: ApprovalRule, server: Server) -> RequestPost | None:
+        language = server.settings.language
         if not (channel_id := await self._channel_for(request, rule)):
             return None
-        role_ids = [rule.role_id] if rule.role_id not in (0, server_id) else []
+        role_ids = [rule.role_id] if rule.role_id not in (0, server.id) else []
         lines = [
             wording.heading(language, request),
             say(language, "approval.asks_role" if role_ids else "approval.asks", role=rule.role_id),
@@ -112,12 +110,12 @@ class Submitter:
         review = button(
             say(language, "button.review"), "review_request", request.id, style=discord.ButtonStyle.primary
         )
-        screen = Screen(
-            "\n".join(lines), [review], [say(language, "approval.expires", expires=request.expires)]
-        )
-        posted = await self._notices.post(
-            channel_id, Notice(f"a{request.id:x}", language, screen, role_ids=role_ids)
-        )
+        note = say(language, "approval.expires", expires=request.expires)
+        if not rule.role_id:  # a DM does not show which server it is about
+            note = f"{literal(server.standing.name)} · {note}"
+        screen = Screen("\n".join(lines), [review], [note])
+        notice = Notice(f"a{request.id:x}", language, screen, role_ids=role_ids)
+        posted = await self._notices.post(channel_id, notice)
         return RequestPost(channel_id, posted[0], language) if posted else None
 
     async def _channel_for(self, request: ApprovalRequest, rule: ApprovalRule) -> int | None:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from bot.access.labelled import Labelled
 from bot.access.labels import PLAIN, Label, person_lock
 from bot.access.rules import Place
+from bot.clock import DAY_S
 from bot.store.connection import Parameters
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
@@ -76,6 +77,13 @@ class Routines(Records):
         )
         return [routines]
 
+    async def tidy(self) -> None:
+        """One that last ran while the clock was far ahead would wait until that day."""
+        now = int(time.time())
+        sql = "UPDATE reminders SET due = ?, last_run = 0 WHERE last_run > ? RETURNING 1"
+        if await self._db.run(sql, (now, now + DAY_S)):
+            self.on_due(now)
+
     async def add(
         self,
         place: Place,
@@ -142,8 +150,8 @@ class Routines(Records):
         if next_due is None:
             await self.remove(routine_id)
         else:
-            sql = "UPDATE reminders SET due = ?, first_tried = NULL WHERE id = ?"
-            await self._db.run(sql, (next_due, routine_id))
+            sql = "UPDATE reminders SET due = ?, first_tried = NULL, last_run = ? WHERE id = ?"
+            await self._db.run(sql, (next_due, int(time.time()), routine_id))
             self.on_due(next_due)
 
     async def end(self, routine_id: int, why: Ending) -> None:

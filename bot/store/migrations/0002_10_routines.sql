@@ -4,6 +4,7 @@ ALTER TABLE reminders ADD COLUMN role_id INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE reminders ADD COLUMN question_id INTEGER NOT NULL DEFAULT 0; -- with which it was set up
 ALTER TABLE reminders ADD COLUMN slash INTEGER NOT NULL DEFAULT 0; -- that was an /ask
 ALTER TABLE reminders ADD COLUMN turn INTEGER NOT NULL DEFAULT 0; -- tells one try at it from another
+ALTER TABLE reminders ADD COLUMN last_run INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE reminders ADD COLUMN ended TEXT NOT NULL DEFAULT ''; -- why, until its owner has been told
 CREATE INDEX reminders_by_author ON reminders (server_id, author_id);
 CREATE INDEX reminders_by_question ON reminders (question_id);

@@ -176,3 +176,11 @@ async def test_arguments_from_data_that_the_asker_has_lost_are_not_used(office):
     await approve(office, office.hana)
     outcome = await concluded(office)
     assert "may no longer use" in outcome.text and PHONE not in outcome.text and not office.ledger
+
+
+async def test_a_call_that_times_out_may_have_happened(office):
+    office.plugin(TOOLS.replace("timeout=30", "timeout=0.05").replace("sleep(20", "sleep(0.3"))
+    await office.open()
+    await request(office, office.bob, order("glacier"))
+    form = await approve(office, office.ada)
+    assert "may have happened" in form.text and "may have happened" in (await concluded(office)).text

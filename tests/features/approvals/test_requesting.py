@@ -185,3 +185,25 @@ async def test_a_rule_can_cover_a_whole_mcp_server(office):
 async def test_the_operator_needs_no_approval(office):
     status, _, _ = await office.run("call", "order", '{"item": "pen"}')
     assert status == 0 and office.ledger == ["pen for operator"]
+
+
+async def test_a_manager_whose_dms_belong_to_another_server_can_decide(managed):
+    office, other = managed, managed.add_server("Other", managed.owner, with_bot=False)
+    other.members[office.ada] = []
+    lobby = office.add_channel("lobby", other)
+    await office.invite_bot(other)
+    await office.ask(office.ada, "hello", lobby)
+    assert office.sql("SELECT server_id FROM last_servers") == [(int(other.id),)]
+    await request(office, office.bob)
+    assert "Acme" in posts(office)[0].text
+    await approve(office, office.ada)
+    assert office.ledger == ["stapler for bob"]
+
+
+async def test_a_request_that_a_crash_left_unposted_does_not_wait_unseen(office):
+    await request(office, office.bob)
+    await office.close()
+    office.sql("UPDATE approvals SET state = 'posting'")
+    office.sql("DELETE FROM approval_posts")
+    await office.open()
+    assert "Please ask again" in (await concluded(office)).text

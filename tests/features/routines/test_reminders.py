@@ -189,3 +189,12 @@ async def test_retry_does_not_set_it_twice(office):
     office.will(twice_a_day)
     await office.push(office.bob, failed, "Retry")
     assert office.sql("SELECT id FROM reminders") == [(3,), (4,)]
+
+
+async def test_a_run_with_the_clock_a_year_ahead_does_not_stall_it(office):
+    await remind(office, office.bob, repeat="0 9 * * *")
+    await make_due(office)
+    office.sql("UPDATE reminders SET due = due + ?, last_run = last_run + ?", 365 * DAY_S, 365 * DAY_S)
+    await office.open()
+    soon = "SELECT 1 FROM reminders WHERE last_run AND due <= ?"
+    await office.until(lambda: office.sql(soon, time.time() + DAY_S), "its schedule")
