@@ -73,6 +73,7 @@ class Tool:
     max_concurrent: int = DEFAULT_MAX_CONCURRENT
 
     title: Mapping[str, str] = field(default_factory=dict)  # for people, by language; "" stands for any
+    labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # likewise, for each argument
 
     internal: bool = False  # its server is the company's own, so restricted data may go there unasked
     mcp_server: str | None = None  # its name starts with f"{mcp_server}__"

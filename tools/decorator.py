@@ -44,6 +44,7 @@ def tool(function: Function, /) -> FunctionTool: ...
 def tool(
     *,
     title: str | Mapping[str, str] | None = None,
+    labels: Mapping[str, str | Mapping[str, str]] = ...,
     public: bool = False,
     writes: bool = False,
     outbound: bool = False,
@@ -94,7 +95,8 @@ def from_function(function: Function, traits: Json, context_type: type = ToolCon
         result = call() if inspect.iscoroutinefunction(function) else await in_thread(call)
         return await result if inspect.isawaitable(result) else result
 
-    traits = traits | {"title": _by_language(traits.get("title"))}
+    labels = {name: _by_language(label) for name, label in traits.get("labels", {}).items()}
+    traits = traits | {"title": _by_language(traits.get("title")), "labels": labels}
     return FunctionTool(
         function.__name__, description, schema, validate, run, function=function, bind=bind, **traits
     )
@@ -128,6 +130,9 @@ def _check_definition(function: Function, traits: Json) -> None:
             wanted, fits = "True or False", isinstance(value, bool)
         elif trait == "title":
             wanted, fits = 'a text, or one for each language: {"en": "…", "zh-CN": "…"}', _is_title(value)
+        elif trait == "labels":
+            wanted = "a dict from names of its parameters to a text, or one for each language"
+            fits = isinstance(value, Mapping) and all(n in parameters and _is_title(value[n]) for n in value)
         elif trait == "timeout":
             wanted, fits = "seconds above 0", value is None or (isinstance(value, int | float) and value > 0)
         elif trait == "max_concurrent":

@@ -220,3 +220,14 @@ def test_a_title_that_is_no_text_is_refused(title):
 
     with pytest.raises(TypeError, match="title must be a text"):
         tool(title=title)(book_leave)
+
+
+def test_labels_are_kept_by_language_and_must_name_parameters():
+    def book_leave(first_day: str, note: str) -> str:
+        """Book leave."""
+
+    labelled = tool(labels={"first_day": {"zh-CN": "开始日期"}, "note": "Note"})(book_leave)
+    assert labelled.labels == {"first_day": {"zh-CN": "开始日期"}, "note": {"": "Note"}}
+    for wrong in ({"firstday": "First day"}, {"note": 5}, "Note"):
+        with pytest.raises(TypeError, match="labels must be"):
+            tool(labels=wrong)(book_leave)

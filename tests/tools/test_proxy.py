@@ -3,6 +3,7 @@ import os
 import pytest
 from aiohttp import web
 
+from bot.text.reader import read_download
 from tests.standins import OpenMeteo, serve
 from tests.tools.calling import call
 from tools.builtin.weather import weather_tool
@@ -57,7 +58,7 @@ async def test_the_weather_and_searxng_take_the_proxy_and_no_password_from_netrc
     async with (
         serve(proxy) as url,
         weather_tool("http://meteo.test/v1/forecast", "http://meteo.test/v1/search") as weather,
-        web_tools("http://searx.test") as (_, search_web),
+        web_tools("http://searx.test", read_download) as (_, search_web),
     ):
         monkeypatch.setenv("HTTP_PROXY", url)
         assert (await call(weather, city="Berlin"))["place"] == "Berlin, Germany"
