@@ -16,18 +16,20 @@ T = TypeVar("T")
 class Database:
     """No transaction outlasts one call, so no turn holds a lock while it waits for the event loop."""
 
-    def __init__(self, file: DatabaseFile, main: Worker, scanner: Worker) -> None:
+    def __init__(self, file: DatabaseFile, main: Worker, scanner: Worker, surveyor: Worker) -> None:
         self.file = file
         self.scrubber = Scrubber(file, main)
         self._main = main
         self._scanner = scanner
+        self._surveyor = surveyor
 
     @classmethod
     @asynccontextmanager
     async def open(cls, file: DatabaseFile) -> AsyncIterator[Self]:
         file = await asyncio.to_thread(prepare, file)
-        async with Worker(file.connect) as main, Worker(file.connect) as scanner:
-            yield cls(file, main, scanner)
+        main, scanner, surveyor = (Worker(file.connect) for _ in range(3))
+        async with main, scanner, surveyor:
+            yield cls(file, main, scanner, surveyor)
 
     async def run(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         """A write or a quick read. These run in the order in which they were asked for."""
@@ -40,9 +42,8 @@ class Database:
         return await self._scanner.rows(sql, parameters)
 
     async def survey(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        """A read through a whole table, on a new connection, so that no search waits for it either."""
-        async with Worker(self.file.connect) as worker:
-            return await worker.rows(sql, parameters)
+        """A read through a whole table, on a third connection, so that no search waits for it either."""
+        return await self._surveyor.rows(sql, parameters)
 
     async def insert(self, table: str, row: Mapping[str, object], verb: str = "INSERT") -> int:
         """Returns the new row's id, in a table that has one."""

@@ -104,10 +104,13 @@ class Records:
 
     async def _delete_in_batches(self, table: str, condition: str, erasure: Erasure) -> int:
         """For a large table, whose rows the condition finds in the order of their `id`."""
-        sql = f"""DELETE FROM {table} WHERE {condition} AND id IN (
-                      SELECT id FROM {table} WHERE {condition} AND id > :after ORDER BY id LIMIT {BATCH}
-                  ) RETURNING id"""
+        find = f"SELECT id FROM {table} WHERE {condition} AND id > :after ORDER BY id LIMIT {BATCH}"
+        delete = f"""DELETE FROM {table} WHERE {condition} AND id IN (SELECT value FROM json_each(:batch))
+                     RETURNING 1"""
+        await self._db.run("SELECT 1")  # so that the survey sees every write that was asked for before this
         count = after = 0
-        while rows := await self._db.run(sql, erasure.values | {"after": after}):
-            count, after = count + len(rows), max(rows)[0]
+        # Looking for a few rows among many is the slow part, so no answer waits for that.
+        while batch := [row[0] for row in await self._db.survey(find, erasure.values | {"after": after})]:
+            count += len(await self._db.run(delete, erasure.values | {"batch": json.dumps(batch)}))
+            after = batch[-1]
         return count

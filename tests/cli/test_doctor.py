@@ -9,6 +9,7 @@ from bot.store.database import Database
 from bot.store.health import is_intact
 from tests.cli.checking import KEY, TOKEN, capable, run
 from tests.rig.limits import Refused
+from tests.rig.model import Reply
 from tests.rig.stage import Stage
 
 MANY_TOOLS = """
@@ -109,3 +110,23 @@ async def test_a_database_that_opens_can_still_be_found_damaged(tmp_path):
         await db.run("PRAGMA ignore_check_constraints = ON")
         await db.run("INSERT INTO counts VALUES (0)")
         assert not await is_intact(db)
+
+
+async def test_the_model_is_tried_with_every_real_tool(stage):
+    (stage.home / "plugins").mkdir()
+    (stage.home / "plugins/many.py").write_text(MANY_TOOLS)
+    refusal = Reply(error=(400, {"message": "invalid function name"}))
+    stage.model.script = lambda request: refusal if "copy99" in request.tools else capable(request)
+    status, said, verdicts = await doctor(stage)
+    assert (status, verdicts["FAILED"]) == (1, "model"), said
+    assert "get_weather" in stage.model.requests[0].tools
+
+
+async def test_it_names_the_proxy_of_the_env_file_the_encryption_and_an_open_choice_of_server(stage):
+    second = stage.add_server("Second", stage.owner)
+    (stage.home / ".env").touch(0o600)
+    (stage.home / ".env").write_text("https_proxy=http://me:hunter2@127.0.0.1:9\nNO_PROXY=127.0.0.1\n")
+    status, said, verdicts = await doctor(stage, DATABASE_KEY="0f" * 32)
+    assert status == 0 and "encryption" in verdicts["ok"], said
+    assert "the weather: http://127.0.0.1:9; the model: direct" in said and "hunter2" not in said
+    assert re.search(f"advice +servers: .*PLUGIN_SERVER_IDS.*{second.id}", said)

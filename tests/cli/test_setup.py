@@ -1,12 +1,15 @@
 import asyncio
 import os
 import signal
+from importlib.metadata import version
 
 import pytest
 from aiohttp import web
 
 from bot.cli.setup import fallback_kept, key_for
 from bot.config.settings import OPENAI_URL
+from bot.store.connection import DatabaseFile
+from bot.store.files import migrations, prepare
 from tests.cli.checking import COMMAND, KEY, TOKEN, capable, environment, run
 from tests.rig.limits import Refused
 from tests.rig.stage import Stage
@@ -127,3 +130,23 @@ def test_a_key_is_offered_only_where_it_is_known_to_belong(saved, environ, offer
 )
 def test_a_fallback_and_its_key_stay_with_their_provider(saved, environ, kept):
     assert list(fallback_kept({API_KEY: KEY, "FALLBACK_MODEL": "b"} | saved, environ, NEW).values()) == kept
+
+
+async def test_the_trial_call_decides_on_a_key_and_a_lost_database_key_is_not_replaced(stage):
+    @web.middleware
+    async def no_bearer_for_the_list(request, handler):
+        if request.path.endswith("/models"):
+            return web.json_response({"error": {"message": "Invalid bearer token"}}, status=401)
+        return await handler(request)
+
+    app = stage.model.app()
+    app.middlewares.append(no_bearer_for_the_list)
+    prepare(DatabaseFile(str(stage.home / "deskhand.db"), "0f" * 32))
+    status, said = await run(stage, "setup", ["", f"http://{await stage.listen(app)}/v1", KEY, "rig"])
+    assert status == 0 and "FAILED" not in said and "made a tool call" in said
+    assert "encrypted already" in said and "DATABASE_KEY" not in (stage.home / ".env").read_text()
+
+
+async def test_the_version_names_the_database_format(stage):
+    status, said = await run(stage, "--version")
+    assert status == 0 and said == f"Deskhand {version('deskhand')}, database format {len(migrations())}\n"

@@ -1,7 +1,13 @@
 """Which servers are served, and how much."""
 
+import time
+from types import SimpleNamespace
+
+from bot import clock
+from bot.clock import DAY_S
 from bot.discord import serving
 from bot.discord.incoming import questions
+from tests.office import STAFF, call
 from tests.rig.model import Reply
 from tests.rig.world import MANAGE_SERVER, Person
 
@@ -103,3 +109,64 @@ async def test_the_daily_budget_stops_questions_and_usage_says_who_spent_it(offi
     assert f"<@{office.bob.id}> · questions: 1 · {spent:,} in, 1 out" in (await office.admin("usage")).text
     await office.admin("settings", daily_tokens=0)
     assert (await office.ask(office.ada, "hi")).text == "ok"
+
+
+async def test_with_two_candidates_neither_gets_the_plugins_or_the_terminals_directory(empty_office, caplog):
+    office = empty_office
+    second = office.add_server("Second", office.owner)
+    rooms = [office.general, office.add_channel("lobby", second)]
+    office.plugin()
+    (office.home / "staff.csv").write_bytes(STAFF)
+    assert (await office.run("directory", "import", "staff.csv"))[0] == 0
+
+    async def who_has_them():
+        found = []
+        for room in rooms:
+            await office.ask(office.owner, "hi", room)
+            status = await office.admin("directory status", room)
+            found.append(("book" in office.prompt.tools, "2 people" in status.text))
+        return found
+
+    await office.open()
+    assert await who_has_them() == [(False, False)] * 2
+    assert caplog.text.count("Set PLUGIN_SERVER_IDS") == 1 and second.id in caplog.text
+    await office.open(PLUGIN_SERVER_IDS=second.id)
+    assert await who_has_them() == [(False, False), (True, True)]
+
+
+async def test_a_first_dm_asks_few_of_many_servers(empty_office):
+    office = empty_office
+    for number in range(30):
+        office.add_server(f"Other {number}", office.owner)
+    await office.open()
+    await office.say(office.bob, "morning")
+    await office.settle()
+    assert (await office.reply_to(await office.dm(office.bob, "hi"))).text.startswith("ok")
+    assert "which is yours" in (await office.reply_to(await office.dm(office.ada, "hi"))).text
+    assert sum(count for route, count in office.rest.calls.items() if "/members/" in route) <= 2
+
+
+async def test_a_clock_that_is_a_year_ahead_loses_nothing(office, monkeypatch):
+    office.will(call("calculate", expression="1+1"))
+    await office.ask(office.bob, "BEFORE")
+    year_ahead = SimpleNamespace(time=lambda: time.time() + 366 * DAY_S, monotonic=time.monotonic)
+    with monkeypatch.context() as wrong:
+        wrong.setattr(clock, "time", year_ahead)
+        wrong.setattr(clock, "_discord_offset", None)  # as in a new process
+        await office.open()
+        await office.tidy()
+        await office.ask(office.bob, "DURING")
+    await office.open()
+    await office.ask(office.bob, "and now?")
+    assert "BEFORE" in office.prompt.text and "DURING" in office.prompt.text
+    assert office.sql("SELECT tool FROM audit") == [("calculate",)]
+
+
+async def test_a_mark_that_a_wrong_clock_left_in_the_future_is_pulled_back(office):
+    await office.tidy()
+    office.sql("UPDATE history_marks SET since_id = ?", clock.id_at(time.time() + 300 * DAY_S))
+    await office.open()
+    await office.tidy()
+    await office.say(office.bob, "STORED AGAIN")
+    await office.ask(office.bob, "and?")
+    assert "STORED AGAIN" in office.prompt.text

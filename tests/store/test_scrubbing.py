@@ -1,0 +1,103 @@
+"""Erased text leaves the files, and nobody waits for that. Each test first finds the bytes."""
+
+import asyncio
+from contextlib import closing
+
+import pytest
+
+from bot.store import scrubbing
+from bot.store.connection import StorageError, sqlite3
+from bot.store.files import sole_bot
+from bot.store.records import Kept, Table
+from bot.store.worker import Worker
+
+
+@pytest.fixture(autouse=True)
+def quickly(monkeypatch):
+    for name, seconds in {"LOOK_EVERY_S": 0.01, "EMPTY_LOG_EVERY_S": 0.02, "QUIET_S": 0.02}.items():
+        monkeypatch.setattr(scrubbing, name, seconds)
+
+
+async def forget(office, person):
+    return await office.push(person, await office.command(person, "forget"), "Confirm")
+
+
+async def gone(office, word):
+    await office.until(lambda: word not in office.database_bytes, "the bytes to go")
+
+
+def leave_stale_copy(office):
+    """Bytes that only a rewrite removes, as a row that once moved leaves them."""
+    with closing(sqlite3.connect(office.home / "deskhand.db", isolation_level=None)) as connection:
+        connection.executescript(
+            """PRAGMA secure_delete = OFF; INSERT INTO facts VALUES ('old', printf('%.99999c STALE', 'x'));
+               DELETE FROM facts WHERE name = 'old'"""
+        )
+    assert b"STALE" in office.database_bytes
+
+
+async def test_the_log_soon_loses_a_deleted_message(office):
+    post = await office.say(office.bob, "REGRETTED")
+    await office.settle()
+    assert b"REGRETTED" in office.database_bytes
+    await office.delete(post)
+    await gone(office, b"REGRETTED")
+
+
+async def test_a_large_file_is_rewritten_at_a_quiet_moment_also_after_a_restart(office, monkeypatch):
+    monkeypatch.setattr(scrubbing, "MAX_BYTES_AT_ONCE", 0)
+    monkeypatch.setattr(scrubbing, "QUIET_S", 1000)
+    leave_stale_copy(office)
+    with sole_bot(office.home / "deskhand.db"):
+        assert "Erased" in (await forget(office, office.bob)).text
+        await office.open()
+        assert b"STALE" in office.database_bytes
+        monkeypatch.setattr(scrubbing, "QUIET_S", 0.02)
+        await gone(office, b"STALE")
+
+
+async def test_another_programs_read_holds_up_nobody(office):
+    await office.ask(office.bob, "REGRETTED")
+    with closing(sqlite3.connect(office.home / "deskhand.db", isolation_level=None)) as other:
+        other.executescript("BEGIN; SELECT count(*) FROM messages")
+        assert "Erased" in (await forget(office, office.bob)).text
+        assert (await office.ask(office.ada, "hi")).text == "ok"
+        assert b"REGRETTED" in office.database_bytes
+    await gone(office, b"REGRETTED")
+
+
+async def test_a_rewrite_that_fails_is_told_and_rests(office, monkeypatch, caplog):
+    tries, rows = [], Worker.rows
+
+    async def full_disk(self, sql, parameters=()):
+        if sql == "VACUUM":
+            tries.append(await rows(self, "PRAGMA temp_store_directory"))
+            raise StorageError("database or disk is full")
+        return await rows(self, sql, parameters)
+
+    monkeypatch.setattr(Worker, "rows", full_disk)
+    for person in (office.bob, office.ada):
+        assert "Erased" in (await forget(office, person)).text
+    assert tries == [[(str(office.home.resolve()),)]] and "twice its size" in caplog.text
+
+
+@pytest.mark.parametrize("command", ["forget", "history off"])
+async def test_an_erasure_that_is_stopped_hides_at_once_and_ends_after_the_restart(office, command):
+    await office.ask(office.alice, "REGRETTED in public")
+    await office.command(office.alice, "ask", question="REGRETTED in private", private=True)
+    reached = asyncio.get_running_loop().create_future()
+
+    async def stop_here(erasure):
+        reached.set_result(None)
+        raise asyncio.CancelledError
+
+    office.app.core.store.erase.tables.insert(0, Table("facts", stop_here, Kept("-"), history=stop_here))
+    await office.click(office.alice, await office.command(office.alice, command), "Confirm")
+    await reached
+    await office.ask(office.bob, "and?")
+    await office.reply_to(await office.dm(office.alice, "and?"))
+    assert not [request for request in office.model.requests[-2:] if "REGRETTED" in request.text]
+    assert b"REGRETTED" in office.database_bytes
+    await office.open()
+    await gone(office, b"REGRETTED")
+    await office.until(lambda: not office.sql("SELECT * FROM erasures"), "the end of the erasure")
