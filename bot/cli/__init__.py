@@ -1,6 +1,7 @@
 """The `deskhand` command. It only parses: each command is a module, imported when it is chosen."""
 
 import argparse
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -71,4 +72,6 @@ def main() -> None:
     from bot.terminal.session import execute
 
     module = getattr(options, "module", f"bot.cli.{options.command or 'run'}")
-    sys.exit(execute(import_module("bot.cli.version" if options.version else module).main, options))
+    status = execute(import_module("bot.cli.version" if options.version else module).main, options)
+    gc.freeze()  # or Python would search every module for garbage on its way out, which takes 60 ms
+    sys.exit(status)

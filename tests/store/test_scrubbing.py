@@ -1,6 +1,5 @@
 """Erased text leaves the files, and nobody waits for that. Each test first finds the bytes."""
 
-import asyncio
 from contextlib import closing
 
 import pytest
@@ -85,15 +84,12 @@ async def test_a_rewrite_that_fails_is_told_and_rests(office, monkeypatch, caplo
 async def test_an_erasure_that_is_stopped_hides_at_once_and_ends_after_the_restart(office, command):
     await office.ask(office.alice, "REGRETTED in public")
     await office.command(office.alice, "ask", question="REGRETTED in private", private=True)
-    reached = asyncio.get_running_loop().create_future()
 
     async def stop_here(erasure):
-        reached.set_result(None)
-        raise asyncio.CancelledError
+        raise StorageError
 
     office.app.core.store.erase.tables.insert(0, Table("facts", stop_here, Kept("-"), history=stop_here))
-    await office.click(office.alice, await office.command(office.alice, command), "Confirm")
-    await reached
+    await office.push(office.alice, await office.command(office.alice, command), "Confirm")
     await office.ask(office.bob, "and?")
     await office.reply_to(await office.dm(office.alice, "and?"))
     assert not [request for request in office.model.requests[-2:] if "REGRETTED" in request.text]

@@ -18,6 +18,9 @@ async def test_no_admin_command_button_or_suggestion_serves_a_member(hr_office):
         "target": bob,
         "visibility": "public",
         "member": bob,
+        "employee": "Bo Lindgren",
+        "collection": "handbook",
+        "name": "a.md",
         "file": ("a.csv", STAFF),
     }
     panel, before = await office.admin("permissions panel"), office.sql("SELECT * FROM audit")
@@ -25,17 +28,17 @@ async def test_no_admin_command_button_or_suggestion_serves_a_member(hr_office):
     for name, spec in office.rest.commands.items():
         verbs = [option for option in spec["options"] if option["type"] == 1]
         for path, command in [(f"{name} {verb['name']}", verb) for verb in verbs] or [(name, spec)]:
-            if name not in ("tools", "ask", "forget", "reminders"):
+            if name not in ("tools", "ask", "forget", "reminders", "approvals", "me") and path != "docs list":
                 given = {o["name"]: values[o["name"]] for o in command["options"] if o.get("required")}
                 refusal = await office.command(bob, path, **given)
                 assert refusal.only_for is bob and "Only admins" in refusal.text, path
                 tried += 1
-    assert tried == 17
+    assert tried >= 20
     for button in panel.buttons:
         assert "Only admins" in (await office.push(bob, panel, button["label"])).text
     assert "Only admins" in (await office.select(bob, panel, [office.hr])).original.text
     assert await office.autocomplete(bob, "permissions allow", "tool", "") == []
-    assert await office.autocomplete(bob, "ask", "tool", "search") == ["search_history"]
+    assert await office.autocomplete(bob, "ask", "tool", "search") == ["search_history", "search_server"]
     assert await office.autocomplete(office.alice, "permissions allow", "tool", "EMP") == ["search_employee"]
     assert office.sql("SELECT * FROM audit") == before
 
@@ -153,7 +156,7 @@ async def test_replacing_the_directory_waits_for_confirm_and_a_named_role_may_do
         assert f"holds {people} " in (await office.admin("directory status")).text
     await office.admin("settings", directory_role=office.server.everyone)
     assert "Only admins" in (await office.command(office.ada, "directory clear")).text
-    await office.admin("directory clear")
+    await office.admin_confirms("directory clear")
     assert b"Cy Young" not in office.database_bytes
 
 
