@@ -6,7 +6,7 @@ from bot.agent.loop import Agent
 from bot.app import open_app
 from bot.cli.first_try import QUESTION
 from bot.config.settings import parse_settings
-from bot.llm.embedded.llama_server import REPOSITORY
+from bot.llm.embedded.llama_server import DEFAULTS
 from bot.llm.model import open_model
 from bot.llm.types import ModelUnavailable
 from bot.store.servers import LOCAL_WORKSPACE, Server
@@ -14,11 +14,11 @@ from bot.terminal.front import TerminalFront, operator, operators_question
 from tests.standins import OpenMeteo, serve
 
 
-def is_downloaded():
+def is_downloaded(variable):
     """If so, it was the conversion that failed, which is no reason to skip."""
     from huggingface_hub import try_to_load_from_cache
 
-    return isinstance(try_to_load_from_cache(REPOSITORY, "model.safetensors"), str)
+    return isinstance(try_to_load_from_cache(DEFAULTS[variable].repository, "model.safetensors"), str)
 
 
 async def first_try(variables, home):
@@ -42,7 +42,7 @@ async def test_the_embedded_model_calls_the_clock_and_the_calculator_and_answers
         try:
             events = await first_try(variables, tmp_path)
         except ModelUnavailable as error:
-            if "could not be fetched" not in str(error) or is_downloaded():
+            if "could not be fetched" not in str(error) or is_downloaded("MODEL"):
                 raise
             pytest.skip(str(error))
     results = [result for event in events if isinstance(event, ToolsFinished) for result in event.results]

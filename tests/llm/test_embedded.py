@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
-from bot.llm.embedded import chat_model as embedded
+from bot.llm.embedded import launch
 from bot.llm.types import ModelUnavailable
 
 needs_extra = pytest.mark.skipif(not find_spec("xllamacpp"), reason="needs the extra `local`")
@@ -17,7 +17,7 @@ async def test_a_missing_file_is_named(connect, tmp_path):
 
 
 async def test_a_missing_extra_says_how_to_install_it(connect, monkeypatch):
-    monkeypatch.setattr(embedded, "find_spec", lambda name: None)
+    monkeypatch.setattr(launch, "find_spec", lambda name: None)
     with pytest.raises(ModelUnavailable, match=r"\[local\] extra"):
         await connect(MODEL="local")
 

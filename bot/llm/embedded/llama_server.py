@@ -1,4 +1,4 @@
-"""The embedded model's process: reads one line of JSON, answers with one, and serves until stdin closes."""
+"""An embedded model's process: reads one line of JSON, answers with one, and serves until stdin closes."""
 
 import json
 import os
@@ -7,53 +7,75 @@ import sys
 import threading
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from bot.llm.types import ModelUnavailable
 
-REPOSITORY = "ibm-granite/granite-4.0-350m"
 CONTEXT_TOKENS = 8192
+EMBEDDER_CONTEXT_TOKENS = 2048  # above the longest passage
 
 
-def default_model() -> Path:
+class Published(NamedTuple):
+    """Where a default model comes from."""
+
+    repository: str
+    megabytes: int
+
+
+DEFAULTS = {
+    "MODEL": Published("ibm-granite/granite-4.0-350m", 705),
+    "EMBEDDING_MODEL": Published("ibm-granite/granite-embedding-97m-multilingual-r2", 220),
+}
+
+
+def default_model(variable: str) -> Path:
     """Downloaded and converted on first use."""
     import huggingface_hub
 
+    repository, megabytes = DEFAULTS[variable]
     try:
-        target = huggingface_hub.cached_assets_path("deskhand") / "granite-4.0-350m-q8_0.gguf"
+        target = huggingface_hub.cached_assets_path("deskhand") / f"{repository.partition('/')[2]}-q8_0.gguf"
         if target.exists():
             return target
-        print(f"Downloading {REPOSITORY} (705 MB). This happens once.", file=sys.stderr)
+        print(f"Downloading {repository} ({megabytes} MB). This happens once.", file=sys.stderr)
         weights = huggingface_hub.snapshot_download(
-            REPOSITORY, allow_patterns=["*.json", "*.jinja", "*.safetensors"]
+            repository, allow_patterns=["*.json", "*.jinja", "*.safetensors"]
         )
         print("Converting it for llama.cpp.", file=sys.stderr)
-        from bot.llm.embedded.granite import convert
+        from bot.llm.embedded import granite
 
+        convert = granite.convert_chat_model if variable == "MODEL" else granite.convert_embedder
         with TemporaryDirectory(dir=target.parent) as folder:  # so that half a file is never found
             convert(Path(weights), Path(folder, target.name))
             Path(folder, target.name).replace(target)
     except Exception as error:
         raise ModelUnavailable(
-            f"{REPOSITORY} could not be fetched ({type(error).__name__}). Check the connection to "
-            "huggingface.co and that 1.1 GB of disk is free, or set MODEL to the path of a .gguf file."
+            f"{repository} could not be fetched ({type(error).__name__}). Check the connection to "
+            f"huggingface.co and that {megabytes * 1.6 / 1000:.1f} GB of disk is free, "
+            f"or set {variable} to the path of a .gguf file."
         ) from error
     return target
 
 
-def serve(file: Path, key: str) -> Any:
+def serve(variable: str, file: Path, key: str) -> Any:
     import xllamacpp  # type: ignore[import-untyped]
 
     params = xllamacpp.CommonParams()
     params.model.path = str(file)
-    params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
-    params.n_ctx, params.n_parallel, params.use_jinja = CONTEXT_TOKENS, 1, True
-    params.cache_ram_mib = 512
+    params.hostnames, params.port, params.api_keys, params.n_parallel = ["127.0.0.1"], 0, [key], 1
+    if variable == "MODEL":
+        params.n_ctx, params.use_jinja, params.cache_ram_mib = CONTEXT_TOKENS, True, 512
+    else:
+        params.embedding, params.cache_ram_mib = True, 0
+        params.n_ctx = params.n_batch = params.n_ubatch = EMBEDDER_CONTEXT_TOKENS
+        # It may work for hours, and leaves the rest of the machine to answers.
+        threads = min(4, max(1, (os.cpu_count() or 1) // 2))
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     try:
         return xllamacpp.Server(params)
     except RuntimeError as error:
         raise ModelUnavailable(
-            f"llama.cpp could not load {file}. Replace the file, or set MODEL to another .gguf file."
+            f"llama.cpp could not load {file}. Replace the file, or set {variable} to another .gguf file."
         ) from error
 
 
@@ -65,19 +87,20 @@ def _exit_with_parent() -> None:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
     order = json.loads(sys.stdin.readline())
+    variable = order["variable"]
     parent_watch = threading.Thread(target=_exit_with_parent)
     parent_watch.start()
     answers, silence = os.fdopen(os.dup(1), "w"), os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 1)
     try:
-        file = Path(order["file"] or default_model())
+        file = Path(order["file"] or default_model(variable))
         os.dup2(silence, 2)  # llama.cpp's log, which may quote a prompt
-        server = serve(file, order["key"])
+        server = serve(variable, file, order["key"])
         answer = {"address": server.listening_address}
     except ModelUnavailable as error:
         answer = {"error": str(error)}
     except Exception as error:
-        answer = {"error": f"llama.cpp does not run here ({error}). Set MODEL to a hosted model."}
+        answer = {"error": f"llama.cpp does not run here ({error}). Set {variable} to a hosted model."}
     print(json.dumps(answer), file=answers, flush=True)
     parent_watch.join()
 

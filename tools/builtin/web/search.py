@@ -2,11 +2,10 @@
 
 import re
 
-from aiohttp import ClientSession
 from yarl import URL
 
 from tools.base import Json, Tool, ToolError
-from tools.builtin.service import Service
+from tools.builtin.service import LazySession, Service
 from tools.builtin.web.result import UNTRUSTED, excess
 from tools.decorator import tool
 
@@ -21,7 +20,7 @@ _ADVICE = {
 _COMMAND_MARKS = re.compile(r"(?<!\S)[!:<]+")
 
 
-def search_tool(session: ClientSession, base_url: str) -> Tool:
+def search_tool(session: LazySession, base_url: str) -> Tool:
     base = URL(base_url)
     path = base.path.rstrip("/").removesuffix("/search") + "/search"
     searxng = Service(

@@ -1,0 +1,107 @@
+"""The model cites `[ref]`; code says what each one is, from what was really retrieved."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from bot.agent.caller import Caller
+from bot.features.documents.terms import POSITION_BITS, StoredPassage
+from bot.locales import literal, say
+from bot.store.history import Button
+
+MAX_ARGUMENT_CHARACTERS = 90  # Discord takes 100 for a button's id
+MAX_BUTTONS = 4
+MAX_REFS_IN_A_RANGE = 20
+YEARS = range(1900, 2100)  # as in a court's or a ministry's [2020]
+
+_REF = r"(?:\^|ref[:：]?\ ?)?\d{1,9}"
+_CODE_OR_CITATION = re.compile(
+    rf"""(?P<code>```.*?(?:```|\Z) | ``[^\n]+?`` | `[^`\n]+`)
+       | (?P<small>^-\#\ )
+       | (?P<space>\ ?) [\[【［] (?P<refs>{_REF} (?:\ ?[,，、;–-]\ ?{_REF})*) [\]】］]
+         (?P<link>\(https?://[^\s)]*\))?""",
+    re.VERBOSE | re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+
+
+class Citations:
+    """The passages of one turn. It edits the answer."""
+
+    def __init__(self) -> None:
+        self._refs: dict[int, int] = {}  # by the passage's id
+        self._passages: dict[int, StoredPassage] = {}  # by ref
+
+    @staticmethod
+    def of(caller: Caller) -> "Citations":
+        editor = caller.editors.setdefault("documents", Citations())
+        assert isinstance(editor, Citations)
+        return editor
+
+    def ref_for(self, passage: StoredPassage) -> int:
+        ref = self._refs.setdefault(passage.id, len(self._refs) + 1)
+        self._passages[ref] = passage
+        return ref
+
+    def shown(self, text: str) -> str:
+        return _rewritten(text, lambda refs: "".join(f"[{ref}]" for ref in refs if ref in self._passages))
+
+    def replayed(self, text: str) -> str:
+        """A later turn numbers its own passages."""
+        return _rewritten(text, lambda refs: "")
+
+    async def finish(self, caller: Caller, text: str) -> None:
+        refs = {ref for found in _CODE_OR_CITATION.finditer(text) for ref in _numbers(found["refs"] or "")}
+        cited = {ref: self._passages[ref] for ref in sorted(refs & self._passages.keys())}
+        lines: dict[str, str] = {}  # the refs, by the place that they share
+        for ref, passage in cited.items():
+            place = source_of(passage, caller.language)
+            lines[place] = f"{lines.get(place, '')}[{ref}]"
+        caller.notes += [f"{refs} {place}" for place, refs in lines.items()]
+        for number, argument in zip(range(MAX_BUTTONS), _arguments(cited), strict=False):
+            label = say(caller.language, "button.more_sources" if number else "button.sources")
+            caller.buttons.append(Button(label, "sources", argument))
+
+
+def source_of(passage: StoredPassage, language: str) -> str:
+    page = say(language, "docs.page", page=passage.page) if passage.page else ""
+    return " · ".join(filter(None, [literal(passage.document, 100), page, literal(passage.heading, 80)]))
+
+
+def cited_in(argument: str) -> dict[int, int]:
+    """From a button: the id of each passage, by its ref."""
+    triples = (map(int, cited.split(".")) for cited in argument.split(","))
+    return {ref: document_id << POSITION_BITS | position for ref, document_id, position in triples}
+
+
+def _arguments(cited: dict[int, StoredPassage]) -> Iterator[str]:
+    """A button holds the numbers of its passages, so it needs no row, and lasts as long as they do."""
+    argument = ""
+    for ref, passage in cited.items():
+        triple = "{}.{}.{}".format(ref, *divmod(passage.id, 1 << POSITION_BITS))
+        if len(argument) + len(triple) >= MAX_ARGUMENT_CHARACTERS:
+            yield argument
+            argument = ""
+        argument = f"{argument},{triple}" if argument else triple
+    if argument:
+        yield argument
+
+
+def _rewritten(text: str, written: Callable[[list[int]], str]) -> str:
+    def rewrite(found: re.Match[str]) -> str:
+        if found["small"]:  # small print is how code writes sources, so the model gets none
+            return ""
+        refs = _numbers(found["refs"] or "")
+        if found["code"] or all(ref in YEARS for ref in refs):
+            return found[0]
+        kept = written(refs)  # without a link, which would pass for the source
+        return found["space"] + kept if kept else ""
+
+    # Dropping one ref can join its neighbours into another.
+    while (edited := _CODE_OR_CITATION.sub(rewrite, text)) != text:
+        text = edited
+    return text
+
+
+def _numbers(refs: str) -> list[int]:
+    spans = re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", refs)
+    ranges = (range(int(first), max(int(first), int(last or 0)) + 1) for first, last in spans)
+    return [ref for span in ranges for ref in span[:MAX_REFS_IN_A_RANGE]]

@@ -1,0 +1,174 @@
+"""`/docs add`, `remove` and `list`."""
+
+import asyncio
+from dataclasses import dataclass
+from functools import partial
+
+import discord
+
+from bot.access.rules import Place, Rule
+from bot.discord.commands import explaining
+from bot.discord.commands.context import CommandContext, admins, anyone
+from bot.discord.commands.declaring import Group, action, slash
+from bot.discord.commands.permissions import change
+from bot.discord.incoming.documents import name_of
+from bot.discord.ui.paging import paged
+from bot.discord.ui.screens import Screen, button
+from bot.features.documents.auditing import record_change
+from bot.features.documents.store import Destination, Library
+from bot.features.documents.terms import (
+    Collection,
+    Document,
+    as_collection_name,
+    as_document_name,
+    checked_collection_name,
+    digest_of,
+)
+from bot.locales import Refused, literal
+from bot.store.audit import AuditLog
+from bot.store.servers import Servers
+from bot.text.limits import Unreadable, check_size
+from bot.text.reader import FileReader
+
+ALL = "*"
+MAX_SUGGESTION = 100  # characters; Discord refuses the whole list for a longer one
+
+DOCS = Group("docs", anyone)
+
+
+def keepers(context: CommandContext) -> bool:
+    return admins(context) or context.server.settings.docs_role_id in context.person.role_ids
+
+
+@dataclass
+class DocumentCommands:
+    library: Library
+    servers: Servers
+    audit: AuditLog
+
+    def _changeable(self, context: CommandContext) -> dict[str, Collection]:
+        return self.library.collections(context.server.id) if admins(context) else self._readable(context)
+
+    def _readable(self, context: CommandContext) -> dict[str, Collection]:
+        return self.library.readable(context.viewer)
+
+    def _suggest_changeable(self, context: CommandContext) -> dict[str, str]:
+        return {name: name for name in self._changeable(context)}
+
+    def _suggest_readable(self, context: CommandContext) -> dict[str, str]:
+        return {name: name for name in self._readable(context)}
+
+    async def _suggest_documents(self, context: CommandContext) -> dict[str, str]:
+        chosen = as_collection_name(context.interaction.namespace.collection or "")
+        return {
+            name.lower().replace(" ", "_"): name
+            for collection in self._readable(context).values()
+            if chosen in ("", collection.name)
+            for name in await self.library.documents(collection.id)
+            if len(name) <= MAX_SUGGESTION
+        }
+
+    @slash("add", keepers, DOCS, suggest={"collection": _suggest_changeable})
+    async def add(
+        self, context: CommandContext, file: discord.Attachment, collection: str, readers: discord.Role | None = None
+    ) -> Screen:
+        name, collection = as_document_name(name_of(file)), checked_collection_name(collection)
+        if not admins(context):
+            if readers:
+                raise Refused("docs.readers_for_admins")
+            _among(self._readable(context), collection)
+        try:
+            destination = await self.library.destination(context.server.id, collection, readers and readers.id)
+        except Refused as refusal:
+            return Screen(f"{refusal.sentence(context.language)}\n{self._who_reads(context, collection)}")
+        try:
+            check_size(file.size)
+            async with FileReader() as reader:
+                reading = await reader.read(name, data := await file.read())
+        except Unreadable as refusal:
+            return Screen(context.say("docs.refused", file=literal(name), cause=refusal.sentence(context.language)))
+        replaces = name in await self.library.documents(destination.collection_id or 0)
+        await self.library.add(destination, name, await asyncio.to_thread(digest_of, data), reading)
+        await record_change(self.audit, destination, context.member.id, "/docs add", [name])
+        await self.library.settle()
+        values = {"file": literal(name), "collection": collection, "passages": len(reading.passages)}
+        lines = [context.say("docs.replaced" if replaces else "docs.added", **values)]
+        if reading.scans:
+            lines.append(context.say("reading.scans", file=literal(name), pages=reading.scan_ranges))
+        lines.append(self._who_reads(context, collection))
+        if await self.library.readers(context.server.id, collection):
+            return Screen("\n".join(lines))
+        lines.append(context.say("docs.locked", collection=collection))
+        opens = button(context.say("button.open_to_everyone"), "docs_open", self._known(context, collection).id)
+        return Screen("\n".join(lines), [opens])
+
+    @action("docs_open", admins, in_place=True)
+    async def open_to_everyone(self, context: CommandContext, collection_id: str) -> Screen:
+        server_id = context.server.id
+        found = [one for one in self.library.collections(server_id).values() if one.id == int(collection_id)]
+        if not found or await self.library.readers(server_id, found[0].name):  # someone has decided since
+            raise Refused("refused.expired")
+        subject = found[0].resource.name
+        await change(self.servers, context, Rule(subject, server_id, "role", server_id, True))
+        await change(self.servers, context, Rule(subject, server_id, "public", 0, True))
+        return Screen(self._who_reads(context, found[0].name))
+
+    @slash("remove", keepers, DOCS, suggest={"name": _suggest_documents, "collection": _suggest_changeable})
+    async def remove(self, context: CommandContext, name: str, collection: str) -> Screen:
+        chosen, name = _among(self._changeable(context), collection), as_document_name(name)
+        held = await self.library.documents(chosen.id)
+        going = [document for document in held.values() if name in (ALL, document.name)]
+        if not going:
+            raise Refused("docs.no_document", file=literal(name), collection=chosen.name)
+        values = {"file": literal(name), "collection": chosen.name, "count": len(going)}
+        values["passages"] = sum(document.passages for document in going)
+        lines = [context.say("docs.ask_remove_all" if name == ALL else "docs.ask_remove", **values)]
+        if len(going) == len(held):
+            lines.append(context.say("docs.collection_goes"))
+        return context.ask_first(" ".join(lines), partial(self._remove, chosen, going))
+
+    async def _remove(self, collection: Collection, going: list[Document], context: CommandContext) -> Screen:
+        _among(self._changeable(context), collection.name)
+        if not (count := await self.library.remove(collection, [document.id for document in going])):
+            raise Refused("docs.changed_meanwhile")
+        where = Destination(collection.server_id, collection.name, collection.id)
+        await record_change(self.audit, where, context.member.id, "/docs remove", (one.name for one in going))
+        await self.library.settle()
+        stays = collection.name in self.library.collections(collection.server_id)
+        return Screen(
+            context.say("docs.removed" if stays else "docs.removed_all", count=count, collection=collection.name)
+        )
+
+    @slash("list", anyone, DOCS, suggest={"collection": _suggest_readable})
+    async def list_documents(self, context: CommandContext, collection: str = "") -> Screen:
+        return await self.list_page(context, collection, "0")
+
+    @action("docs_page", anyone, in_place=True)
+    async def list_page(self, context: CommandContext, collection: str, page: str) -> Screen:
+        readable, lines = self._readable(context), []
+        listed = [_among(readable, collection)] if collection else list(readable.values())
+        for one in listed:
+            lines.append(context.say("docs.collection_line", collection=one.name, count=one.documents))
+            lines += [_line(context, document) for document in (await self.library.documents(one.id)).values()]
+        closed = 0 if collection else len(self._changeable(context)) - len(readable)
+        notes = [context.say("docs.closed_to_admin", count=closed)] if closed else []
+        title = context.say("docs.title" if lines else "docs.none")
+        return paged(context.language, title, lines, page, ["docs_page", as_collection_name(collection)], notes)
+
+    def _known(self, context: CommandContext, name: str) -> Collection:
+        return _among(self.library.collections(context.server.id), name)
+
+    def _who_reads(self, context: CommandContext, name: str) -> str:
+        return explaining.state(context, self._known(context, name).resource, Place(context.server.id))
+
+
+def _among(collections: dict[str, Collection], typed: str) -> Collection:
+    """One that is closed to them gets the same words as one that does not exist."""
+    if not (collection := collections.get(as_collection_name(typed))):
+        raise Refused("docs.no_collection")
+    return collection
+
+
+def _line(context: CommandContext, document: Document) -> str:
+    pages = context.say("docs.pages", pages=document.pages) if document.pages else ""
+    return " · ".join(filter(None, [f"- {literal(document.name, 100)}", pages, f"<t:{document.added_at}:d>"]))

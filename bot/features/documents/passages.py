@@ -1,0 +1,132 @@
+"""The stored passages and their keyword index."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from bot.access.labelled import Labelled
+from bot.access.labels import Label, Lock
+from bot.features.documents.terms import POSITION_BITS, Collection, StoredPassage, passage_ids, title_of
+from bot.locales import Refused
+from bot.store.connection import Connection
+from bot.store.database import Database
+from bot.store.records import LISTED
+from bot.text.keywords import indexable, match_any
+from bot.text.passages import Passage
+
+BATCH = 200  # passages in one transaction: answers are committed in between
+MERGED_PAGES = 200  # of the index, likewise
+PART_CHARACTERS = 8000  # of a document that has no pages
+# Ranking takes a microsecond or two for each passage that a word is in. In a large library, the commonest
+# words, which say least, are left out until the rest are in no more than this many.
+MAX_MATCHES = 20_000
+COMMON_MATCHES = 8000  # a word is not counted further
+SMALL_LIBRARY = 5000  # passages, where every word is kept
+
+_SELECT = f"""SELECT p.id, c.name, d.name, p.page, p.part, p.outline, p.text FROM passages p
+              JOIN documents d ON d.id = p.id >> {POSITION_BITS} JOIN collections c ON c.id = d.collection_id"""
+
+
+async def write(db: Database, document_id: int, name: str, passages: Sequence[Passage]) -> None:
+    def insert(rows: list[tuple[int, int, Passage]], connection: Connection) -> None:
+        sql = "SELECT 1 FROM documents WHERE id = ? AND state = 'staged'"
+        if not connection.execute(sql, (document_id,)).fetchall():
+            raise Refused("docs.changed_meanwhile")
+        connection.executemany(
+            "INSERT INTO passages (id, part, page, outline, text) VALUES (?, ?, ?, ?, ?)",
+            [(passage_id, part, *passage) for passage_id, part, passage in rows],
+        )
+        connection.executemany(
+            "INSERT INTO passage_index (rowid, title, body) VALUES (?, ?, ?)",
+            [(id, indexable(title_of(name, p.outline)), indexable(p.text)) for id, _, p in rows],
+        )
+
+    rows = list(zip(passage_ids(document_id), _parts(name, passages), passages, strict=False))
+    for start in range(0, len(rows), BATCH):
+        await db.transaction(partial(insert, rows[start : start + BATCH]))
+
+
+def _parts(name: str, passages: Sequence[Passage]) -> Iterator[int]:
+    part, size = 1, 0
+    for passage in passages:
+        size += (added := len(passage.text) + len(passage.heading) + len(name) + 60)  # and the JSON's keys
+        if passage.page:
+            part, size = passage.page, 0
+        elif size > PART_CHARACTERS:
+            part, size = part + 1, added
+        yield part
+
+
+async def erase(db: Database, document_ids: Sequence[int]) -> None:
+    def delete_some(ids: range, connection: Connection) -> bool:
+        sql = f"SELECT id FROM passages WHERE id >= ? AND id < ? LIMIT {BATCH}"
+        some = connection.execute(sql, (ids.start, ids.stop)).fetchall()
+        connection.executemany("DELETE FROM passage_index WHERE rowid = ?", some)
+        connection.executemany("DELETE FROM passage_vectors WHERE passage_id = ?", some)
+        connection.executemany("DELETE FROM passages WHERE id = ?", some)
+        return len(some) == BATCH
+
+    def merge(pages: int, connection: Connection) -> bool:
+        before = connection.total_changes
+        connection.execute("INSERT INTO passage_index (passage_index, rank) VALUES ('merge', ?)", (pages,))
+        return connection.total_changes - before > 1
+
+    for document_id in document_ids:
+        while await db.transaction(partial(delete_some, passage_ids(document_id))):
+            pass
+    # FTS5 only marks words as deleted, until its segments are merged. A negative number starts on them all.
+    await db.transaction(partial(merge, -MERGED_PAGES))
+    while await db.transaction(partial(merge, MERGED_PAGES)):
+        pass
+
+
+async def document_ids(db: Database, collections: Sequence[Collection]) -> list[int]:
+    sql = f"SELECT json_group_array(id) FROM documents WHERE collection_id {LISTED}"
+    ((listed,),) = await db.run(sql, {"ids": json.dumps([one.id for one in collections])})
+    return list(json.loads(listed))
+
+
+async def by_keywords(
+    db: Database, terms: list[str], collections: Sequence[Collection], most: int
+) -> dict[int, float]:
+    """The best passages of these collections, by id, with their scores."""
+    if sum(one.passages for one in collections) > SMALL_LIBRARY:
+        terms = await _rarest(db, terms)
+    sql = f"""SELECT rowid, -bm25(passage_index) AS score FROM passage_index WHERE passage_index MATCH :terms
+              AND rowid >> {POSITION_BITS} IN (SELECT id FROM documents WHERE collection_id {LISTED})
+              ORDER BY score DESC, rowid LIMIT {most:d}"""
+    rows = await db.scan(sql, {"terms": match_any(terms), "ids": json.dumps([one.id for one in collections])})
+    return {row[0]: row[1] for row in rows}
+
+
+async def _rarest(db: Database, terms: list[str]) -> list[str]:
+    sql = f"""SELECT key, (SELECT count(*) FROM (
+                  SELECT 1 FROM passage_index WHERE passage_index MATCH word.value LIMIT {COMMON_MATCHES}
+              )) AS matches FROM json_each(?) word ORDER BY matches"""
+    counts = await db.scan(sql, (json.dumps({term: match_any([term]) for term in terms}),))
+    kept: list[str] = []
+    total = 0
+    for term, matches in counts:
+        total += MAX_MATCHES // 2 if matches == COMMON_MATCHES else matches
+        if kept and total > MAX_MATCHES:
+            break
+        if matches:
+            kept.append(term)
+    return kept
+
+
+async def fetch(db: Database, server_id: int, ids: Sequence[int]) -> list[Labelled[StoredPassage]]:
+    """In that order, less those that were removed or replaced."""
+    sql = f"{_SELECT} WHERE p.id {LISTED} AND c.server_id = :server"
+    rows = {row[0]: row for row in await db.run(sql, {"ids": json.dumps(ids), "server": server_id})}
+    return [_labelled(StoredPassage(*rows[passage_id])) for passage_id in ids if passage_id in rows]
+
+
+async def from_part(db: Database, document_id: int, part: int, most: int) -> list[Labelled[StoredPassage]]:
+    sql = f"{_SELECT} WHERE p.id >= ? AND p.id < ? AND p.part >= ? ORDER BY p.id LIMIT {most:d}"
+    ids = passage_ids(document_id)
+    return [_labelled(StoredPassage(*row)) for row in await db.scan(sql, (ids.start, ids.stop, part))]
+
+
+def _labelled(passage: StoredPassage) -> Labelled[StoredPassage]:
+    return Labelled(passage, Label.of(Lock("docs", passage.collection)))

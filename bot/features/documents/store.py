@@ -1,0 +1,203 @@
+"""Collections and their documents. A document appears and disappears in one step, however long it is."""
+
+import asyncio
+import json
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from bot.access.labels import Lock
+from bot.access.viewer import Viewer
+from bot.features.documents import passages
+from bot.features.documents.terms import Collection, Document
+from bot.locales import Refused
+from bot.store.connection import Connection
+from bot.store.database import Database
+from bot.store.records import LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
+from bot.store.servers import LOCAL_WORKSPACE, Servers
+from bot.text.reader import Reading
+
+ABANDONED_AFTER_S = 3600  # the import that staged it was killed
+
+_RETIRE = "UPDATE documents SET state = 'removed', collection_id = NULL, name = '', digest = ''"
+_DELETE_RULES = "DELETE FROM rules WHERE server_id = ? AND tool = ?"
+
+
+class Destination(NamedTuple):
+    """Where a document is to go, as that was when the rights were checked."""
+
+    server_id: int
+    name: str
+    collection_id: int | None  # None: it is to be made
+    readers: int | None = None  # the role that may read a new one; @everyone has the server's id
+
+
+class Library(Records):
+    """Every question needs the collections, so they stay in memory."""
+
+    def __init__(self, db: Database, servers: Servers) -> None:
+        super().__init__(db)
+        self._servers = servers
+        self._collections: dict[int, dict[str, Collection]] = {}  # by server and name
+        self._newest_id = 0
+        self._purging = asyncio.Lock()
+        self.grew = asyncio.Event()  # there may be passages to embed
+
+    def tables(self) -> list[Table]:
+        follows = Kept("its rows go with their collection")
+        others = ("documents", "passages", "passage_index", "passage_vectors")
+        return [
+            Table("collections", NOT_PERSONAL, self._erase_server),
+            *(Table(name, NOT_PERSONAL, follows) for name in others),
+        ]
+
+    async def load(self) -> None:
+        rows = await self._db.run(
+            """SELECT max(d.id), c.id, c.server_id, c.name, count(*), sum(d.passages)
+               FROM collections c JOIN documents d ON d.collection_id = c.id GROUP BY c.id ORDER BY c.name"""
+        )
+        before, self._collections = (self._newest_id, self.size), {}
+        for _, *fields in rows:
+            collection = Collection(*fields)
+            self._collections.setdefault(collection.server_id, {})[collection.name] = collection
+        self._newest_id = max((row[0] for row in rows), default=0)
+        if (self._newest_id, self.size) != before:
+            self.grew.set()
+
+    def collections(self, server_id: int) -> dict[str, Collection]:
+        return self._collections.get(server_id, {})
+
+    def readable(self, viewer: Viewer) -> dict[str, Collection]:
+        collections = self.collections(viewer.place.server_id)
+        return {name: one for name, one in collections.items() if viewer.may_use(one.resource)}
+
+    @property
+    def size(self) -> int:
+        """In passages, on all servers."""
+        return sum(one.passages for server in self._collections.values() for one in server.values())
+
+    async def documents(self, collection_id: int) -> dict[str, Document]:
+        sql = f"SELECT {', '.join(Document._fields)} FROM documents WHERE collection_id = ? ORDER BY name"
+        return {row[1]: Document(*row) for row in await self._db.run(sql, (collection_id,))}
+
+    async def readers(self, server_id: int, name: str) -> set[int]:
+        """The roles and members that a rule allows. Of the local workspace, no rules are in memory."""
+        sql = "SELECT target_id FROM rules WHERE (server_id, tool) = (?, ?) AND kind IN ('role', 'member') AND value"
+        return {row[0] for row in await self._db.run(sql, (server_id, _subject(name)))}
+
+    async def destination(self, server_id: int, name: str, readers: int | None) -> Destination:
+        """Refuses readers other than those that the collection has: a file must not reach people by surprise."""
+        if not (collection := self.collections(server_id).get(name)):
+            return Destination(server_id, name, None, readers)
+        allowed = await self.readers(server_id, name)
+        if readers is not None and allowed != {readers} and not (readers == server_id and readers in allowed):
+            raise Refused("docs.other_readers", collection=name)
+        return Destination(server_id, name, collection.id)
+
+    async def add(self, destination: Destination, name: str, digest: str, reading: Reading) -> Destination:
+        """Replaces a document of that name. Returns where the next one is to go. Follow it with `settle`."""
+        row = {"server_id": destination.server_id, "name": name, "digest": digest, "pages": reading.pages}
+        row |= {"passages": len(reading.passages), "added_at": int(time.time())}
+        document_id = await self._db.insert("documents", row)
+        try:
+            await passages.write(self._db, document_id, name, reading.passages)
+            collection_id = await self._db.transaction(partial(_publish, destination, document_id, name))
+        except BaseException:
+            await self._db.run(f"{_RETIRE} WHERE id = ? AND state = 'staged'", (document_id,))
+            raise
+        return destination._replace(collection_id=collection_id)
+
+    async def remove(self, collection: Collection, document_ids: Sequence[int]) -> int:
+        """With its last document, the collection goes, and its rules. Follow it with `settle`."""
+
+        def remove(connection: Connection) -> int:
+            values = {"id": collection.id, "ids": json.dumps(document_ids)}
+            count = connection.execute(f"{_RETIRE} WHERE collection_id = :id AND id {LISTED}", values).rowcount
+            sql = """DELETE FROM collections
+                     WHERE id = :id AND NOT EXISTS (SELECT 1 FROM documents WHERE collection_id = :id)"""
+            if connection.execute(sql, values).rowcount:
+                connection.execute(_DELETE_RULES, (collection.server_id, _subject(collection.name)))
+            return count
+
+        return await self._db.transaction(remove)
+
+    async def settle(self) -> None:
+        """Takes in the changes, and erases from the files what was removed or replaced."""
+        await self._servers.load()  # first, so that a new collection never meets the rules of an old one
+        await self.load()
+        await self._purge()
+
+    async def tidy(self) -> None:
+        sql = f"{_RETIRE} WHERE collection_id IS NULL AND state = 'staged' AND added_at < ?"
+        await self._db.run(sql, (time.time() - ABANDONED_AFTER_S,))
+        await self._purge()
+
+    async def adopt(self, server_id: int) -> None:
+        if self.collections(LOCAL_WORKSPACE):
+            await self._db.transaction(partial(_adopt, server_id))
+        if self.collections(LOCAL_WORKSPACE) or self.collections(server_id):
+            await self._servers.load()  # the terminal may have set rules before the server was known
+            await self.load()
+
+    async def _purge(self) -> None:
+        async with self._purging:
+            sql = "SELECT id FROM documents WHERE collection_id IS NULL AND state = 'removed'"
+            if removed := [row[0] for row in await self._db.run(sql)]:
+                await passages.erase(self._db, removed)
+                await self._db.run(f"DELETE FROM documents WHERE id {LISTED}", {"ids": json.dumps(removed)})
+                await self._db.scrub()
+
+    async def _erase_server(self, erasure: Erasure) -> int:
+        def erase(connection: Connection) -> int:
+            connection.execute("DELETE FROM collections WHERE server_id = :server", erasure.values)
+            connection.execute("DELETE FROM rules WHERE server_id = :server AND tool GLOB 'docs:*'", erasure.values)
+            return connection.execute(f"{_RETIRE} WHERE server_id = :server", erasure.values).rowcount
+
+        if count := await self._db.transaction(erase):
+            await self.settle()
+        return count
+
+
+def _subject(name: str) -> str:
+    return str(Lock("docs", name))
+
+
+def _publish(destination: Destination, document_id: int, name: str, connection: Connection) -> int:
+    sql = "SELECT max(id) FROM collections WHERE (server_id, name) = (?, ?)"
+    ((collection_id,),) = connection.execute(sql, (destination.server_id, destination.name)).fetchall()
+    if collection_id != destination.collection_id:
+        raise Refused("docs.changed_meanwhile")
+    collection_id = collection_id or _create(destination, connection)
+    connection.execute(f"{_RETIRE} WHERE (collection_id, name) = (?, ?)", (collection_id, name))
+    sql = "UPDATE documents SET state = 'live', collection_id = ? WHERE id = ? AND state = 'staged'"
+    if not connection.execute(sql, (collection_id, document_id)).rowcount:
+        raise Refused("docs.changed_meanwhile")
+    return int(collection_id)
+
+
+def _create(destination: Destination, connection: Connection) -> int:
+    """With its rules, and with none that an earlier collection of that name may have left."""
+    server_id, name, _, readers = destination
+    connection.execute(_DELETE_RULES, (server_id, _subject(name)))
+    rules = [] if readers is None else [("role", readers), *([("public", 0)] if readers == server_id else [])]
+    connection.executemany(
+        "INSERT INTO rules (server_id, tool, scope_id, kind, target_id, value) VALUES (?, ?, ?, ?, ?, 1)",
+        [(server_id, _subject(name), server_id, kind, target_id) for kind, target_id in rules],
+    )
+    sql = "INSERT INTO collections (server_id, name) VALUES (?, ?)"
+    return connection.execute(sql, (server_id, name)).lastrowid or 0
+
+
+def _adopt(server_id: int, connection: Connection) -> None:
+    """A collection whose name is taken there stays where it is."""
+    values = {"server": server_id, "local": LOCAL_WORKSPACE}
+    sql = "UPDATE OR IGNORE collections SET server_id = :server WHERE server_id = :local RETURNING id, name"
+    for collection_id, name in connection.execute(sql, values).fetchall():
+        connection.execute("UPDATE documents SET server_id = ? WHERE collection_id = ?", (server_id, collection_id))
+        connection.execute(_DELETE_RULES, (server_id, _subject(name)))
+        connection.execute(
+            """UPDATE rules SET server_id = :server, scope_id = :server, target_id = iif(kind = 'role', :server, 0)
+               WHERE server_id = :local AND tool = :subject""",
+            values | {"subject": _subject(name)},
+        )

@@ -1,0 +1,95 @@
+"""The feature's nouns."""
+
+import hashlib
+import re
+import unicodedata
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from bot.access.labels import Lock
+from bot.access.rules import Resource
+from bot.locales import Refused
+from tools.text import HAN, shorten
+
+MAX_COLLECTION_NAME = 32
+MAX_DOCUMENT_NAME = 255
+POSITION_BITS = 20  # a passage's id is its document's id, followed by its position there
+
+_HAN = re.compile(f"[{HAN}]")
+_LATIN_WORD = re.compile("[A-Za-z]+")
+_SAYS_SOMETHING = re.compile(rf"[^\W\d_]{{2}}|[{HAN}]")
+
+
+class Collection(NamedTuple):
+    """A named set of documents with its own readers."""
+
+    id: int
+    server_id: int
+    name: str
+    documents: int = 0
+    passages: int = 0
+
+    @property
+    def lock(self) -> Lock:
+        return Lock("docs", self.name)
+
+    @property
+    def resource(self) -> Resource:
+        return Resource(str(self.lock))
+
+
+class Document(NamedTuple):
+    id: int
+    name: str
+    digest: str
+    pages: int
+    passages: int
+    added_at: int
+
+
+class StoredPassage(NamedTuple):
+    id: int
+    collection: str
+    document: str
+    page: int | None
+    part: int
+    outline: str
+    text: str
+
+    @property
+    def heading(self) -> str:
+        return self.outline.rpartition("\n")[2]
+
+
+def as_collection_name(typed: str) -> str:
+    """`HR Policies` and `docs:hr-policies` are the same."""
+    return "-".join(unicodedata.normalize("NFKC", typed).lower().strip().removeprefix("docs:").split())
+
+
+def checked_collection_name(typed: str) -> str:
+    if not re.fullmatch(rf"[\w-]{{1,{MAX_COLLECTION_NAME}}}", name := as_collection_name(typed)):
+        raise Refused("docs.bad_name", most=MAX_COLLECTION_NAME)
+    return name
+
+
+def as_document_name(name: str) -> str:
+    """The same on every system: macOS parts accents from their letters, and Linux takes any bytes."""
+    return shorten(unicodedata.normalize("NFC", name.encode(errors="replace").decode()), MAX_DOCUMENT_NAME)
+
+
+def title_of(document: str, outline: str) -> str:
+    """What a passage is indexed under. A file's name counts, unless it is a mere number."""
+    stem = re.sub("[_-]+", " ", PurePosixPath(document).stem)
+    return "\n".join(filter(None, [stem if _SAYS_SOMETHING.search(stem) else "", outline]))
+
+
+def is_chinese(text: str) -> bool:
+    return len(_HAN.findall(text)) > len(_LATIN_WORD.findall(text))
+
+
+def passage_ids(document_id: int) -> range:
+    return range(document_id << POSITION_BITS, (document_id + 1) << POSITION_BITS)
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

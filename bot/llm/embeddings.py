@@ -1,0 +1,127 @@
+"""The embeddings API: a hosted model, or the embedded one, which starts on demand and ends when idle."""
+
+import asyncio
+import time
+from array import array
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from bot.config.settings import Settings
+from bot.llm.embedded.launch import is_installed, llama_server
+from bot.llm.failures import Broken, Failed
+from bot.llm.types import ModelUnavailable
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+
+IDLE_S = 600
+RESTART_AFTER_S = 60  # a start that failed may have been a download
+
+Vector = Sequence[float]
+
+
+class EmbeddingFailed(Exception):
+    """Its text is fit for the log."""
+
+    def __init__(self, text: str, *, rejected: bool = False) -> None:
+        super().__init__(text)
+        self.rejected = rejected  # the fault may lie with these texts, or with their number
+
+
+class Embedder:
+    """Nothing is imported, started or sent before the first use."""
+
+    def __init__(self, settings: Settings, model: str) -> None:
+        self._settings = settings
+        self._model = model
+        self._url = settings.embedding_base_url or settings.openai_base_url
+        self.is_embedded = model == "local" or model.endswith(".gguf")
+        # Vectors compare only under one name. A server may call any model by any name, so it is part of it.
+        self.name = model if self.is_embedded else f"{model} at {urlsplit(self._url).netloc.split('@')[-1]}"
+        self._serving: asyncio.Task[None] | None = None
+        self._client: AsyncOpenAI | None = None
+        self._started = asyncio.Event()  # whether or not that worked
+        self._failure = ""
+        self._used_at = self._start_at = 0.0
+
+    @property
+    def is_ready(self) -> bool:
+        return self._client is not None
+
+    def wake(self) -> None:
+        """Starts it in the background, or keeps it from ending."""
+        self._used_at = time.monotonic()
+        if (not self._serving or self._serving.done()) and self._used_at >= self._start_at:
+            self._started.clear()
+            self._serving = asyncio.create_task(self._serve())
+
+    async def start(self) -> None:
+        """Returns once it is ready, or has failed."""
+        self.wake()
+        await self._started.wait()
+
+    async def embed(self, texts: list[str], seconds: float) -> list[Vector]:
+        """Raises EmbeddingFailed. The seconds count once it has started."""
+        await self.start()
+        if not (client := self._client):
+            raise EmbeddingFailed(self._failure)
+        from bot.llm.endpoint import as_failures
+
+        try:
+            with as_failures():
+                async with asyncio.timeout(seconds):
+                    # Not `embeddings.create`, which imports every resource of the package.
+                    body = {"model": self._model, "input": texts, "encoding_format": "float"}
+                    return _vectors(await client.post("/embeddings", body=body, cast_to=object), len(texts))
+        except Failed as failure:
+            if self.is_embedded and isinstance(failure, Broken):
+                await self.close()  # it has died, and the next use starts another
+            text = f"{self.name} failed: {failure.for_log(self._settings.secrets, None)}"
+            rejected = failure.kind in ("too_long", "refused") or (self.is_embedded and self.is_ready)
+            raise EmbeddingFailed(text, rejected=rejected) from None
+
+    async def close(self) -> None:
+        if self._serving:
+            self._serving.cancel()
+            await asyncio.wait([self._serving])
+
+    async def _serve(self) -> None:
+        async with AsyncExitStack() as stack:
+            self._failure = f"{self.name} has stopped."
+            try:
+                self._client = await self._connect(stack)
+                self._started.set()
+                while (left := self._used_at + IDLE_S - time.monotonic()) > 0 or not self.is_embedded:
+                    await asyncio.sleep(left if self.is_embedded else IDLE_S)
+            except (ModelUnavailable, OSError) as error:
+                self._failure, self._start_at = str(error), time.monotonic() + RESTART_AFTER_S
+            finally:
+                self._client = None
+                self._started.set()
+
+    async def _connect(self, stack: AsyncExitStack) -> "AsyncOpenAI":
+        url, key = self._url, self._settings.key_for(self._url, self._settings.embedding_api_key)
+        if self.is_embedded:
+            url, key = await stack.enter_async_context(llama_server("EMBEDDING_MODEL", self._model))
+        endpoint = await asyncio.to_thread(import_module, "bot.llm.endpoint")  # openai is slow to import
+        client: AsyncOpenAI = await asyncio.to_thread(endpoint.make_client, url, key, False)
+        stack.push_async_callback(client.close)
+        return client
+
+
+def chosen_embedder(settings: Settings) -> Embedder | None:
+    """None for keywords alone. Documents go to a hosted model only if the operator names one."""
+    model = settings.embedding_model or ("local" if is_installed() else "none")
+    return None if model == "none" else Embedder(settings, model)
+
+
+def _vectors(reply: Any, count: int) -> list[Vector]:
+    with suppress(AttributeError, KeyError, TypeError, ValueError):
+        items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
+        vectors = [array("f", item["embedding"]) for item in items]
+        if len(vectors) == count and all(0 < sum(map(abs, vector)) < float("inf") for vector in vectors):
+            return list(vectors)
+    raise Failed("down", "the answer holds no vector for each text; is the base URL right?")
