@@ -30,10 +30,10 @@ def indexable(text: str) -> str:
     return text if text.isascii() else _HAN_RUN.sub(_singles_and_pairs, unicodedata.normalize("NFKC", text))
 
 
-def query_terms(query: str) -> list[str]:
+def query_terms(query: str, most: int = MAX_QUERY_TERMS) -> list[str]:
     """Without the small words of English, unless it has no others."""
     terms = list(dict.fromkeys(_WORD.findall(indexable(query[:MAX_QUERY_CHARACTERS]).lower())))
-    return ([term for term in terms if term not in _STOP_WORDS] or terms)[:MAX_QUERY_TERMS]
+    return ([term for term in terms if term not in _STOP_WORDS] or terms)[:most]
 
 
 def match_any(terms: list[str]) -> str:

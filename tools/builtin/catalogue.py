@@ -13,7 +13,7 @@ from tools.builtin.web.page import ReadDownload
 
 @asynccontextmanager
 async def builtin_tools(
-    weather_url: str, geocoding_url: str, searxng_url: str | None, read: ReadDownload | None = None
+    weather_url: str, geocoding_url: str, searxng_url: str | None, read: ReadDownload
 ) -> AsyncIterator[list[Tool]]:
     async with weather_tool(weather_url, geocoding_url) as weather, web_tools(searxng_url, read) as web:
         yield [get_current_time, calculate, weather, *web]

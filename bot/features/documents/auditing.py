@@ -17,5 +17,9 @@ async def record_change(
     """The names of the collection and its documents show only to its readers."""
     names, lock = list(documents), str(Lock("docs", where.name))
     readers = {None: "", where.server_id: " @everyone"}.get(where.readers, f" <@&{where.readers}>")
-    row_id = await audit.record(Place(where.server_id), user_id, "", "CHANGE", f"{command} ({len(names)}){readers}")
-    await audit.amend(row_id, "CHANGE", 0, [Returned(f"{where.name}/{name}", lock) for name in names[:MAX_NAMED]])
+    row_id = await audit.record(
+        Place(where.server_id), user_id, "", "CHANGE", f"{command} ({len(names)}){readers}"
+    )
+    await audit.amend(
+        row_id, "CHANGE", 0, [Returned(f"{where.name}/{name}", lock) for name in names[:MAX_NAMED]]
+    )

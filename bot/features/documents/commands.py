@@ -70,7 +70,11 @@ class DocumentCommands:
 
     @slash("add", keepers, DOCS, suggest={"collection": _suggest_changeable})
     async def add(
-        self, context: CommandContext, file: discord.Attachment, collection: str, readers: discord.Role | None = None
+        self,
+        context: CommandContext,
+        file: discord.Attachment,
+        collection: str,
+        readers: discord.Role | None = None,
     ) -> Screen:
         name, collection = as_document_name(name_of(file)), checked_collection_name(collection)
         if not admins(context):
@@ -78,7 +82,9 @@ class DocumentCommands:
                 raise Refused("docs.readers_for_admins")
             _among(self._readable(context), collection)
         try:
-            destination = await self.library.destination(context.server.id, collection, readers and readers.id)
+            destination = await self.library.destination(
+                context.server.id, collection, readers.id if readers else None
+            )
         except Refused as refusal:
             return Screen(f"{refusal.sentence(context.language)}\n{self._who_reads(context, collection)}")
         try:
@@ -86,7 +92,9 @@ class DocumentCommands:
             async with FileReader() as reader:
                 reading = await reader.read(name, data := await file.read())
         except Unreadable as refusal:
-            return Screen(context.say("docs.refused", file=literal(name), cause=refusal.sentence(context.language)))
+            return Screen(
+                context.say("docs.refused", file=literal(name), cause=refusal.sentence(context.language))
+            )
         replaces = name in await self.library.documents(destination.collection_id or 0)
         await self.library.add(destination, name, await asyncio.to_thread(digest_of, data), reading)
         await record_change(self.audit, destination, context.member.id, "/docs add", [name])
@@ -99,7 +107,9 @@ class DocumentCommands:
         if await self.library.readers(context.server.id, collection):
             return Screen("\n".join(lines))
         lines.append(context.say("docs.locked", collection=collection))
-        opens = button(context.say("button.open_to_everyone"), "docs_open", self._known(context, collection).id)
+        opens = button(
+            context.say("button.open_to_everyone"), "docs_open", self._known(context, collection).id
+        )
         return Screen("\n".join(lines), [opens])
 
     @action("docs_open", admins, in_place=True)
@@ -136,7 +146,9 @@ class DocumentCommands:
         await self.library.settle()
         stays = collection.name in self.library.collections(collection.server_id)
         return Screen(
-            context.say("docs.removed" if stays else "docs.removed_all", count=count, collection=collection.name)
+            context.say(
+                "docs.removed" if stays else "docs.removed_all", count=count, collection=collection.name
+            )
         )
 
     @slash("list", anyone, DOCS, suggest={"collection": _suggest_readable})
@@ -149,11 +161,15 @@ class DocumentCommands:
         listed = [_among(readable, collection)] if collection else list(readable.values())
         for one in listed:
             lines.append(context.say("docs.collection_line", collection=one.name, count=one.documents))
-            lines += [_line(context, document) for document in (await self.library.documents(one.id)).values()]
+            lines += [
+                _line(context, document) for document in (await self.library.documents(one.id)).values()
+            ]
         closed = 0 if collection else len(self._changeable(context)) - len(readable)
         notes = [context.say("docs.closed_to_admin", count=closed)] if closed else []
         title = context.say("docs.title" if lines else "docs.none")
-        return paged(context.language, title, lines, page, ["docs_page", as_collection_name(collection)], notes)
+        return paged(
+            context.language, title, lines, page, ["docs_page", as_collection_name(collection)], notes
+        )
 
     def _known(self, context: CommandContext, name: str) -> Collection:
         return _among(self.library.collections(context.server.id), name)

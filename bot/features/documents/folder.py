@@ -11,7 +11,7 @@ _LEFT_BY_PROGRAMS = ("thumbs.db", "desktop.ini", "__macosx")
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """With those of its folders, which are part of the name only where two files share one. Raises OSError."""
+    """Those in subfolders too; the path is part of the name only where two share one. Raises OSError."""
 
     def fail(error: OSError) -> None:
         raise error  # or its documents would seem to have gone

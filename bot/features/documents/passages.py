@@ -8,7 +8,7 @@ from bot.access.labelled import Labelled
 from bot.access.labels import Label, Lock
 from bot.features.documents.terms import POSITION_BITS, Collection, StoredPassage, passage_ids, title_of
 from bot.locales import Refused
-from bot.store.connection import Connection
+from bot.store.connection import Connection, Row
 from bot.store.database import Database
 from bot.store.records import LISTED
 from bot.text.keywords import indexable, match_any
@@ -24,7 +24,8 @@ COMMON_MATCHES = 8000  # a word is not counted further
 SMALL_LIBRARY = 5000  # passages, where every word is kept
 
 _SELECT = f"""SELECT p.id, c.name, d.name, p.page, p.part, p.outline, p.text FROM passages p
-              JOIN documents d ON d.id = p.id >> {POSITION_BITS} JOIN collections c ON c.id = d.collection_id"""
+              JOIN documents d ON d.id = p.id >> {POSITION_BITS}
+              JOIN collections c ON c.id = d.collection_id"""
 
 
 async def write(db: Database, document_id: int, name: str, passages: Sequence[Passage]) -> None:
@@ -88,15 +89,14 @@ async def document_ids(db: Database, collections: Sequence[Collection]) -> list[
 
 async def by_keywords(
     db: Database, terms: list[str], collections: Sequence[Collection], most: int
-) -> dict[int, float]:
-    """The best passages of these collections, by id, with their scores."""
+) -> list[Row]:
+    """The id and score of the best passages of these collections."""
     if sum(one.passages for one in collections) > SMALL_LIBRARY:
         terms = await _rarest(db, terms)
     sql = f"""SELECT rowid, -bm25(passage_index) AS score FROM passage_index WHERE passage_index MATCH :terms
               AND rowid >> {POSITION_BITS} IN (SELECT id FROM documents WHERE collection_id {LISTED})
               ORDER BY score DESC, rowid LIMIT {most:d}"""
-    rows = await db.scan(sql, {"terms": match_any(terms), "ids": json.dumps([one.id for one in collections])})
-    return {row[0]: row[1] for row in rows}
+    return await db.scan(sql, {"terms": match_any(terms), "ids": json.dumps([one.id for one in collections])})
 
 
 async def _rarest(db: Database, terms: list[str]) -> list[str]:

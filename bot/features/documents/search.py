@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 CANDIDATES = 50  # of each kind
+MAX_TERMS = 128  # a question of about 64 Chinese characters
 MAX_EMBEDDED_QUERY = 1000  # characters
 MAX_WAIT_S = 1  # for a query's vector
 MAX_START_S = 15
@@ -49,15 +50,23 @@ class DocumentSearch:
         self, query: str, translation: str, collections: Sequence[Collection], starts_embedder: bool
     ) -> list[int]:
         """Ids of passages. A terminal command `starts_embedder`, which it would else never find ready."""
-        terms = list(dict.fromkeys(query_terms(query) + query_terms(translation)))
+        wordings = list(dict.fromkeys(filter(None, [query, translation])))
         by_keyword, by_meaning = await asyncio.gather(
-            passages.by_keywords(self._db, terms, collections, CANDIDATES),
-            self._by_meaning(query or translation, collections, starts_embedder),
+            self._by_keyword(wordings, collections),
+            self._by_meaning(wordings[0], collections, starts_embedder),
         )
         if not by_meaning or not self._table:
             return list(by_keyword)
-        asked_in = {is_chinese(text) for text in (query, translation) if text}
+        asked_in = set(map(is_chinese, wordings))
         return fused(by_keyword, by_meaning, self._table.languages([*by_keyword, *by_meaning]), asked_in)
+
+    async def _by_keyword(self, wordings: list[str], collections: Sequence[Collection]) -> Scores:
+        """Best first. Chinese takes far more terms to say the same, so a score counts per term."""
+        scores: dict[int, float] = {}
+        for terms in filter(None, (query_terms(wording, MAX_TERMS) for wording in wordings)):
+            for passage_id, score in await passages.by_keywords(self._db, terms, collections, CANDIDATES):
+                scores[passage_id] = max(score / len(terms), scores.get(passage_id, 0))
+        return dict(sorted(scores.items(), key=lambda scored: -scored[1])[:CANDIDATES])
 
     async def _by_meaning(self, query: str, collections: Sequence[Collection], starts: bool) -> Scores:
         """Nothing, if it cannot be had at once."""
@@ -103,7 +112,9 @@ class DocumentSearch:
         self._table, self._loaded_up_to = table, after
 
 
-def fused(by_keyword: Scores, by_meaning: Scores, chinese: Mapping[int, bool], asked_in: set[bool]) -> list[int]:
+def fused(
+    by_keyword: Scores, by_meaning: Scores, chinese: Mapping[int, bool], asked_in: set[bool]
+) -> list[int]:
     """Both kinds weigh the same. `chinese` holds the passages that have a vector.
 
     A passage is not marked down for a kind that could not have found it: keywords, if it is in another

@@ -83,11 +83,12 @@ class Library(Records):
 
     async def readers(self, server_id: int, name: str) -> set[int]:
         """The roles and members that a rule allows. Of the local workspace, no rules are in memory."""
-        sql = "SELECT target_id FROM rules WHERE (server_id, tool) = (?, ?) AND kind IN ('role', 'member') AND value"
+        sql = """SELECT target_id FROM rules
+                 WHERE (server_id, tool) = (?, ?) AND kind IN ('role', 'member') AND value"""
         return {row[0] for row in await self._db.run(sql, (server_id, _subject(name)))}
 
     async def destination(self, server_id: int, name: str, readers: int | None) -> Destination:
-        """Refuses readers other than those that the collection has: a file must not reach people by surprise."""
+        """Refuses readers other than the collection's own: a file must reach nobody by surprise."""
         if not (collection := self.collections(server_id).get(name)):
             return Destination(server_id, name, None, readers)
         allowed = await self.readers(server_id, name)
@@ -113,7 +114,9 @@ class Library(Records):
 
         def remove(connection: Connection) -> int:
             values = {"id": collection.id, "ids": json.dumps(document_ids)}
-            count = connection.execute(f"{_RETIRE} WHERE collection_id = :id AND id {LISTED}", values).rowcount
+            count = connection.execute(
+                f"{_RETIRE} WHERE collection_id = :id AND id {LISTED}", values
+            ).rowcount
             sql = """DELETE FROM collections
                      WHERE id = :id AND NOT EXISTS (SELECT 1 FROM documents WHERE collection_id = :id)"""
             if connection.execute(sql, values).rowcount:
@@ -151,7 +154,9 @@ class Library(Records):
     async def _erase_server(self, erasure: Erasure) -> int:
         def erase(connection: Connection) -> int:
             connection.execute("DELETE FROM collections WHERE server_id = :server", erasure.values)
-            connection.execute("DELETE FROM rules WHERE server_id = :server AND tool GLOB 'docs:*'", erasure.values)
+            connection.execute(
+                "DELETE FROM rules WHERE server_id = :server AND tool GLOB 'docs:*'", erasure.values
+            )
             return connection.execute(f"{_RETIRE} WHERE server_id = :server", erasure.values).rowcount
 
         if count := await self._db.transaction(erase):
@@ -194,10 +199,13 @@ def _adopt(server_id: int, connection: Connection) -> None:
     values = {"server": server_id, "local": LOCAL_WORKSPACE}
     sql = "UPDATE OR IGNORE collections SET server_id = :server WHERE server_id = :local RETURNING id, name"
     for collection_id, name in connection.execute(sql, values).fetchall():
-        connection.execute("UPDATE documents SET server_id = ? WHERE collection_id = ?", (server_id, collection_id))
+        connection.execute(
+            "UPDATE documents SET server_id = ? WHERE collection_id = ?", (server_id, collection_id)
+        )
         connection.execute(_DELETE_RULES, (server_id, _subject(name)))
         connection.execute(
-            """UPDATE rules SET server_id = :server, scope_id = :server, target_id = iif(kind = 'role', :server, 0)
+            """UPDATE rules SET server_id = :server, scope_id = :server,
+                   target_id = iif(kind = 'role', :server, 0)
                WHERE server_id = :local AND tool = :subject""",
             values | {"subject": _subject(name)},
         )

@@ -37,7 +37,9 @@ async def main(options: Namespace) -> int:
     settings = load_settings()
     async with open_store(settings) as store:
         await store.include(library := Library(store.db, store.servers))
-        docs = DocsInTerminal(store, library, chosen_server(settings, store, options).id, chosen_embedder(settings))
+        docs = DocsInTerminal(
+            store, library, chosen_server(settings, store, options).id, chosen_embedder(settings)
+        )
         try:
             return await {"sync": docs.sync, "list": docs.show, "remove": docs.remove}[options.verb](options)
         except Refused as refusal:
@@ -58,10 +60,16 @@ class DocsInTerminal:
         try:
             files = files_in(folder)
         except OSError as error:
-            raise Stop(f"Cannot read the folder {error.filename}: {error.strerror}. Nothing was changed.") from None
+            raise Stop(
+                f"Cannot read the folder {error.filename}: {error.strerror}. Nothing was changed."
+            ) from None
         if not files:
-            raise Stop(f"{folder} is empty, so nothing was changed. `deskhand docs remove` erases a collection.")
-        where = await self.library.destination(self.server_id, name, self.server_id if options.everyone else None)
+            raise Stop(
+                f"{folder} is empty, so nothing was changed. `deskhand docs remove` erases a collection."
+            )
+        where = await self.library.destination(
+            self.server_id, name, self.server_id if options.everyone else None
+        )
         held = await self.library.documents(where.collection_id or 0)
         try:
             outcomes = await self._add_all(where, folder, files, held)
@@ -72,7 +80,9 @@ class DocsInTerminal:
             await record_change(self.store.audit, where, OPERATOR.id, "docs sync", changed)
         if gone := [document for document in held.values() if document.name not in files]:
             _print("Not in the folder: " + ", ".join(document.name for document in gone))
-            if counts["refused"] < len(files) and await self._erase(self._collection(name), gone, options.yes):
+            if counts["refused"] < len(files) and await self._erase(
+                self._collection(name), gone, options.yes
+            ):
                 counts["removed"] = len(gone)
             else:
                 counts["kept"] = len(gone)
@@ -116,17 +126,26 @@ class DocsInTerminal:
                         reading = await reader.read(name, data)
                         where = await self.library.add(where, name, digest, reading)
                         outcome = "replaced" if name in held else "added"
-                        detail = f": scanned or blank, and not read: page {reading.scan_ranges}" if reading.scans else ""
+                        detail = (
+                            f": scanned or blank, and not read: page {reading.scan_ranges}"
+                            if reading.scans
+                            else ""
+                        )
                 except (Unreadable, OSError) as error:
                     cause = error.sentence("en") if isinstance(error, Unreadable) else f"{error.strerror}."
-                    outcome, detail = "refused", f": {cause}{' The old version stays.' if name in held else ''}"
+                    outcome, detail = (
+                        "refused",
+                        f": {cause}{' The old version stays.' if name in held else ''}",
+                    )
                 outcomes[name] = outcome
                 _print(f"[{number}/{len(files)}] {outcome:9} {name}{detail}")
         return outcomes
 
     async def _erase(self, collection: Collection, going: list[Document], yes: bool) -> bool:
         whole = " The collection and its rules go too." if len(going) == collection.documents else ""
-        if not yes and not await agreed(f"Erase {len(going):,} document(s) of {collection.name} for good?{whole}"):
+        if not yes and not await agreed(
+            f"Erase {len(going):,} document(s) of {collection.name} for good?{whole}"
+        ):
             print("Nothing was removed. To remove without being asked, add --yes.", file=sys.stderr)
             return False
         await self.library.remove(collection, [document.id for document in going])
@@ -150,11 +169,17 @@ class DocsInTerminal:
                 shown_at = time.monotonic()
                 print(f"Embedded {done:,} of {missing:,} passages.", file=sys.stderr, flush=True)
 
-        print(f"Keyword search works now. Embedding {missing:,} passages, to search by meaning too.", file=sys.stderr)
+        print(
+            f"Keyword search works now. Embedding {missing:,} passages, to search by meaning too.",
+            file=sys.stderr,
+        )
         try:
             await indexer.embed_missing(progress)
         except EmbeddingFailed as failure:
-            print(f"{failure}\nKeywords answer alone until the bot or another sync embeds the rest.", file=sys.stderr)
+            print(
+                f"{failure}\nKeywords answer alone until the bot or another sync embeds the rest.",
+                file=sys.stderr,
+            )
         finally:
             await self.embedder.close()
 
@@ -169,7 +194,7 @@ class DocsInTerminal:
             return f"{name}: everyone may read it."
         if readers:
             return f"{name}: only those whom /permissions allows docs:{name} may read it."
-        return f"{name}: locked, so nobody on Discord may read it yet. An admin opens it with /permissions allow docs:{name}."
+        return f"{name}: locked. Nobody on Discord may read it until /permissions allows docs:{name}."
 
 
 def _print(line: str) -> None:

@@ -50,7 +50,9 @@ class DocumentHooks(Hooks):
         return () if self.library.readable(viewer) else TOOL_NAMES
 
     async def brief(self, question: Question, caller: Caller, briefing: Briefing) -> None:
-        searching = caller.viewer.subjects()["search_documents"] if self.library.readable(caller.viewer) else None
+        searching = (
+            caller.viewer.subjects()["search_documents"] if self.library.readable(caller.viewer) else None
+        )
         if searching and caller.viewer.may_use(searching):
             briefing.system.append(GUIDANCE.format(names=_collection_names(self.library, caller)))
             if caller.person is not OPERATOR:
@@ -75,10 +77,16 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
         if name := as_collection_name(collection):
             if name not in within:  # one that is closed to them looks the same
                 names = _collection_names(library, caller)
-                raise ToolError(f"There is no such collection{names}. Leave it out to search all.", "NOT_FOUND")
+                raise ToolError(
+                    f"There is no such collection{names}. Leave it out to search all.", "NOT_FOUND"
+                )
             within = {name: within[name]}
             caller.take(Label.of(within[name].lock))  # even to find nothing there tells that it exists
-        ids = await search.best(query, translation, [*within.values()], caller.person is OPERATOR) if within else []
+        ids = (
+            await search.best(query, translation, [*within.values()], caller.person is OPERATOR)
+            if within
+            else []
+        )
         found = await passages.fetch(db, caller.server.id, ids[:MAX_FOUND])
         return _result(caller, _fitting([await caller.read(one) for one in found]))
 

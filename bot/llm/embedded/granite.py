@@ -1,4 +1,4 @@
-"""Converts Granite's chat model and embedder from their publisher's safetensors to Q8_0 GGUF, without torch."""
+"""Converts Granite's chat model and embedder from their safetensors to Q8_0 GGUF, without torch."""
 
 import json
 from collections.abc import Iterable, Iterator

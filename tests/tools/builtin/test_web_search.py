@@ -3,6 +3,7 @@ import json
 import pytest
 from aiohttp import web
 
+from bot.text.reader import read_download
 from tests.standins import Searxng, serve
 from tools.base import ToolError
 from tools.builtin.web import web_tools
@@ -15,14 +16,14 @@ def searxng():
 
 @pytest.fixture
 async def search(searxng):
-    async with serve(searxng.app()) as url, web_tools(url) as (_, tool):
+    async with serve(searxng.app()) as url, web_tools(url, read_download) as (_, tool):
         yield lambda query: tool.run(tool.validate({"query": query}), None)
 
 
 async def test_search_exists_only_with_a_url_and_both_tools_are_outbound():
-    async with web_tools(None) as tools:
+    async with web_tools(None, read_download) as tools:
         assert [tool.name for tool in tools] == ["read_page"]
-    async with web_tools("http://searxng.test") as tools:
+    async with web_tools("http://searxng.test", read_download) as tools:
         assert [(t.name, t.public, t.outbound, t.url_argument, t.finds_urls) for t in tools] == [
             ("read_page", True, True, "url", False),
             ("search_web", True, True, None, True),
@@ -31,7 +32,7 @@ async def test_search_exists_only_with_a_url_and_both_tools_are_outbound():
 
 @pytest.mark.parametrize("ending", ["/", "/search", "/search/?language=zh"])
 async def test_the_url_may_be_the_site_or_its_search_page(searxng, ending):
-    async with serve(searxng.app()) as url, web_tools(url + ending) as (_, tool):
+    async with serve(searxng.app()) as url, web_tools(url + ending, read_download) as (_, tool):
         assert (await tool.run({"query": "tea"}, None))["results"]
 
 

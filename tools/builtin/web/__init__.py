@@ -10,8 +10,8 @@ from tools.builtin.web.page import ReadDownload, page_tool
 
 
 @asynccontextmanager
-async def web_tools(searxng_url: str | None, read: ReadDownload | None = None) -> AsyncIterator[list[Tool]]:
-    reader = replace(page_tool(read or _extract), url_argument="url")
+async def web_tools(searxng_url: str | None, read: ReadDownload) -> AsyncIterator[list[Tool]]:
+    reader = replace(page_tool(read), url_argument="url")
     if not searxng_url:
         yield [reader]
         return
@@ -19,13 +19,3 @@ async def web_tools(searxng_url: str | None, read: ReadDownload | None = None) -
 
     async with open_session() as session:
         yield [reader, replace(search_tool(session, searxng_url), finds_urls=True)]
-
-
-async def _extract(data: bytes, content_type: str, characters: int) -> tuple[str, str]:
-    import json
-
-    from tools.child import run_python
-
-    request = json.dumps({"content_type": content_type, "seconds": 20, "characters": characters}).encode()
-    title, text = json.loads((await run_python(["-m", f"{__name__}.extract"], request + b"\n" + data, {}))[1])
-    return title, text
