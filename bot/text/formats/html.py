@@ -28,7 +28,7 @@ def whole_text(data: bytes) -> str:
         raise Unreadable("unreadable.not_text")
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     tree: Any = etree.fromstring(text.encode(), parser)
-    if tree is None:
+    if tree is None or tree.find("body") is None:
         return ""
     etree.strip_elements(tree, "script", "style", "nav", "template", with_tail=False)
     for question in tree.iter("summary"):  # or it would run into its answer
