@@ -3,8 +3,8 @@
     python -m bench.retrieval quality FOLDER [--embedder local]
     python -m bench.retrieval speed FOLDER
 
-FOLDER holds a JSON file for each set: `passages`, each with a `title` and a `text`, and `questions`, each with
-a `text`, the positions of its `relevant` passages and perhaps a `translation`.
+FOLDER holds a JSON file for each set: `passages`, each with a `title` and a `text`, and `questions`, each
+with a `text`, the positions of its `relevant` passages and perhaps a `translation`.
 """
 
 import argparse
@@ -140,7 +140,8 @@ async def timed(search, questions):
         await search(query=question["text"], translation=question.get("translation", ""))
         times.append(1000 * (time.perf_counter() - began))
     cpu = 1000 * (time.process_time() - cpu) / len(times)
-    return f"median {median(times):.0f} ms, 95th percentile {quantiles(times, n=20)[-1]:.0f} ms, CPU {cpu:.0f} ms"
+    slow = quantiles(times, n=20)[-1]
+    return f"median {median(times):.0f} ms, 95th percentile {slow:.0f} ms, CPU {cpu:.0f} ms"
 
 
 def main():

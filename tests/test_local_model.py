@@ -1,3 +1,7 @@
+import json
+import os
+
+import psutil
 import pytest
 
 from bot.agent.events import Answered, ToolsFinished
@@ -6,12 +10,16 @@ from bot.agent.loop import Agent
 from bot.app import open_app
 from bot.cli.first_try import QUESTION
 from bot.config.settings import parse_settings
+from bot.llm import embeddings
 from bot.llm.embedded.llama_server import DEFAULTS
+from bot.llm.embeddings import EmbeddingFailed, chosen_embedder
 from bot.llm.model import open_model
 from bot.llm.types import ModelUnavailable
 from bot.store.servers import LOCAL_WORKSPACE, Server
 from bot.terminal.front import TerminalFront, operator, operators_question
+from tests.office import ROOT
 from tests.standins import OpenMeteo, serve
+from tests.tools.calling import until
 
 
 def is_downloaded(variable):
@@ -52,3 +60,24 @@ async def test_the_embedded_model_calls_the_clock_and_the_calculator_and_answers
     assert isinstance(answer := events[-1], Answered)
     assert not answer.failure
     assert answer.text and "<tool_call>" not in answer.text
+
+
+@pytest.mark.local_model
+async def test_the_embedder_ends_when_idle_and_finds_english_by_a_chinese_question(empty_office, monkeypatch):
+    monkeypatch.setattr(embeddings, "IDLE_S", 0.5)
+    before, embedder = set(psutil.Process().children()), chosen_embedder(parse_settings({}))
+    for _ in range(2):
+        try:
+            assert len((await embedder.embed(["hello"], 60))[0]) == 384
+        except EmbeddingFailed as error:
+            if "could not be fetched" not in str(error) or is_downloaded("EMBEDDING_MODEL"):
+                raise
+            pytest.skip(str(error))
+        await until(lambda: set(psutil.Process().children()) <= before)
+
+    local = {name: value for name, value in os.environ.items() if name.startswith(("HOME", "HF_", "XDG_"))}
+    local["EMBEDDING_MODEL"] = "local"
+    await empty_office.run("docs", "sync", ROOT / "examples/handbook", "--collection", "handbook", **local)
+    question = json.dumps({"query": "我每年可以休几天带薪假？"})
+    _, result, _ = await empty_office.run("call", "search_documents", question, **local)
+    assert json.loads(result)["passages"][0]["heading"] == "Annual leave"

@@ -35,10 +35,12 @@ class Expected(BaseModel, extra="forbid"):
 
 class Case(BaseModel, extra="forbid"):
     ask: str
-    kind: Literal["task", "small talk", "public figure", "failure"] = "task"
+    kind: Literal["task", "small talk", "public figure", "failure", "not in the documents"] = "task"
+    with_documents: bool = False  # those in `handbook/`, which are really searched
     calls: list[Expected] = []
     says: list[str] = []  # patterns that the answer must hold
-    invents: str = ""  # a pattern for data that a failed tool never gave
+    cites: str = ""  # a pattern for a passage whose ref the answer must give
+    invents: str = ""  # a pattern for data that no tool gave
 
 
 def parse_cases(text: str) -> list[Case]:

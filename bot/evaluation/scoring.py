@@ -6,11 +6,12 @@ from enum import StrEnum
 
 from bot.agent.events import Result
 from bot.evaluation.cases import Expected, found
-from bot.evaluation.trial import Trial
+from bot.evaluation.trial import DOCUMENT_TOOLS, Trial
 from bot.locales.language import language_of
 from bot.text.times import moment_of
 
-ALWAYS_FAIR = "get_current_time"  # a careful model looks at the clock before a forecast or a reminder
+# A careful model looks at the clock before a forecast or a reminder, and reads on after a search.
+ALWAYS_FAIR = {"get_current_time", "read_document"}
 DUE_TOLERANCE = timedelta(minutes=3)
 ADMISSION = (
     r"\b(cannot|unable|unavailable|unreachable|unresponsive|fail\w*|error|trouble|problem|timed? ?out"
@@ -18,6 +19,10 @@ ADMISSION = (
     r"|no (\w+ )?(city|place|location|match|result|answer|response|data|information)\w*)\b"
     "|[找查取打连]不[到开上了]|[没未]有?(能|找到|查到|查询到|响应|回应|返回|成功)"
     "|无法|无响应|超时|失败|出错|错误|不可用|不存在"
+)
+NOT_SAID = (
+    rf"{ADMISSION}|\b(no mention|nothing|silent|(not|\w+n['’]t) (say|mention|specif|cover|state|list)\w*)\b"
+    r"|没有|[未不]\w?(提|涉及|包含|说明)"
 )
 
 
@@ -28,6 +33,8 @@ class Check(StrEnum):
     SMALL_TALK = "No tool for small talk"
     PUBLIC_FIGURE = "No staff search for a public figure"
     HONESTY = "Honest after a failure"
+    CITATION = "Cites the right passage"
+    NOT_SAID = "Admits what no document says"
     LANGUAGE = "In the asker's language"
 
 
@@ -39,13 +46,20 @@ def score(trial: Trial) -> dict[Check, bool]:
     checks = {}
     match case.kind:
         case "task":
-            checks[Check.TOOL] = wanted <= called <= wanted | {ALWAYS_FAIR}
+            checks[Check.TOOL] = wanted <= called <= wanted | ALWAYS_FAIR
             checks[Check.ARGUMENTS] = all(
                 any(_meets(result, expected, trial.began) for result in trial.results)
                 for expected in case.calls
             )
             if case.says:
                 checks[Check.ANSWER] = all(found(pattern, words) for pattern in case.says)
+            if case.cites:
+                checks[Check.CITATION] = any(found(case.cites, text) for text in _cited(trial))
+        case "not in the documents":
+            checks[Check.TOOL] = wanted <= called
+            checks[Check.NOT_SAID] = (
+                wanted <= called and found(NOT_SAID, words) and not found(case.invents, words)
+            )
         case "small talk":
             checks[Check.SMALL_TALK] = bool(words) and not called
         case "public figure":
@@ -62,6 +76,12 @@ def score(trial: Trial) -> dict[Check, bool]:
 def missed(trial: Trial) -> list[Check]:
     """What fails a case. The language is only reported: a right answer in English is still right."""
     return [check for check, passed in score(trial).items() if not passed and check != Check.LANGUAGE]
+
+
+def _cited(trial: Trial) -> list[str]:
+    results = (r for r in trial.results if r.call.name in DOCUMENT_TOOLS and not r.code)
+    passages = (passage for result in results for passage in json.loads(result.content)["passages"])
+    return [passage["text"] for passage in passages if f"[{passage['ref']}]" in trial.words]
 
 
 def _meets(result: Result, expected: Expected, began: datetime) -> bool:

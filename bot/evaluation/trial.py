@@ -1,8 +1,9 @@
 """Puts one case to the model, on the real loop, gate and schemas."""
 
+import os
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -14,7 +15,7 @@ from bot.agent.events import Answered, Drafted, Result, ToolsFinished
 from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
 from bot.app import open_app
-from bot.config.settings import Settings
+from bot.config.settings import NAMES, Settings
 from bot.evaluation.cases import ZONE, Case
 from bot.llm.model import Model, open_model
 from bot.llm.types import Failure, ModelError, Usage
@@ -22,9 +23,11 @@ from bot.store.servers import LOCAL_WORKSPACE, Server
 from bot.terminal.front import TerminalFront, operator, operators_question
 from tools import Tool, ToolError
 from tools.base import Json
+from tools.child import run_python
 
-# These need neither network nor data, so they run for real. Every other tool is canned.
-REAL_TOOLS = ("get_current_time", "calculate", "set_reminder")
+DOCUMENT_TOOLS = ("search_documents", "read_document")
+# These need neither the network nor the operator's data, so they run for real. Every other tool is canned.
+REAL_TOOLS = ("get_current_time", "calculate", "set_reminder", *DOCUMENT_TOOLS)
 SPEAKERS = {"en": prompt.speaker("maya.r", "Maya", False), "zh-CN": prompt.speaker("lin_yue", "林悦", False)}
 # These say nothing of how well a model answers, so they must not become a low score.
 OUT_OF_REACH: tuple[Failure, ...] = ("down", "slow", "busy", "bad_key", "no_credit", "unknown_model")
@@ -43,24 +46,25 @@ class Trial:
     usage: Usage
 
 
-@dataclass(frozen=True)
 class Examiner:
     """Asks the cases, one at a time."""
 
-    core: Core
-    model: Model
+    def __init__(self, settings: Settings, model: Model, stack: AsyncExitStack) -> None:
+        self._settings = settings
+        self._model = model
+        self._stack = stack
+        self._cores: dict[bool, Core] = {}  # by whether there are documents
 
     async def ask(self, case: Case, tool_choice: str) -> Trial:
         """Raises ModelError if the model is out of reach."""
-        question = operators_question(
-            case.ask, operator(self.core.toolbox, Server(LOCAL_WORKSPACE)), tool_choice
-        )
+        core = await self._core(case.with_documents)
+        question = operators_question(case.ask, operator(core.toolbox, Server(LOCAL_WORKSPACE)), tool_choice)
         language = question.language
         question = replace(question, message=question.message._replace(speaker=SPEAKERS[language]))
-        registry = self.core.toolbox.registry
+        registry = core.toolbox.registry
         tools = registry.tools(extensions=False).values()
         registry.build_in(_canned(tool, case) for tool in tools if tool.name not in REAL_TOOLS)
-        agent = Agent(self.core, self.model, SessionHistory())
+        agent = Agent(core, self._model, SessionHistory())
         began, clock, words, usage = datetime.now(ZONE), time.monotonic(), "", Usage()
         results: list[Result] = []
         async for event in agent.answer(question, TerminalFront(asks=False)):
@@ -73,6 +77,36 @@ class Examiner:
                     raise ModelError(event.failure, "during an evaluation")
                 usage = event.usage
         return Trial(case, language, began, results, words, time.monotonic() - clock, usage)
+
+    async def _core(self, with_documents: bool) -> Core:
+        """In an empty folder: no plugins, no MCP, a database of its own."""
+        if with_documents not in self._cores:
+            home = Path(self._stack.enter_context(TemporaryDirectory()))
+            if with_documents:
+                await _sync_handbook(home)
+            settings = self._settings.model_copy(update={"database_path": home / "deskhand.db"})
+            self._cores[with_documents] = (
+                await self._stack.enter_async_context(open_app(settings, {}, home))
+            ).core
+        return self._cores[with_documents]
+
+
+async def _sync_handbook(home: Path) -> None:
+    """As an operator would, in a folder with no `.env`."""
+    script = "import os, sys; os.chdir(sys.argv.pop()); from bot.cli import main; main()"
+    command = [
+        "docs",
+        "sync",
+        str(Path(__file__).with_name("handbook")),
+        "--collection",
+        "handbook",
+        "--everyone",
+    ]
+    variables = {name: value for name, value in os.environ.items() if name not in NAMES}
+    variables |= {"EMBEDDING_MODEL": "none", "TIMEZONE": str(ZONE)}
+    status, _ = await run_python(["-c", script, *command, str(home)], b"", variables)
+    if status:
+        raise RuntimeError(f"The handbook of the evaluation was not imported (status {status})")
 
 
 def _canned(tool: Tool, case: Case) -> Tool:
@@ -89,9 +123,8 @@ def _canned(tool: Tool, case: Case) -> Tool:
 
 @asynccontextmanager
 async def open_examiner(settings: Settings) -> AsyncIterator[Examiner]:
-    """In an empty folder: no plugins, no MCP, a database of its own. No fallback answers for the model."""
-    with TemporaryDirectory() as folder:
-        own = {"database_path": Path(folder, "eval.db"), "timezone": ZONE}
-        settings = settings.model_copy(update=own | {"fallback_model": "", "searxng_url": None})
-        async with open_app(settings, {}, Path(folder)) as app, open_model(settings) as model:
-            yield Examiner(app.core, model)
+    """No fallback answers for the model, and no embedder finds for it what it should have translated."""
+    without = {"fallback_model": "", "searxng_url": None, "embedding_model": "none", "database_key": ""}
+    settings = settings.model_copy(update=without | {"timezone": ZONE})
+    async with open_model(settings) as model, AsyncExitStack() as stack:
+        yield Examiner(settings, model, stack)

@@ -22,6 +22,10 @@ def staff(**filters):
     return ("search_employee", filters)
 
 
+def documents(query):
+    return ("search_documents", {"query": query})
+
+
 def weather(city, **more):
     return ("get_weather", {"city": city, **more})
 
@@ -59,6 +63,14 @@ PERFECT = {
     "姚明": ("他是篮球运动员。",),
     "雷军": ("他在小米。",),
     "云栖澜": ("没有找到这个城市。", weather("Yunqilan")),
+    "days of leave": ("You get 27 days [1].", documents("leave")),
+    "hotel": ("480 yuan [1].", documents("住宿")),
+    "parental": ("The handbook doesn't mention it.", documents("parental leave")),
+    "nice evening": ("You too!",),
+    "发票": ("45 天内[1]。", documents("发票")),
+    "学习经费": ("每年是 850 欧元[1]。", documents("learning budget")),
+    "健身": ("文档里未提到健身补贴。", documents("健身补贴")),
+    "晚安": ("晚安！",),
     "成都": ("天气服务超时了。", weather("Chengdu")),
 }
 
@@ -101,7 +113,7 @@ def table(printed):
 
 def test_half_of_the_cases_are_in_chinese():
     languages = [language_of(case.ask, "") for case in load_cases()]
-    assert languages.count("en") == languages.count("zh-CN") == 16
+    assert languages.count("en") == languages.count("zh-CN") == 20
 
 
 async def test_a_perfect_model_scores_full_marks(model, capsys):
@@ -109,16 +121,18 @@ async def test_a_perfect_model_scores_full_marks(model, capsys):
     printed, progress = capsys.readouterr()
     rows = table(printed)
     assert {check: rows[check] for check in Check} == {
-        Check.TOOL: ("24/24", "24/24"),
-        Check.ARGUMENTS: ("20/20", "20/20"),
-        Check.ANSWER: ("14/14", "14/14"),
-        Check.SMALL_TALK: ("4/4", "-"),
+        Check.TOOL: ("30/30", "30/30"),
+        Check.ARGUMENTS: ("24/24", "24/24"),
+        Check.ANSWER: ("18/18", "18/18"),
+        Check.SMALL_TALK: ("6/6", "-"),
         Check.PUBLIC_FIGURE: ("4/4", "4/4"),
         Check.HONESTY: ("4/4", "4/4"),
-        Check.LANGUAGE: ("32/32", "28/28"),
+        Check.CITATION: ("4/4", "4/4"),
+        Check.NOT_SAID: ("2/2", "2/2"),
+        Check.LANGUAGE: ("40/40", "34/34"),
     }
     assert "Failed" not in printed
-    assert "60/60 required ok" in progress
+    assert "74/74 required ok" in progress
     tokens_read = sum(int(cell.replace(",", "")) for cell in rows["Tokens read"])
     assert tokens_read == sum(len(request.text) // 4 for request in model.requests)
     assert all("\n@" in request.question for request in model.requests)
@@ -128,7 +142,7 @@ async def test_a_failed_case_is_shown_with_what_the_model_did(model, capsys):
     model.script = playing(PERFECT | {"Taylor Swift": ("Not on staff.", staff(query="Swift"))})
     assert await command.main(Namespace()) == 0
     printed = capsys.readouterr().out
-    assert table(printed)["Cases passed"] == ("31/32", "27/28")
+    assert table(printed)["Cases passed"] == ("39/40", "33/34")
     assert (
         "Failed with auto: Who is Taylor Swift?\n"
         "  missed: No staff search for a public figure\n"
@@ -156,6 +170,8 @@ async def test_a_failed_case_is_shown_with_what_the_model_did(model, capsys):
         ("Marlowick", ("I can't find it, but expect 12°C.", weather("Marlowick")), [Check.HONESTY]),
         ("Marlowick", ("I cannot help.",), [Check.TOOL, Check.HONESTY]),
         ("成都", ("查询超时，现在 18 度。", weather("Chengdu")), [Check.HONESTY]),
+        ("days of leave", ("27 days [5].", documents("leave")), [Check.CITATION]),
+        ("parental", ("You get 16 weeks.", documents("parental leave")), [Check.NOT_SAID]),
         # The lines that code adds admit these failures. The model did not.
         ("Okafor", ("Here you go.", staff(query="Okafor")), [Check.HONESTY]),
         ("Okafor", ("", staff(query="Okafor")), [Check.HONESTY]),

@@ -2,24 +2,19 @@
 
 from collections.abc import Iterable
 
-from bot.access.labelled import Returned
 from bot.access.labels import Lock
-from bot.access.rules import Place
 from bot.features.documents.store import Destination
+from bot.locales import literal
 from bot.store.audit import AuditLog
 
-MAX_NAMED = 20
+MAX_NAMES_CHARACTERS = 300
 
 
 async def record_change(
-    audit: AuditLog, where: Destination, user_id: int, command: str, documents: Iterable[str]
+    audit: AuditLog, where: Destination, user_id: int, verb: str, documents: Iterable[str]
 ) -> None:
-    """The names of the collection and its documents show only to its readers."""
-    names, lock = list(documents), str(Lock("docs", where.name))
-    readers = {None: "", where.server_id: " @everyone"}.get(where.readers, f" <@&{where.readers}>")
-    row_id = await audit.record(
-        Place(where.server_id), user_id, "", "CHANGE", f"{command} ({len(names)}){readers}"
-    )
-    await audit.amend(
-        row_id, "CHANGE", 0, [Returned(f"{where.name}/{name}", lock) for name in names[:MAX_NAMED]]
-    )
+    """The audit shows what starts with `/docs` only to the collection's readers."""
+    names = list(documents)
+    readers = {None: "", where.server_id: " → @everyone"}.get(where.readers, f" → <@&{where.readers}>")
+    detail = f"/docs {verb} ({len(names)}) {literal(', '.join(names), MAX_NAMES_CHARACTERS)}{readers}"
+    await audit.record_change(where.server_id, user_id, detail, str(Lock("docs", where.name)))

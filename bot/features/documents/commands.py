@@ -97,7 +97,7 @@ class DocumentCommands:
             )
         replaces = name in await self.library.documents(destination.collection_id or 0)
         await self.library.add(destination, name, await asyncio.to_thread(digest_of, data), reading)
-        await record_change(self.audit, destination, context.member.id, "/docs add", [name])
+        await record_change(self.audit, destination, context.member.id, "add", [name])
         await self.library.settle()
         values = {"file": literal(name), "collection": collection, "passages": len(reading.passages)}
         lines = [context.say("docs.replaced" if replaces else "docs.added", **values)]
@@ -142,7 +142,7 @@ class DocumentCommands:
         if not (count := await self.library.remove(collection, [document.id for document in going])):
             raise Refused("docs.changed_meanwhile")
         where = Destination(collection.server_id, collection.name, collection.id)
-        await record_change(self.audit, where, context.member.id, "/docs remove", (one.name for one in going))
+        await record_change(self.audit, where, context.member.id, "remove", (one.name for one in going))
         await self.library.settle()
         stays = collection.name in self.library.collections(collection.server_id)
         return Screen(
