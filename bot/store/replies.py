@@ -8,6 +8,8 @@ from bot.access.rules import Place
 from bot.store.connection import Connection
 from bot.store.records import IN_SERVER, LISTED, Erasure, Kept, Records, Table
 
+_HAS_REPLY = "SELECT 1 FROM replies WHERE question_id = ? AND failed = ? LIMIT 1"
+
 
 class OpenReply(NamedTuple):
     """A reply that a crash would leave unfinished."""
@@ -42,14 +44,10 @@ class Replies(Records):
         return int(rows[0][0]) if rows else 0
 
     async def has_answer(self, question_id: int) -> bool:
-        return await self._has_reply(question_id, failed=False)
+        return bool(await self._db.run(_HAS_REPLY, (question_id, False)))
 
     async def has_failed(self, question_id: int) -> bool:
-        return await self._has_reply(question_id, failed=True)
-
-    async def _has_reply(self, question_id: int, failed: bool) -> bool:
-        sql = "SELECT 1 FROM replies WHERE question_id = ? AND failed = ? LIMIT 1"
-        return bool(await self._db.run(sql, (question_id, failed)))
+        return bool(await self._db.run(_HAS_REPLY, (question_id, True)))
 
     async def link(
         self, place: Place, question_id: int, message_ids: list[int], answered: bool = True
@@ -62,6 +60,10 @@ class Replies(Records):
 
 
 def unlink(connection: Connection, deleted: Erasure) -> set[int]:
-    """Returns the questions that the deleted messages answered."""
-    sql = f"DELETE FROM replies WHERE id {LISTED} RETURNING question_id"
-    return {row[0] for row in connection.execute(sql, deleted.values).fetchall()}
+    """Returns the questions that the deleted messages answered. A failed try leaves a later answer alone."""
+    sql = f"DELETE FROM replies WHERE id {LISTED} RETURNING question_id, failed"
+    return {
+        question_id
+        for question_id, failed in connection.execute(sql, deleted.values).fetchall()
+        if not (failed and connection.execute(_HAS_REPLY, (question_id, False)).fetchall())
+    }

@@ -190,3 +190,14 @@ async def test_one_members_queue_leaves_room_for_the_others(office, monkeypatch)
     await office.push(office.bob, slow, "Stop")
     assert len(office.model.requests) == 4
     assert sum("a lot of questions" in post.text for post in office.bot_posts()) == 1
+
+
+async def test_deleting_a_failed_reply_leaves_the_answer_that_an_edit_got(office):
+    office.will(FAILS, Reply("ANSWER"))
+    question = await office.mention(office.bob, "hi")
+    failed = await office.reply_to(question)
+    await office.edit(question, question.data["content"] + "!")
+    await office.settle()
+    await office.delete(failed)
+    await office.ask(office.bob, "and?")
+    assert "ANSWER" in office.prompt.text

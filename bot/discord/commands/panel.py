@@ -103,6 +103,8 @@ def _pages(context: CommandContext) -> list[list[Subject]]:
 
 def _line(context: CommandContext, tool: Subject) -> str:
     place, rules = Place(context.server.id), context.server.rules
+    if Lock.parse(tool.name).kind == "staff" and not list(rules.about(tool)):
+        return f"⚪ `{tool.name}` · {context.say('panel.as_staff_search')}"
     mark = "🟢" if explaining.is_open_to_all(context, tool, place) else "🔒"
     mark = mark if is_enabled(rules, tool, place) else "⚫"
     results = context.say("panel.public" if has_public_results(rules, tool, place) else "panel.private")

@@ -53,7 +53,9 @@ class DiscordFront:
     async def render(self, events: AsyncIterator[Event]) -> Screen:
         """Streams into the reply, and returns how it should end."""
         ending = Screen("")
-        if self._reply:
+        if self._reply and self._question.label.owner_id and not self._question.direct:
+            self._show(self._reply, TurnedPrivate())
+        elif self._reply:
             self._reply.start_typing()
         try:
             async for event in events:

@@ -51,7 +51,9 @@ class Screen:
     def whole(self, language: str, may_attach: bool = True) -> list[Part]:
         """Its messages. A text that is too long for them comes as its beginning and a file."""
         texts, files, notes = self._beginning(), list(self.files), []
-        too_long = len(texts) > MAX_MESSAGES or len(self.text) > MAX_RENDERED_CHARACTERS
+        too_long = len(self.text) > MAX_RENDERED_CHARACTERS or (
+            len(texts) >= MAX_MESSAGES and len(_with_notes([*texts], self.notes)) > MAX_MESSAGES
+        )
         if too_long:
             texts = texts[: MAX_MESSAGES - 1]  # the notes may need the last
             files.insert(0, File(LONG_TEXT_FILE, self.text.encode(errors="replace")))
