@@ -75,8 +75,13 @@ async def test_the_examples_are_those_that_this_person_can_ask(empty_office):
     office = await empty_office.open()
     await office.staff_for_hr()
     await office.admin("permissions allow", tool="balance", target=office.hr)
-    for_hr, for_others = [(await office.ask(one, "")).text.split("\n- ")[1:] for one in (office.ada, office.bob)]
-    assert for_hr[:2] == ["Can you help me with Leave balance? *(Your days of leave)*", "Who works in Finance?"]
+    for_hr, for_others = [
+        (await office.ask(one, "")).text.split("\n- ")[1:] for one in (office.ada, office.bob)
+    ]
+    assert for_hr[:2] == [
+        "Can you help me with Leave balance? *(Your days of leave)*",
+        "Who works in Finance?",
+    ]
     assert len(for_others) == 3 and not set(for_others) & set(for_hr[:2])
     panel = (await office.admin("permissions panel")).text
     assert panel.split("\n")[1].startswith("🔒 `balance`") and "`staff:phone` · no rule of its own" in panel
