@@ -46,7 +46,10 @@ def _label(language: str, tool: Tool, name: str) -> str:
     if schema is None:  # the model made the name up, so it is a value too
         return _code(_exactly(name))
     title = schema.get("title") if isinstance(schema, dict) else None
-    label = catalogue(language).get(f"argument.{tool.name}.{name}") or title
+    own = tool.labels.get(name, {})
+    label = (
+        own.get(language) or own.get("") or catalogue(language).get(f"argument.{tool.name}.{name}") or title
+    )
     words = name.replace("_", " ")
     return literal(_visible(str(label or words[:1].upper() + words[1:])), MAX_LABEL_CHARACTERS)
 

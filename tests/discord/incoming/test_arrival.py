@@ -87,6 +87,19 @@ async def test_the_examples_are_those_that_this_person_can_ask(empty_office):
     assert panel.split("\n")[1].startswith("🔒 `balance`") and "`staff:phone` · no rule of its own" in panel
 
 
+async def test_an_example_in_a_channel_names_only_a_collection_that_all_may_read(empty_office):
+    office = await empty_office.open()
+    for name, readers in (("handbook", office.server.everyone), ("layoffs", office.hr)):
+        await office.admin(
+            "docs add", file=("a.md", b"# Leave\nTwenty days."), collection=name, readers=readers
+        )
+    in_channel = (await office.ask(office.ada, "")).text
+    assert "handbook" in in_channel and "layoffs" not in in_channel
+    assert "layoffs" in (await office.reply_to(await office.dm(office.ada, f"<@{office.bot.id}>"))).text
+    assert "layoffs" not in (await office.reply_to(await office.dm(office.bob, f"<@{office.bot.id}>"))).text
+    assert "`docs:" in (await office.admin("permissions panel")).text.split("\n")[1]
+
+
 async def test_a_dm_names_its_server_only_where_there_are_several(empty_office):
     second = empty_office.add_server("Second", empty_office.owner)
     office = await empty_office.open(SERVER_IDS=f"{empty_office.server.id},{second.id}")

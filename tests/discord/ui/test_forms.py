@@ -24,6 +24,12 @@ def test_it_has_a_title_and_labels():
     )
 
 
+def test_a_plugins_own_label_is_in_the_readers_language():
+    tool = replace(LEAVE, labels={"first_day": {"zh-CN": "开始日期"}})
+    assert "开始日期: `a`" in form("zh-CN", tool, {"first_day": "a"})
+    assert "From: `a`" in form("en", tool, {"first_day": "a"})
+
+
 def test_two_arguments_never_share_a_label():
     assert form("en", LEAVE, {"first_day": "a", "also": "b"}).endswith("`first_day`: `a`\n`also`: `b`")
 
