@@ -107,3 +107,14 @@ async def test_a_dm_names_its_server_only_where_there_are_several(empty_office):
     assert f"Answered for {office.server.name}" in answer.text
     await office.open(SERVER_IDS=office.server.id)
     assert (await office.reply_to(await office.dm(office.bob, "hi"))).text == "ok"
+
+
+async def test_the_excerpts_of_a_file_go_when_it_is_removed(office):
+    files = {"a.txt": b"KEPT", "b.txt": b"Lunch is soup.\n\n" * 10_000 + b"The locker code is 7431.\n"}
+    question = await office.mention(office.bob, "locker code?", files=files)
+    await office.settle()
+    assert "7431" in office.prompt.text
+    await office.remove_attachment(question, "b.txt")
+    await office.settle()
+    await office.ask(office.ada, "and?")
+    assert "KEPT" in office.prompt.text and not any(word in office.prompt.text for word in ("7431", "soup"))
