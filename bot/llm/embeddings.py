@@ -93,6 +93,7 @@ class Embedder:
             self._failure = f"{self.name} has stopped."
             try:
                 self._client = await self._connect(stack)
+                self._used_at = time.monotonic()  # a download may have taken long
                 self._started.set()
                 while (left := self._used_at + IDLE_S - time.monotonic()) > 0 or not self.is_embedded:
                     await asyncio.sleep(left if self.is_embedded else IDLE_S)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from tools.text import shorten
@@ -10,7 +11,8 @@ PASSAGE_CHARACTERS = 512
 SHORT_ENDING_CHARACTERS = 128  # stays with the passage before it
 MAX_SENTENCE_CHARACTERS = 1000  # a longer sentence or table row is cut
 MAX_HEADING_CHARACTERS = 150
-MAX_TABLE_HEADER_CHARACTERS = 500
+MAX_TABLE_HEADER_CHARACTERS = 800
+MAX_HEADER_ROWS = 5
 
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
 _UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})")
@@ -103,17 +105,28 @@ def _packed(lines: list[str]) -> Iterator[str]:
 
 def _pieces(lines: list[str]) -> Iterator[tuple[str, str]]:
     """Each sentence or row, after the header of its table."""
-    header = ""
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+    header, body_from = "", 0
+    for number, line in enumerate(lines):
         if "|" not in line:
-            header = ""
-        elif not header and _TABLE_RULE.fullmatch(following) and len(line) <= MAX_TABLE_HEADER_CHARACTERS:
-            header = f"{line}\n{following}\n"[: 2 * MAX_TABLE_HEADER_CHARACTERS]
-            yield "", f"{line}\n"
-            continue
-        for sentence in [f"{line}\n"] if header else _SENTENCE_END.split(f"{line}\n"):
+            header, body_from = "", 0
+        elif not body_from and _TABLE_RULE.fullmatch("".join(lines[number + 1 : number + 2])):
+            rows = _header_rows(lines[number : number + MAX_HEADER_ROWS + 1])
+            header, body_from = "".join(f"{row}\n" for row in rows), number + len(rows)
+            if len(header) > MAX_TABLE_HEADER_CHARACTERS:
+                header = ""
+        for sentence in [f"{line}\n"] if body_from else _SENTENCE_END.split(f"{line}\n"):
             for piece in _cut(sentence):
-                yield header, piece
+                yield header if number >= body_from else "", piece
+
+
+def _header_rows(top: list[str]) -> list[str]:
+    """Down to the first that is full: the names of the columns may stand under a title, or in two rows."""
+    first, rule, *others = takewhile(lambda line: "|" in line, top)
+    filled = [
+        sum(map(bool, map(str.strip, row.strip().removeprefix("|").split("|")[1:])))
+        for row in [first, *others]
+    ]
+    return [first, rule, *others[: filled.index(max(filled))]]
 
 
 def _cut(sentence: str) -> Iterator[str]:

@@ -15,10 +15,10 @@ from bot.text.limits import Unreadable
 from bot.text.passages import split
 from tools.child import limit_memory
 
-_LETTER = re.compile(r"[^\W\d_]")
-# Control characters, and those that show as nothing and would part a word in the index.
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]")
-_LINE_END = re.compile("\r+\n?")
+_MORE_THAN_A_PAGE_NUMBER = re.compile(r"[^\W\d_]|.{20}", re.DOTALL)
+# A log's colours, control characters, and those that show as nothing and would part a word in the index.
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+_LINE_END = re.compile(r"\r{0,2}\n|\r")
 
 
 def read(data: bytes, name: str, content_type: str, from_web: bool, characters: int) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def read(data: bytes, name: str, content_type: str, from_web: bool, characters: 
     )
     pages = [page._replace(text=_cleaned(page.text)) for page in pages]
     numbered = [page for page in pages if page.number]
-    scans = [page.number for page in numbered if not _LETTER.search(page.text)]
+    scans = [page.number for page in numbered if not _MORE_THAN_A_PAGE_NUMBER.search(page.text)]
     if numbered and len(scans) == len(pages):
         raise Unreadable("unreadable.scanned")
     text = "\n\n".join(f"[Page {number}]\n{text}" if number else text for number, text, _ in pages if text)
@@ -49,7 +49,8 @@ def read(data: bytes, name: str, content_type: str, from_web: bool, characters: 
 
 
 def _cleaned(text: str) -> str:
-    return unicodedata.normalize("NFC", _LINE_END.sub("\n", _INVISIBLE.sub("", text))).strip()
+    text = _LINE_END.sub("\n", _INVISIBLE.sub("", text)).replace("\xa0", " ")
+    return unicodedata.normalize("NFC", text).strip()
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The least that makes a PDF, a Word file, a deck and a workbook."""
 
+import struct
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -98,3 +99,23 @@ def xlsx(**sheets):
             sheet.append(row)
     book.save(buffer := BytesIO())
     return buffer.getvalue()
+
+
+def encrypted_office_file():
+    """An OLE file with the two streams, here empty, in which Office wraps a file that has a password."""
+    free, end = -1, -2
+
+    def entry(name, kind, right=free, child=free):
+        name = f"{name}\0".encode("utf-16-le")
+        return struct.pack(
+            "<64sHBBiii36xiQ", name, len(name), kind, 1, free, right, child, end * bool(kind), 0
+        )
+
+    numbers = (62, 3, 0xFFFE, 9, 6, 0, 1, 1, 0, 4096, end, 0, end, 0, 0, *[free] * 108)
+    header = bytes.fromhex("d0cf11e0a1b11ae1") + struct.pack("<16x5H6x118i", *numbers)
+    entries = [
+        entry("Root Entry", 5, child=1),
+        entry("EncryptionInfo", 2, right=2),
+        entry("EncryptedPackage", 2),
+    ]
+    return header + struct.pack("<128i", -3, end, *[free] * 126) + b"".join(entries) + entry("", 0)

@@ -7,7 +7,7 @@ from bot.text import limits
 from bot.text.limits import Unreadable
 from bot.text.passages import MAX_SENTENCE_CHARACTERS, Page, split
 from bot.text.reader import FileReader, read_download
-from tests.text.samples import archive, docx, pdf, pptx, xlsx
+from tests.text.samples import archive, docx, encrypted_office_file, pdf, pptx, xlsx
 
 TABLE = "| City | Rate |\n| --- | --- |\n| 北京 | 600 |"
 HTML = (
@@ -28,6 +28,7 @@ READ = {
     ),
     "gbk.txt": (CHINESE.encode("gbk"), [(None, "", CHINESE)]),
     "WIDE.TXT": ("One\r\nTw\xado".encode("utf-16"), [(None, "", "One\nTwo")]),
+    "mac.txt": (b"One\r\r\x1b[32mTwo\x1b[0m", [(None, "", "One\n\nTwo")]),
     "misnamed.txt": (pdf("Some words."), [(1, "", "Some words.")]),
 }
 
@@ -37,6 +38,7 @@ REFUSED = {
     "blank.html": (b"<html><script>x()</script></html>", "empty"),
     "scan.pdf": (pdf([], []), "scanned"),
     "locked.pdf": (pdf("Words.", encrypted=True), "encrypted"),
+    "locked.docx": (encrypted_office_file(), "encrypted"),
     "cut.pdf": (pdf("Words.")[:60], "damaged"),
     "page.pdf": (b"<html>Sign in</html>", "damaged"),
     "cut.docx": (docx("A", "b")[:300], "damaged"),
@@ -98,13 +100,19 @@ async def test_a_pdf_from_the_web_has_its_pages_marked():
     assert text == "[Scanned or blank, and not read: page 2–3]\n[Page 1]\nWords.\n\n[Page 4]\nMore."
 
 
-def test_a_long_table_has_its_header_in_each_passage():
+@pytest.mark.parametrize(
+    "header",
+    [
+        ["| A | B |", "|--|--|"],
+        ["|  | B |", "|--|--|"],
+        ["| Rates |  |", "|--|--|", "| 2026 |  |", "| A | B |"],
+    ],
+)
+def test_a_long_table_has_its_header_in_each_passage(header):
     rows = [f"| City {number} | Dr. Who. {number} |" for number in range(100)]
-    texts = [
-        passage.text.splitlines() for passage in split([Page(1, "\n".join(["| A | B |", "|--|--|", *rows]))])
-    ]
-    assert len(texts) > 3 and all(lines[:2] == ["| A | B |", "|--|--|"] for lines in texts)
-    assert [row for lines in texts for row in lines[2:]] == rows
+    texts = [passage.text.splitlines() for passage in split([Page(1, "\n".join(header + rows))])]
+    assert len(texts) > 3 and all(lines[: len(header)] == header for lines in texts)
+    assert [row for lines in texts for row in lines[len(header) :]] == rows
 
 
 def test_passages_end_with_sentences():

@@ -24,7 +24,8 @@ class AttachedText(NamedTuple):
 
 def name_of(file: discord.Attachment) -> str:
     """Discord takes spaces and Chinese out of a file's name, and keeps the original as its title."""
-    return file.title + PurePosixPath(file.filename).suffix if file.title else file.filename
+    extension = PurePosixPath(file.filename).suffix
+    return file.title.removesuffix(extension) + extension if file.title else file.filename
 
 
 async def read_attached(file: discord.Attachment, question: str, room: int, language: str) -> AttachedText:

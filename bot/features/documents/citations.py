@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Iterator
 
+from bot.access.rules import OPERATOR
 from bot.agent.caller import Caller
 from bot.features.documents.terms import POSITION_BITS, StoredPassage
 from bot.locales import literal, say
 from bot.store.history import Button
+from tools.text import shorten
 
 MAX_ARGUMENT_CHARACTERS = 90  # Discord takes 100 for a button's id
 MAX_BUTTONS = 4
@@ -53,7 +55,7 @@ class Citations:
         cited = {ref: self._passages[ref] for ref in sorted(refs & self._passages.keys())}
         lines: dict[str, str] = {}  # the refs, by the place that they share
         for ref, passage in cited.items():
-            place = source_of(passage, caller.language)
+            place = source_of(passage, caller.language, shorten if caller.person is OPERATOR else literal)
             lines[place] = f"{lines.get(place, '')}[{ref}]"
         caller.notes += [f"{refs} {place}" for place, refs in lines.items()]
         for number, argument in zip(range(MAX_BUTTONS), _arguments(cited), strict=False):
@@ -61,9 +63,10 @@ class Citations:
             caller.buttons.append(Button(label, "sources", argument))
 
 
-def source_of(passage: StoredPassage, language: str) -> str:
+def source_of(passage: StoredPassage, language: str, quoted: Callable[[str, int], str] = literal) -> str:
+    """The terminal shows no Markdown, so nothing is escaped there."""
     page = say(language, "docs.page", page=passage.page) if passage.page else ""
-    return " · ".join(filter(None, [literal(passage.document, 100), page, literal(passage.heading, 80)]))
+    return " · ".join(filter(None, [quoted(passage.document, 100), page, quoted(passage.heading, 80)]))
 
 
 def cited_in(argument: str) -> dict[int, int]:

@@ -39,6 +39,18 @@ async def test_an_answer_cites_what_was_retrieved_and_sources_shows_the_passage(
     assert "You get 25 days, or 40." in json.dumps(library.prompt.body)
 
 
+async def test_a_model_may_hand_back_the_null_that_it_got_for_a_page(library):
+    result = await result_of(library, library.bob, "read_document", document="handbook.md", page=None)
+    assert [passage["heading"] for passage in result["passages"]] == ["Leave", "Laptops"]
+
+
+async def test_the_terminal_cites_with_no_markdown(library):
+    await add(library, "pet_policy.pdf", pdf("Quokkas are welcome."), "handbook")
+    library.will(call("search_documents", query="quokkas"), Reply("They are [1]."))
+    _, *printed = await library.run("chat", "may I bring one?")
+    assert "[1] pet_policy.pdf · page 1" in "".join(printed)
+
+
 async def test_brackets_stay_in_a_turn_that_retrieved_nothing(library):
     reply = await answer(library, library.bob, "xylophone", "See note [3].")
     assert reply.text.startswith("See note [3].") and not reply.buttons
