@@ -1,5 +1,7 @@
 """`deskhand backup`: a consistent copy of the database, also while the bot runs."""
 
+import signal
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -13,6 +15,7 @@ async def main(options: Namespace) -> int:
     require_database(settings)
     if target.exists():
         raise Stop(f"Cannot write {target}: File exists")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that the draft is removed
     try:
         back_up(database_file(settings), target)
     except OSError as error:

@@ -20,10 +20,11 @@ log = logging.getLogger(__name__)
 
 LOOK_EVERY_S = 0.5
 EMPTY_LOG_EVERY_S = 5
-QUIET_S = 2  # with no write
+QUIET_S = 2  # with no write; twice as long after each rewrite that had to give way
+MAX_QUIET_S = 30
 MAX_WAIT_FOR_QUIET_S = 900
 REST_AFTER_FAILURE_S = 600
-MAX_BYTES_AT_ONCE = 8_000_000  # rewritten faster than anyone notices
+MAX_BYTES_AT_ONCE = 4_000_000  # rewritten faster than anyone notices
 
 
 class Scrubber:
@@ -36,7 +37,8 @@ class Scrubber:
         self._one_at_a_time = asyncio.Lock()
         self._yielding: Connection | None = None  # a rewrite that gives way to a write
         self._wanted_since = self._rest_until = 0.0
-        self._written_at = self._log_emptied_at = self._rewritten_at = time.monotonic()
+        self._written_at = self._log_emptied_at = time.monotonic()
+        self._times_given_way = 0
 
     def give_way(self) -> None:
         """Before each write."""
@@ -57,6 +59,15 @@ class Scrubber:
             await self._rewrite(yields=True)
         await self.empty_log()
 
+    async def request_daily(self) -> None:
+        """For single messages, and for what retention has ended. Called every hour."""
+        today = int(time.time() // DAY_S)
+        last = await self._main.rows("SELECT value FROM facts WHERE name = 'scrub_day'")
+        if last != [(today,)]:
+            await self._main.rows("REPLACE INTO facts (name, value) VALUES ('scrub_day', ?)", (today,))
+            if last:
+                await self._store_wish()
+
     async def tend(self) -> None:
         """For as long as the bot runs."""
         while True:
@@ -76,13 +87,10 @@ class Scrubber:
                 await self._main.call(_truncate_log)
 
     async def _look(self, now: float) -> None:
-        if now - self._rewritten_at > DAY_S:  # for single messages, and what retention has ended
-            self._rewritten_at = now
-            await self._store_wish()
         if now >= self._rest_until and await self._wish():
             self._wanted_since = self._wanted_since or now
             overdue = now - self._wanted_since > MAX_WAIT_FOR_QUIET_S
-            if overdue or now - self._written_at > QUIET_S:
+            if overdue or now - self._written_at > min(QUIET_S * 2**self._times_given_way, MAX_QUIET_S):
                 await self._rewrite(yields=not overdue)
                 await self.empty_log()
         if now - self._log_emptied_at > EMPTY_LOG_EVERY_S:
@@ -102,12 +110,13 @@ class Scrubber:
             try:
                 await self._vacuum(yields)
             except StorageError as error:
+                self._times_given_way += 1
                 if error_name(error) not in ("SQLITE_INTERRUPT", "SQLITE_BUSY"):
                     self._rest_until = time.monotonic() + REST_AFTER_FAILURE_S
                     log.warning("Could not rewrite the database (%s). It needs twice its size free", error)
                 return
             await self._main.rows("DELETE FROM facts WHERE name = 'scrub' AND value = ?", (wish,))
-            self._wanted_since, self._rewritten_at = 0, time.monotonic()
+            self._wanted_since = self._times_given_way = 0
 
     async def _vacuum(self, yields: bool) -> None:
         async with Worker(partial(self._file.connect, timeout_s=1)) as worker:

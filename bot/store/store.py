@@ -80,6 +80,7 @@ class Store:
             await self.expire_in(server)
         for part in self._records:
             await part.tidy()
+        await self.db.scrubber.request_daily()
 
 
 def database_file(settings: Settings) -> DatabaseFile:

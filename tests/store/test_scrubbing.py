@@ -45,7 +45,7 @@ async def test_the_log_soon_loses_a_deleted_message(office):
 
 async def test_a_large_file_is_rewritten_at_a_quiet_moment_also_after_a_restart(office, monkeypatch):
     monkeypatch.setattr(scrubbing, "MAX_BYTES_AT_ONCE", 0)
-    monkeypatch.setattr(scrubbing, "QUIET_S", 1000)
+    monkeypatch.setattr(scrubbing, "QUIET_S", 30)
     leave_stale_copy(office)
     with sole_bot(office.home / "deskhand.db"):
         assert "Erased" in (await forget(office, office.bob)).text
@@ -53,6 +53,14 @@ async def test_a_large_file_is_rewritten_at_a_quiet_moment_also_after_a_restart(
         assert b"STALE" in office.database_bytes
         monkeypatch.setattr(scrubbing, "QUIET_S", 0.02)
         await gone(office, b"STALE")
+
+
+async def test_the_file_is_rewritten_once_a_day_anyway(office):
+    await office.tidy()
+    leave_stale_copy(office)
+    office.sql("UPDATE facts SET value = value - 1 WHERE name = 'scrub_day'")
+    await office.tidy()
+    await gone(office, b"STALE")
 
 
 async def test_another_programs_read_holds_up_nobody(office):
