@@ -84,6 +84,9 @@ def _zone(name: str) -> ZoneInfo:
         with suppress(LookupError, ValueError, OSError), warnings.catch_warnings(action="ignore"):
             return tzlocal.get_localzone()
         raise ValueError("must be set, as this machine's zone has no name. Give one such as Europe/Paris")
+    if re.fullmatch(r"[A-Z][a-z]+/[A-Z]\w+|UTC", name):  # spares reading the name of every zone
+        with suppress(LookupError, ValueError, OSError):
+            return ZoneInfo(name)
     if zone := zone_named(name):
         return ZoneInfo(zone)
     places = {key.rpartition("/")[2]: zone for key, zone in zone_names().items() if "Etc/" not in zone}

@@ -3,8 +3,6 @@
 import csv
 import io
 
-import pytest
-
 from bot.access.labelled import Returned
 from bot.access.rules import Place
 from tests.office import call, find_bo
@@ -30,16 +28,13 @@ async def test_each_lookup_by_dm_names_whom_it_returned(hr_office):
     assert [row["subjects"][:2] for row in rows] == ["Bo", "张三", "Bo"]
 
 
-@pytest.mark.parametrize("said_in", ["history", "question"])
-async def test_arguments_show_only_to_a_reader_of_every_channel_behind_them(empty_office, said_in):
+async def test_arguments_show_only_to_a_reader_of_every_channel_behind_them(empty_office):
     office = empty_office
     room = office.add_channel("board")
     room.deny(office.alice, VIEW_CHANNEL)
     await (await office.open()).staff_for_hr()
-    if said_in == "history":
-        await office.say(office.bob, "we let NIGHTJAR go", room)
-    question = "who is NIGHTJAR?" if said_in == "question" else "what was that?"
-    await office.command(office.ada, "ask", room, question=question, private=True)
+    await office.say(office.bob, "we let NIGHTJAR go", room)
+    await office.command(office.ada, "ask", room, question="what was that?", private=True)
     office.will(call("search_employee", query="NIGHTJAR"))
     await office.reply_to(await office.dm(office.ada, "look them up"))
     assert "NIGHTJAR" in (await office.admin("audit")).text

@@ -81,6 +81,8 @@ async def test_the_panel_changes_a_tool_by_clicks(office):
         return found
 
     panel = await office.admin("permissions panel")
+    while "`get_weather`" not in panel.text:
+        await office.push(office.owner, panel, "Next")
     await office.select(office.owner, panel, ["get_weather"])
     await office.select(office.owner, panel, [office.hr])
     assert await users() == ["ada"] and f"`get_weather` · <@&{office.hr.id}> · public" in panel.text
@@ -136,6 +138,7 @@ async def test_commands_are_described_in_both_languages_and_synced_only_when_cha
 async def test_settings_apply_at_once_and_last(office):
     assert "don't know the time zone" in (await office.admin("settings", timezone="Mars/Base")).text
     assert await office.autocomplete(office.owner, "settings", "timezone", "new y") == ["America/New_York"]
+    assert "Europe/Berlin" in (await office.admin("settings", timezone="Berlin")).text
     await office.admin(
         "settings", timezone="asia/shanghai", language="zh-CN", instructions="We sell teapots."
     )
