@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 _FILE = re.compile(r"^\[File: (.*)\]$", re.M)
+_HEADINGS = ("[Text of {}]", "[Excerpts of {}, ", "[{} could not be read]")  # each starts a file's part
 
 
 def lost_words(old: str, new: str) -> bool:
@@ -17,7 +18,7 @@ def files_left(attached: str, old: str, new: str) -> str:
     removed = names - Counter(_FILE.findall(new))
     if not removed:
         return attached
-    headings = {name: f"[Text of {name}]" for name in names}
-    kept = tuple(heading for name, heading in headings.items() if name not in removed)
-    parts = re.split(f"(?m)^(?={'|'.join(map(re.escape, headings.values()))})", attached)
+    headings = {heading.format(name): name for name in names for heading in _HEADINGS}
+    kept = tuple(heading for heading, name in headings.items() if name not in removed)
+    parts = re.split(f"(?m)^(?={'|'.join(map(re.escape, headings))})", attached)
     return "".join(part for part in parts if part.startswith(kept)).rstrip("\n")

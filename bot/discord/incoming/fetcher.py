@@ -11,6 +11,7 @@ import discord
 
 from bot.access.rules import Place
 from bot.background import spawn
+from bot.clock import id_at, now
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.incoming import reading
 from bot.discord.incoming.hearing import Hearing, Knowledge, newest_id
@@ -121,8 +122,11 @@ class Fetcher:
             await self._first_post(place, known)
         if not known.true_from:
             return
-        newest = max(question_id, newest_id(self._client.get_channel(place.conversation_id)))
-        before_id = min(known.true_from, newest)
+        # The question may be an old one, and the clock may be wrong.
+        channel = self._client.get_channel(place.conversation_id)
+        before_id = min(
+            known.true_from, max(question_id, newest_id(channel) + 1 if channel else id_at(now()))
+        )
         await self._page(place, known, 0, before_id)
         known.spans.add(before_id, END)  # the fetch has shown that the bot hears this place
         first_id = kept_from(self._store.servers.known[place.server_id], place)
@@ -185,10 +189,11 @@ class Fetcher:
         said = {message_id: self._stored(message) for message_id, message in theirs.items()}
         stored = await self._store.history.posts_between(place, first_id, before_id)
         for message_id, text in stored:
-            now = said.get(message_id)
+            fresh = said.get(message_id)
             # Without the Message Content intent, most messages come with no text.
-            if now and now.text != text and (now.text or theirs[now.id].edited_at) and now.id not in changed:
-                await self._store.history.edit(place, message_id, now.text)
+            is_known = fresh and (fresh.text or theirs[message_id].edited_at) and message_id not in changed
+            if fresh and is_known and fresh.text != text:
+                await self._store.history.edit(place, message_id, fresh.text)
         await self._add(place, [message for message in said.values() if message.text], changed)
         gone = sorted({message_id for message_id, _ in stored}.difference(m.id for m in fetched))
         for start in range(0, len(gone), BATCH):

@@ -45,8 +45,8 @@ class Hearing:
         known = self._known.get(place.conversation_id)
         if not known or known.heard_since != since:
             known = self._known[place.conversation_id] = Knowledge(since)
-            # Discord tells nothing of a private thread that the bot is not in.
-            if not place.private_thread or self._client.get_channel(place.conversation_id):
+            # A thread that is not cached may be a private one, of which Discord tells the bot nothing.
+            if not place.in_thread or self._client.get_channel(place.conversation_id):
                 known.spans.add(max(since), END)
         return known
 

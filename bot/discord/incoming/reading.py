@@ -7,6 +7,7 @@ from typing import Any
 import discord
 
 from bot.agent import prompt
+from bot.discord.incoming.documents import name_of
 from bot.discord.places import User
 from bot.store.history import Message
 
@@ -51,7 +52,7 @@ def _extras(message: discord.Message | discord.MessageSnapshot) -> Iterator[str]
             yield "[Embed] " + "\n".join(filter(None, texts))
     yield from _component_texts(message.components)
     yield from (f"[Sticker: {sticker.name}]" for sticker in message.stickers)
-    yield from (f"[File: {file.filename}]" for file in message.attachments)
+    yield from (f"[File: {name_of(file)}]" for file in message.attachments)
 
 
 def _component_texts(components: Iterable[Any]) -> Iterator[str]:

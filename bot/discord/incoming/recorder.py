@@ -9,14 +9,16 @@ import discord
 from bot.access.rules import Place
 from bot.agent.turn import Question
 from bot.background import spawn
+from bot.clock import id_days_ago
 from bot.discord.incoming import reading
 from bot.discord.incoming.fetcher import Fetcher
-from bot.discord.incoming.hearing import Hearing, newest_id
+from bot.discord.incoming.hearing import Hearing
 from bot.discord.places import place_of
 from bot.store.connection import StorageError
 from bot.store.history import Message
 from bot.store.servers import Recording, Server
 from bot.store.store import Store
+from bot.store.verified import END
 
 
 class Recorder:
@@ -40,15 +42,20 @@ class Recorder:
         if not question.direct:
             await self.record(question.server, question.place, question.message)
 
-    async def keep_off(self, guild: discord.Guild, channels: Iterable[discord.abc.GuildChannel]) -> None:
-        """A channel whose category has history off gets a switch of its own, which stays if it is moved."""
+    async def _keep_off(self, guild: discord.Guild, channels: Iterable[discord.abc.GuildChannel]) -> None:
+        """A channel in a category with history off is erased, and gets a switch that stays if it moves."""
         if not (server := self._store.servers.known.get(guild.id)):
             return
-        silent = {c.id for c in channels if not server.records(place_of(c, c))} - server.recording.keys()
-        for channel_id in silent:
-            await self._store.servers.set_recording(server, channel_id, Recording.OFF_WITH_CATEGORY)
-        if silent and await self._store.erase.count_history(server.id, silent):
-            await self._store.erase.history_of(server.id, silent, max(map(newest_id, guild.channels)) or 1)
+        silent = {place for one in channels if not server.records(place := place_of(one, one))}
+        for place in silent:
+            channel_id = place.channel_id
+            if channel_id not in server.recording:
+                await self._store.servers.set_recording(server, channel_id, Recording.OFF_WITH_CATEGORY)
+                holds_any = await self._store.erase.count_history(server.id, [channel_id]) > 0
+            else:  # its private answers stay, unless the erasure never began
+                holds_any = bool(await self._store.history.ids(place, 0, END, 1))
+            if holds_any:
+                await self._store.erase.history_of(server.id, [channel_id], id_days_ago(0))
 
     # Messages
 
@@ -89,13 +96,13 @@ class Recorder:
     async def on_guild_channel_create(self, channel: discord.abc.GuildChannel) -> None:
         self._hearing.check_access(channel)
         self._hearing.created(channel)
-        await self.keep_off(channel.guild, [channel])
+        await self._keep_off(channel.guild, [channel])
 
     async def on_guild_channel_update(
         self, old: discord.abc.GuildChannel, new: discord.abc.GuildChannel
     ) -> None:
         self._hearing.check_access(old, new)
-        await self.keep_off(new.guild, [old, new])
+        await self._keep_off(new.guild, [old, new])
 
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
         await self._channels_deleted(channel.guild.id, [channel.id])
@@ -128,7 +135,7 @@ class Recorder:
     async def on_guild_available(self, guild: discord.Guild) -> None:
         """Channels may have been made, moved or deleted while the bot was away."""
         self._hearing.connected(guild)
-        await self.keep_off(guild, guild.channels)
+        await self._keep_off(guild, guild.channels)
         stored = await self._store.history.channel_ids(guild.id)
         now = self._client.get_guild(guild.id)
         if now and not now.unavailable and (gone := [one for one in stored if not now.get_channel(one)]):

@@ -39,6 +39,10 @@ class MessageSearch:
     async def here(self, caller: Caller, words: list[str]) -> Labelled[Json]:
         """The newest messages of this channel that hold every word."""
         server, place, before_id = caller.server, caller.place, periods.asked_at(caller)
+        if not place.channel_id or not server.records(place):
+            return Labelled(
+                {"matches": [], "may_be_more": False, "covers": "nothing: no history is kept here"}, Label()
+            )
         first_id = kept_from(server, place)
         ids = await self.history.ids_containing(place, words, first_id, before_id, MAX_HITS + 1)
         stored, doubted = await self.history.verified(server, place, ids[:MAX_HITS])
@@ -52,7 +56,7 @@ class MessageSearch:
             for hit in reversed(await caller.read_messages(stored))
             if all(word.lower() in f"{hit.text} {hit.answer or ''}".lower() for word in words)
         ]
-        whole_from = min(self.fetcher.true_from(place), before_id) if place.channel_id else 0
+        whole_from = min(self.fetcher.true_from(place), before_id)
         result = self._result(caller, matches, len(ids) > MAX_HITS or bool(doubted), first_id, whole_from)
         if whole_from > first_id and not matches:
             _note_gap(caller, whole_from)
