@@ -1,4 +1,4 @@
-"""Times a search of every channel, and what the index adds to recording: `python -m bench.channels [COUNT]`."""
+"""Times a search of all channels, and what its index adds to recording: `python -m bench.channels [N]`."""
 
 import asyncio
 import itertools
@@ -84,9 +84,8 @@ async def searching(count):
         began = time.perf_counter()
         waited = await search_ms(office, office.ada, SEARCHES["no hit"])
         await indexed(office)
-        print(
-            f"Indexing {count:,} messages: {time.perf_counter() - began:.0f} s; a search meanwhile: {waited} ms"
-        )
+        print(f"Indexing {count:,} messages: {time.perf_counter() - began:.0f} s")
+        print(f"A search meanwhile: {waited} ms")
         print(f"The file: {(office.home / 'deskhand.db').stat().st_size / 1e6:.0f} MB")
         print(f"{'Search, in ms':42}{CHANNELS} channels   3 of them")
         for name, arguments in SEARCHES.items():

@@ -8,7 +8,6 @@ from bot.access.labelled import Labelled
 from bot.access.labels import Label
 from bot.agent import prompt
 from bot.agent.caller import Caller
-from bot.agent.runner import MAX_RESULT_CHARACTERS
 from bot.discord.incoming.fetcher import Fetcher
 from bot.discord.incoming.hearing import newest_id
 from bot.features.channels import periods
@@ -18,6 +17,7 @@ from bot.store.history import ChannelHistory, StoredMessage, kept_from
 from bot.store.verified import Spans
 from tools import ToolError
 from tools.base import Json
+from tools.output import MAX_RESULT_CHARACTERS
 from tools.text import shorten
 
 USUAL_PERIOD = "P7D"
