@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from bot.store.connection import Connection, Row
 from bot.store.database import Database
 from bot.store.edits import files_left, lost_words
 from bot.store.encoding import dump_label, dump_rounds, load_label
-from bot.store.records import IN_SERVER, LISTED, Erasure, Records, Table, not_erased
+from bot.store.records import BATCH, IN_SERVER, LISTED, Erasure, Records, Table, not_erased
 from bot.store.servers import Server
 from bot.store.verified import END, Unconnected, Verifier
 from tools import File
@@ -36,6 +36,14 @@ class Message(NamedTuple):
     speaker: str
     text: str
     slash: bool = False
+
+
+class Arrival(NamedTuple):
+    """A message that is yet to be stored."""
+
+    server: Server
+    place: Place
+    message: Message
 
 
 class Button(NamedTuple):
@@ -93,6 +101,12 @@ def kept_from(server: Server, place: Place) -> int:
     return max(id_days_ago(server.settings.retention_days), *marks) + 1
 
 
+def as_values(rows: Sequence[Row]) -> tuple[str, list[object]]:
+    """For one INSERT of all. `executemany` would wait for the interpreter's lock after each row."""
+    marks = f"({', '.join('?' * len(rows[0]))})"
+    return f"VALUES {', '.join([marks] * len(rows))}", [value for row in rows for value in row]
+
+
 def containing(word: str) -> str:
     """A pattern for LIKE, with a backslash as ESCAPE."""
     return "%" + re.sub(r"[\\%_]", r"\\\g<0>", word) + "%"
@@ -148,17 +162,19 @@ class ChannelHistory(Records):
         )
         return [messages]
 
-    async def add(self, server: Server, place: Place, messages: Sequence[Message]) -> None:
+    async def add(self, arrivals: Iterable[Arrival]) -> None:
         """Those that may be kept. One that is stored already keeps its answer, and takes the new text."""
-        first_id, erased = kept_from(server, place), server.erased_until
-        kept = [m for m in messages if m.id >= first_id and m.id > erased.get(m.author_id, 0)]
-        if kept and server.records(place):
-            location = (place.server_id, place.conversation_id, place.channel_id)
-            await self._db.run(
-                f"""{_INSERT} VALUES {", ".join(["(?, ?, ?, ?, ?, ?, ?, ?)"] * len(kept))}
-                    ON CONFLICT DO UPDATE SET text = excluded.text WHERE text != excluded.text""",
-                [value for message in kept for value in (*location, *message)],
-            )
+        rows = [
+            (place.server_id, place.conversation_id, place.channel_id, *message)
+            for server, place, message in arrivals
+            if server.records(place)
+            and message.id >= kept_from(server, place)
+            and message.id > server.erased_until.get(message.author_id, 0)
+        ]
+        for start in range(0, len(rows), BATCH):
+            values, parameters = as_values(rows[start : start + BATCH])
+            change = "SET text = excluded.text WHERE text != excluded.text"
+            await self._db.run(f"{_INSERT} {values} ON CONFLICT DO UPDATE {change}", parameters)
 
     async def edit(self, place: Place, message_id: int, text: str) -> None:
         """In the channel, in a thread's copy, and in a private conversation."""

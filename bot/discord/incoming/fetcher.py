@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Coroutine, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,12 @@ from bot.background import spawn
 from bot.clock import id_at, now
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.incoming import reading
+from bot.discord.incoming.arrivals import Arrivals
 from bot.discord.incoming.hearing import Hearing, Knowledge, newest_id
 from bot.discord.members import UNKNOWN_CHANNEL
 from bot.discord.places import bots_permissions
 from bot.store.connection import StorageError
-from bot.store.history import Message, kept_from
+from bot.store.history import Arrival, Message, kept_from
 from bot.store.records import BATCH
 from bot.store.store import Store
 from bot.store.verified import END
@@ -38,10 +39,11 @@ RECAP_PATIENCE_S = 12
 class Fetcher:
     """A fetch that outlasts the patience of whoever asked for it goes on, for the next to ask."""
 
-    def __init__(self, client: discord.Client, store: Store, hearing: Hearing) -> None:
+    def __init__(self, client: discord.Client, store: Store, hearing: Hearing, arrivals: Arrivals) -> None:
         self._client = client
         self._store = store
         self._hearing = hearing
+        self._arrivals = arrivals
         self._changed_during_fetches: dict[object, set[int]] = {}
         self._verifying = asyncio.Semaphore(MAX_VERIFYING_AT_ONCE)
 
@@ -53,7 +55,13 @@ class Fetcher:
     def true_from(self, place: Place) -> int:
         return self._hearing.knowledge(place).true_from
 
+    async def store_arrivals(self) -> None:
+        """Before a read. What cannot be written counts as missed."""
+        with suppress(StorageError):
+            await self._arrivals.write()
+
     async def catch_up(self, place: Place, question_id: int) -> int:
+        await self.store_arrivals()
         known = self._hearing.knowledge(place)
         is_whole = known.was_empty and not place.in_thread
         if not is_whole and not known.catching_up and self._may_fetch(place):
@@ -87,6 +95,7 @@ class Fetcher:
             await self._wait_for(place, pages(self._hearing.knowledge(place)), RECAP_PATIENCE_S)
 
     async def fetch_one(self, place: Place, message_id: int) -> None:
+        await self.store_arrivals()
         known = self._hearing.knowledge(place)
         if message_id not in known.spans and message_id != place.conversation_id and self._may_fetch(place):
             await self._wait_for(place, self._single(place, known, message_id), PATIENCE_S)
@@ -203,8 +212,8 @@ class Fetcher:
         """A private turn's place does not name its category, whose switch and marks count too."""
         if isinstance(parent := self._client.get_channel(place.channel_id), discord.abc.GuildChannel):
             place = replace(place, category_id=parent.category_id or 0)
-            unchanged = [message for message in messages if message.id not in changed]
-            await self._store.history.add(self._store.servers.known[place.server_id], place, unchanged)
+            server = self._store.servers.known[place.server_id]
+            await self._store.history.add(Arrival(server, place, m) for m in messages if m.id not in changed)
 
     @contextmanager
     def _watching(self) -> Iterator[set[int]]:

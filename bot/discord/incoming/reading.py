@@ -41,7 +41,8 @@ def words(message: discord.Message, me: discord.abc.Snowflake) -> str:
         lines += [f"[Poll] {poll.question}", *(f"- {answer.text}" for answer in poll.answers)]
     for forward in message.message_snapshots:
         lines += ["[Forwarded; written by someone else]", forward.content, *_extras(forward)]
-    return "\n".join(filter(None, lines))
+    # Half a surrogate pair could not be stored, nor could the messages that share its write.
+    return "\n".join(filter(None, lines)).encode(errors="replace").decode()
 
 
 def _extras(message: discord.Message | discord.MessageSnapshot) -> Iterator[str]:

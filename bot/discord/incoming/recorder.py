@@ -11,11 +11,12 @@ from bot.agent.turn import Question
 from bot.background import spawn
 from bot.clock import id_days_ago
 from bot.discord.incoming import reading
+from bot.discord.incoming.arrivals import Arrivals
 from bot.discord.incoming.fetcher import Fetcher
 from bot.discord.incoming.hearing import Hearing
 from bot.discord.places import place_of
 from bot.store.connection import StorageError
-from bot.store.history import Message
+from bot.store.history import Arrival, Message
 from bot.store.servers import Recording, Server
 from bot.store.store import Store
 from bot.store.verified import END
@@ -28,19 +29,16 @@ class Recorder:
         self._client = client
         self._store = store
         self._hearing = Hearing(client)
-        self.fetcher = store.history.verifier = Fetcher(client, store, self._hearing)
+        self._arrivals = Arrivals(store.history, self._hearing)
+        self.fetcher = store.history.verifier = Fetcher(client, store, self._hearing, self._arrivals)
 
     async def record(self, server: Server, place: Place, message: Message) -> None:
-        try:
-            await self._store.history.add(server, place, [message])
-        except StorageError:
-            self._hearing.start_over(place.conversation_id, message.id)
-            raise
+        self._arrivals.add(Arrival(server, place, message))
 
     async def take_in(self, question: Question, channel: Any, parent: discord.abc.GuildChannel) -> None:
         spawn(self._store.servers.note_use(question.person.id, question.server.id))
         if not question.direct:
-            await self.record(question.server, question.place, question.message)
+            await self._arrivals.write(Arrival(question.server, question.place, question.message))
 
     async def _keep_off(self, guild: discord.Guild, channels: Iterable[discord.abc.GuildChannel]) -> None:
         """A channel in a category with history off is erased, and gets a switch that stays if it moves."""
@@ -62,8 +60,10 @@ class Recorder:
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         me = self._client.user
         if me and event.message.author != me and (place := self._stored_place(event)):
+            text = reading.words(event.message, me)
+            self._arrivals.edit(event.message_id, text)
             with self._changing(place, {event.message_id}):
-                await self._store.history.edit(place, event.message_id, reading.words(event.message, me))
+                await self._store.history.edit(place, event.message_id, text)
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         await self._deleted(event, {event.message_id})
@@ -73,6 +73,7 @@ class Recorder:
 
     async def _deleted(self, event: Any, message_ids: set[int]) -> None:
         if place := self._stored_place(event):
+            self._arrivals.drop(message_ids)
             with self._changing(place, message_ids):
                 await self._store.erase.messages(place, message_ids)
 
@@ -126,6 +127,7 @@ class Recorder:
         for channel_id in channel_ids:
             self._hearing.lost(channel_id)
         if server_id in self._store.servers.known:
+            await self.fetcher.store_arrivals()
             await self._store.erase.channels(server_id, channel_ids)
         for channel_id in channel_ids:
             self._hearing.deleted(channel_id)

@@ -6,6 +6,7 @@ from functools import partial
 
 from bot.store.connection import Connection, StorageError
 from bot.store.database import Database
+from bot.store.history import as_values
 from bot.store.records import Erasure, Kept, Records, Table
 from bot.text.keywords import indexable
 
@@ -102,15 +103,14 @@ def _reindex(outdated: bool, size: int, connection: Connection) -> int:
     if outdated:
         sql = "DELETE FROM message_words WHERE rowid = ? AND conversation_id = ?"
         connection.executemany(sql, [row[:2] for row in batch])
-    connection.executemany(
-        """REPLACE INTO message_words (rowid, conversation_id, channel_id, speaker, words, tags)
-           VALUES (?, ?, ?, ?, ?, ?)""",
-        [
-            (*ids, indexable(speaker), indexable(searched_text(text, answer)), tags)
-            for *ids, speaker, text, answer, tags, is_copy in batch
-            if tags and not is_copy
-        ],
-    )
+    if rows := [
+        (*ids, indexable(speaker), indexable(searched_text(text, answer)), tags)
+        for *ids, speaker, text, answer, tags, is_copy in batch
+        if tags and not is_copy
+    ]:
+        values, parameters = as_values(rows)
+        columns = "rowid, conversation_id, channel_id, speaker, words, tags"
+        connection.execute(f"REPLACE INTO message_words ({columns}) {values}", parameters)
     sql = "DELETE FROM unindexed_messages WHERE outdated = ? AND (id, conversation_id) >= (?, ?)"
     connection.execute(sql, (outdated, *batch[0][:2]))
     return len(batch)

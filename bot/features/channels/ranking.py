@@ -115,7 +115,7 @@ class Ranking:
         }
         matches = " OR ".join(" AND ".join(map(holds.__getitem__, words)) for words in alternatives)
         patterns = {name: containing(word) for word, name in names.items()}
-        return await self._db.survey(
+        return await self._db.scan(
             f"""SELECT {_COLUMNS} FROM unindexed_messages u
                 CROSS JOIN messages m USING (server_id, conversation_id, id)
                 WHERE u.outdated = 0 AND u.server_id = :server AND {_allowed("m", "u.id")}

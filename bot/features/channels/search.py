@@ -68,6 +68,7 @@ class MessageSearch:
         first_id = max(
             since_id, id_days_ago(server.settings.retention_days), server.erased_until.get(server.id, 0)
         )
+        await self.fetcher.store_arrivals()
         await self.index.prepare_for_search()
         sources = {source.channel.id: source for source in channels}
         forum_ids = [source.channel.id for source in channels if source.is_forum]

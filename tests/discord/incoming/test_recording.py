@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import math
 import time
 
 import pytest
 
+from bot import clock
 from bot.clock import DAY_S
 from bot.discord.incoming import fetcher
 from tests.office import PHONE, call, find_bo
@@ -158,6 +160,7 @@ async def test_retention_erases_messages_and_private_answers_and_later_the_audit
     await office.ask(office.ada, "Bo?")
     for days, left in ((29, [1, 1, 1]), (31, [0, 0, 1]), (366, [0, 0, 0])):
         monkeypatch.setattr(time, "time", lambda days=days: now + days * DAY_S)
+        monkeypatch.setattr(clock, "MAX_AHEAD_S", math.inf)  # as if Discord's clock had moved too
         await office.app.core.store.expire()
         assert [
             len(office.sql(f"SELECT 1 FROM {t} LIMIT 1")) for t in ("messages", "private_turns", "audit")

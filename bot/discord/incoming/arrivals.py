@@ -1,0 +1,47 @@
+"""Stores new messages. Those that come close together share one write, which halves their cost."""
+
+import asyncio
+from collections.abc import Collection
+
+from bot.background import spawn
+from bot.discord.incoming.hearing import Hearing
+from bot.store.connection import StorageError
+from bot.store.history import Arrival, ChannelHistory
+
+WRITE_EVERY_S = 0.01
+
+
+class Arrivals:
+    def __init__(self, history: ChannelHistory, hearing: Hearing) -> None:
+        self._history = history
+        self._hearing = hearing
+        self._unwritten: dict[int, Arrival] = {}
+        self._writer: asyncio.Task[None] | None = None
+
+    def add(self, arrival: Arrival) -> None:
+        self._unwritten[arrival.message.id] = arrival
+        if not self._writer or self._writer.done():
+            self._writer = spawn(self._write_while_they_come())
+
+    def edit(self, message_id: int, text: str) -> None:
+        if arrival := self._unwritten.get(message_id):
+            self._unwritten[message_id] = arrival._replace(message=arrival.message._replace(text=text))
+
+    def drop(self, message_ids: Collection[int]) -> None:
+        for message_id in message_ids:
+            self._unwritten.pop(message_id, None)
+
+    async def write(self, *more: Arrival) -> None:
+        """At once. A message that cannot be written, as when the disk is full, is one that was missed."""
+        arrivals, self._unwritten = [*self._unwritten.values(), *more], {}
+        try:
+            await self._history.add(arrivals)
+        except StorageError:
+            for _, place, message in arrivals:
+                self._hearing.start_over(place.conversation_id, message.id)
+            raise
+
+    async def _write_while_they_come(self) -> None:
+        while self._unwritten:
+            await self.write()
+            await asyncio.sleep(WRITE_EVERY_S)
