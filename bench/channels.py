@@ -18,6 +18,7 @@ from tests.rig.world import VIEW_CHANNEL
 
 CHANNELS = 200
 RECORDED = 10_000
+THREADS = 100
 RUNS = 5
 
 # As in real text, the nth word is n times rarer than the first. One message in five is Chinese.
@@ -94,6 +95,25 @@ async def searching(count):
                 for person in (office.ada, office.bob)
             ]
             print(f"{name:42}{medians[0]:12}{medians[1]:12}")
+        print(f"Erasing {THREADS} deleted threads: {await deleting_threads_s(office, channels[0]):.1f} s")
+
+
+async def deleting_threads_s(office, channel):
+    def stored():
+        sql = "SELECT count(*) FROM messages WHERE server_id = ? AND channel_id = ?"
+        return office.sql(f"{sql} AND channel_id != conversation_id", office.server.id, channel.id)[0][0]
+
+    threads = [await office.create_thread("thread", channel) for _ in range(THREADS)]
+    for thread in threads:
+        await office.say(office.ada, "word0 word1", thread)
+    await office.until(lambda: stored() == THREADS, "the messages")
+    await indexed(office)
+    began = time.perf_counter()
+    for thread in threads:
+        await office.delete_channel(thread)
+    await office.until(lambda: not stored(), "the erasure", 60)
+    await indexed(office)
+    return time.perf_counter() - began
 
 
 async def recording_us(with_index):

@@ -112,6 +112,11 @@ def containing(word: str) -> str:
     return "%" + re.sub(r"[\\%_]", r"\\\g<0>", word) + "%"
 
 
+def holds(parameter: str) -> str:
+    """Whether a message or its answer fits the pattern of that name."""
+    return rf"(text LIKE :{parameter} ESCAPE '\' OR answer LIKE :{parameter} ESCAPE '\')"
+
+
 _SPAN = f"{HERE} AND id >= :first AND id < :before"
 _SELECT = f"SELECT label, {', '.join(StoredMessage._fields)} FROM messages WHERE {not_erased('messages')}"
 _INSERT = f"INSERT INTO messages (server_id, conversation_id, channel_id, {', '.join(Message._fields)})"
@@ -214,7 +219,7 @@ class ChannelHistory(Records):
         """Posting an answer releases its locks: it has the channel's instead."""
         await self._db.run(
             f"""UPDATE messages SET answer = :answer, attached = :attached, rounds = :rounds,
-                label = :label WHERE {HERE} AND id = :id""",
+                label = :label, answered_privately = 0 WHERE {HERE} AND id = :id""",
             where(place)
             | answer.columns()
             | {"id": question_id, "label": dump_label(answer.label.released())},
@@ -278,9 +283,7 @@ class ChannelHistory(Records):
     ) -> list[int]:
         """Newest first. A scan, so that it finds any part of a word, and signs too."""
         patterns = {f"word{number}": containing(word) for number, word in enumerate(words)}
-        matches = " AND ".join(
-            rf"(text LIKE :{p} ESCAPE '\' OR answer LIKE :{p} ESCAPE '\')" for p in patterns
-        )
+        matches = " AND ".join(map(holds, patterns))
         rows = await self._db.scan(
             f"SELECT id FROM messages WHERE {_SPAN} AND {matches} ORDER BY id DESC LIMIT :limit",
             where(place) | patterns | {"first": first_id, "before": before_id, "limit": limit},

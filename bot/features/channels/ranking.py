@@ -14,7 +14,7 @@ from typing import NamedTuple
 from bot.features.channels.index import searched_text
 from bot.store.connection import Row
 from bot.store.database import Database
-from bot.store.history import containing
+from bot.store.history import containing, holds
 from bot.store.records import not_erased
 from bot.store.scratch import ScratchIndex
 from bot.text.keywords import query_terms
@@ -71,13 +71,13 @@ class Ranking:
 
     async def matches(self, query: str, within: Within, enough: int) -> list[Match]:
         """Best first. Looser matches follow only while there are not enough."""
+        words = words_of(query)
+        unindexed = await self._unindexed(words, within)
         found: dict[Match, None] = {}
-        for searches in _loosening(words_of(query)):
-            rows: set[Row] = set()
+        for searches in _loosening(words):
+            rows = {row[1:] for row in unindexed if row[0] >= len(searches[0][0])}
             for alternatives in searches:
-                limit = MAX_SCORED // len(searches)
-                rows.update(await self._indexed(alternatives, within, limit))
-                rows.update(await self._unindexed(alternatives, within, limit))
+                rows.update(await self._indexed(alternatives, within, MAX_SCORED // len(searches)))
             newest = sorted(rows, key=lambda row: -row[0])
             order = await asyncio.to_thread(best_first, [searched_text(*row[-2:]) for row in newest], query)
             found |= dict.fromkeys(Match._make(newest[position][:-2]) for position in order)
@@ -104,24 +104,20 @@ class Ranking:
             _values(within) | {"match": " AND ".join(wanted), "limit": limit},
         )
 
-    async def _unindexed(self, alternatives: Alternatives, within: Within, limit: int) -> list[Row]:
-        """After an upgrade the index takes a while to catch up, and until then this scan stands in."""
-        names = {
-            word: f"word{n}" for n, word in enumerate({word for words in alternatives for word in words})
-        }
-        holds = {
-            word: rf"(m.text LIKE :{name} ESCAPE '\' OR m.answer LIKE :{name} ESCAPE '\')"
-            for word, name in names.items()
-        }
-        matches = " OR ".join(" AND ".join(map(holds.__getitem__, words)) for words in alternatives)
-        patterns = {name: containing(word) for word, name in names.items()}
-        return await self._db.scan(
-            f"""SELECT {_COLUMNS} FROM unindexed_messages u
-                CROSS JOIN messages m USING (server_id, conversation_id, id)
-                WHERE u.outdated = 0 AND u.server_id = :server AND {_allowed("m", "u.id")}
-                    AND ({matches})
-                ORDER BY u.id DESC LIMIT :limit""",
-            _values(within) | patterns | {"limit": limit},
+    async def _unindexed(self, words: list[str], within: Within) -> list[Row]:
+        """After an upgrade, one scan stands in for the index. Each row starts with how many words it holds."""
+        waiting = "FROM unindexed_messages WHERE outdated = 0 AND id >= :first AND id < :before"
+        ends = f"SELECT (SELECT min(id) {waiting}), (SELECT max(id) + 1 {waiting})"
+        ((first_id, before_id),) = await self._db.scan(ends, _values(within))
+        if first_id is None:
+            return []
+        patterns = {f"word{number}": containing(word) for number, word in enumerate(words)}
+        held = " + ".join(f"({holds(name)} IS TRUE)" for name in patterns)
+        return await self._db.survey(
+            f"""SELECT {held} AS held, {_COLUMNS} FROM messages m
+                WHERE m.server_id = :server AND held > 0 AND {_allowed("m", "m.id")}
+                ORDER BY held DESC, m.id DESC LIMIT {MAX_SCORED}""",
+            _values(within) | patterns | {"first": first_id, "before": before_id},
         )
 
 

@@ -251,8 +251,9 @@ async def test_a_removal_and_a_shorter_retention_erase_for_good(office, monkeypa
         await office.invite_bot(office.server)
     else:
         monkeypatch.setattr(time, "time", lambda now=time.time: now() + 2 * DAY_S)
-        for days in (1, 30):
-            await office.admin("settings", retention_days=days)
+        monkeypatch.setattr(clock, "MAX_AHEAD_S", math.inf)
+        await office.admin_confirms("settings", retention_days=1)
+        await office.admin("settings", retention_days=30)
     await office.open()
     assert "ERASED" not in await remembered(office)
 
@@ -277,3 +278,17 @@ async def test_switching_a_category_on_spares_a_channel_that_was_switched_off_by
         await (office.admin if verb == "on" else office.admin_confirms)(f"history {verb}", channel=scope)
     await office.say(office.ada, "UNRECORDED", room)
     assert "UNRECORDED" not in await remembered(office, room)
+
+
+async def test_a_message_that_changes_before_it_is_written_is_stored_as_changed(office):
+    posts = [await office.say(office.ada, text) for text in ("FIRST", "OLD", "DELETED", "half a pair \ud83d")]
+    await office.until(lambda: office.sql("SELECT 1 FROM messages"), "the first write")
+    posts += [await office.say(office.ada, text) for text in ("SECOND", "OLD too", "DELETED too")]
+    for post in posts:
+        if "OLD" in post.text:
+            await office.edit(post, "NEW")
+        elif "DELETED" in post.text:
+            await office.delete(post)
+    await office.settle()
+    stored = [text for (text,) in office.sql("SELECT text FROM messages ORDER BY id")]
+    assert stored == ["FIRST", "NEW", "half a pair ?", "SECOND", "NEW"]

@@ -174,6 +174,17 @@ async def test_the_best_hit_comes_first_however_many_are_newer(company, argument
     assert next(iter(await texts(office, office.bob, **arguments)), None) == first
 
 
+async def test_what_the_index_has_yet_to_take_in_is_found_all_the_same(company, monkeypatch):
+    monkeypatch.setattr(index, "MAX_BATCHES_BEFORE_A_SEARCH", 0)
+    office = await company.open()
+    for channel in (office.launch_room, office.people):
+        await office.say(office.ada, f"The launch date, says {channel.name}", channel)
+    await office.settle()
+    insert_chatter(office, 400, "launch chatter")
+    found = await texts(office, office.bob, "launch date")
+    assert found[0] == "The launch date, says launch" and "people" not in str(found)
+
+
 def insert_chatter(office, count, text):
     """As another program would. They count as commands, of which Discord has no message."""
     server, channel = int(office.server.id), int(office.launch_room.id)
