@@ -21,7 +21,7 @@ def build(core: Core) -> Feature:
 
     def on_discord(discord: "DiscordCore") -> "DiscordPart":
         from bot.discord.parts import DiscordPart
-        from bot.features.channels.links import Links
+        from bot.features.channels.links import MessageLinks
         from bot.features.channels.readable import ReadableChannels
         from bot.features.channels.recap import Recap
         from bot.features.channels.search import MessageSearch
@@ -30,7 +30,7 @@ def build(core: Core) -> Feature:
         tools.connected = Connected(
             MessageSearch(store.history, index, Ranking(store.db), readable, fetcher),
             Recap(store.history, readable, fetcher),
-            Links(store.history, store.replies, readable, fetcher),
+            MessageLinks(store.history, store.replies, readable, fetcher),
         )
         return DiscordPart(chores=[Chore(index.catch_up, INDEX_EVERY_S)])
 

@@ -23,7 +23,7 @@ _LINK = re.compile(r"https?://(?:\w+\.)?discord(?:app)?\.com/channels/(\d{1,19}|
 
 
 @dataclass
-class Links:
+class MessageLinks:
     history: ChannelHistory
     replies: Replies
     readable: ReadableChannels

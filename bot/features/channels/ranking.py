@@ -105,7 +105,7 @@ class Ranking:
         )
 
     async def _unindexed(self, words: list[str], within: Within) -> list[Row]:
-        """After an upgrade, one scan stands in for the index. Each row starts with how many words it holds."""
+        """After an upgrade, a scan stands in for the index. A row starts with how many words it holds."""
         waiting = "FROM unindexed_messages WHERE outdated = 0 AND id >= :first AND id < :before"
         ends = f"SELECT (SELECT min(id) {waiting}), (SELECT max(id) + 1 {waiting})"
         ((first_id, before_id),) = await self._db.scan(ends, _values(within))

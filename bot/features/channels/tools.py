@@ -13,7 +13,7 @@ from tools import Tool, ToolError
 from tools.base import Json
 
 if TYPE_CHECKING:  # these import discord.py
-    from bot.features.channels.links import Links
+    from bot.features.channels.links import MessageLinks
     from bot.features.channels.recap import Recap
     from bot.features.channels.search import MessageSearch
 
@@ -26,7 +26,7 @@ class Connected(NamedTuple):
 
     search: "MessageSearch"
     recap: "Recap"
-    links: "Links"
+    links: "MessageLinks"
 
 
 class ChannelTools(Hooks):
