@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -11,6 +12,8 @@ from bot.logs import incident
 
 LOOK_EVERY_S = 30
 RETRY_AFTER_S = 30
+
+is_timed_work = ContextVar("is_timed_work", default=False)  # rather than work that a person waits for
 
 
 class TryLater(Exception):
@@ -75,6 +78,7 @@ class Timer:
                 await asyncio.wait_for(self._moved.wait(), seconds)
 
     async def _do(self, due: Due) -> None:
+        is_timed_work.set(True)
         try:
             async with self._lanes.setdefault(due.lane, asyncio.Lock()):
                 await due.work()

@@ -1,10 +1,10 @@
-"""Messages that nobody is waiting for, such as reminders. They use only the calls that answers leave over."""
+"""Messages that answer no question, such as reminders. They use only the calls that answers leave over."""
 
 import asyncio
 import logging
 import secrets
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 
 import discord
@@ -18,7 +18,7 @@ from bot.discord.outgoing.pacing import Pacer
 from bot.discord.ui.screens import Screen, view_of
 from bot.store.history import Answer, Message
 from bot.store.private import PrivateHistory
-from bot.timer import TryLater
+from bot.timer import TryLater, is_timed_work
 
 log = logging.getLogger(__name__)
 
@@ -112,24 +112,30 @@ class Notices:
         return asked.id
 
     async def wait_for_room(self, channel_id: int) -> None:
-        async with self.spare_call(channel_id):
+        async with self._slot(channel_id):
             pass
 
     @asynccontextmanager
     async def spare_call(self, sending_in: int = 0) -> AsyncIterator[None]:
-        """Around one REST call. It waits for a busy channel without a slot, so that no other is held up."""
+        """Around one REST call. The timer's work waits until there is room; a person's click does not."""
+        try:
+            async with self._slot(sending_in) if is_timed_work.get() else nullcontext():
+                yield
+        except DISCORD_FAILURES as error:
+            if not is_transient(error):
+                raise
+            log.warning("Discord is out of reach for a notice: %s", error)
+            raise TryLater from error
+
+    @asynccontextmanager
+    async def _slot(self, sending_in: int) -> AsyncIterator[None]:
+        """A busy channel is waited for without a slot, so that it holds up no other."""
         while True:
             async with self._slots:
                 while not self._pacer.has_spare_room(0):
                     await asyncio.sleep(LOOK_AGAIN_S)
                 if self._pacer.has_spare_room(sending_in):
-                    try:
-                        yield
-                    except DISCORD_FAILURES as error:
-                        if not is_transient(error):
-                            raise
-                        log.warning("Discord is out of reach for a notice: %s", error)
-                        raise TryLater from error
+                    yield
                     return
             await asyncio.sleep(LOOK_AGAIN_S)
 

@@ -184,3 +184,12 @@ async def test_a_call_that_times_out_may_have_happened(office):
     await request(office, office.bob, order("glacier"))
     form = await approve(office, office.ada)
     assert "may have happened" in form.text and "may have happened" in (await concluded(office)).text
+
+
+async def test_a_click_does_not_wait_for_room_as_routines_do(office, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("bot.discord.outgoing.pacing.Pacer.has_spare_room", lambda self, channel_id: False)
+        await request(office, office.bob)
+        await approve(office, office.ada)
+        assert office.ledger and not news(office)
+    assert "carried out" in (await concluded(office)).text

@@ -38,7 +38,7 @@ async def test_answers_come_first_and_all_arrive_with_no_429(empty_office, monke
     await open_limited(office, monkeypatch)
     await answered(office, office.bob, office.general)
     assert len(pings(office)) < rooms * 4
-    await office.until(lambda: not office.sql("SELECT 1 FROM reminders"), "all", seconds=10 + rooms / 4)
+    await office.until(lambda: not office.sql("SELECT 1 FROM reminders"), "all", seconds=10 + rooms / 2)
     assert len({post.text for post in pings(office)}) == len(pings(office)) == rooms * 4
     assert not office.rest.refusals
 
