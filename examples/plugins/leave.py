@@ -17,7 +17,16 @@ BOOKINGS = Path("leave.jsonl")
 DAYS_A_YEAR = 25
 
 
-@tool(title={"en": "Leave request", "zh-CN": "请假申请"}, writes=True, max_concurrent=1)
+@tool(
+    title={"en": "Leave request", "zh-CN": "请假申请"},
+    labels={
+        "first_day": {"en": "First day", "zh-CN": "开始日期"},
+        "last_day": {"en": "Last day", "zh-CN": "结束日期"},
+        "note": {"en": "Note", "zh-CN": "备注"},
+    },
+    writes=True,
+    max_concurrent=1,
+)
 def request_leave(
     first_day: date, last_day: date, context: ToolContext, note: Annotated[str, Field(max_length=200)] = ""
 ) -> str:

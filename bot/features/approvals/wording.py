@@ -13,8 +13,8 @@ from tools.base import Json
 
 def definition_of(tool: Tool) -> Json:
     """What a form is drawn from, as it comes back from the store."""
-    kept = {"title": dict(tool.title), "parameters": tool.parameters, "mcp_server": tool.mcp_server}
-    return dict(json.loads(json.dumps(kept)))
+    kept = {name: getattr(tool, name) for name in ("title", "labels", "parameters", "mcp_server")}
+    return dict(json.loads(json.dumps(kept, default=dict)))
 
 
 def title(language: str, request: ApprovalRequest) -> str:
