@@ -7,6 +7,7 @@ stale copy of a row that once moved. So the log is emptied often, and the file i
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,7 @@ QUIET_S = 2  # with no write; twice as long after each rewrite that had to give 
 MAX_QUIET_S = 30
 MAX_WAIT_FOR_QUIET_S = 900
 REST_AFTER_FAILURE_S = 600
+STEPS_BETWEEN_LOOKS = 10_000  # of SQLite's, during a rewrite
 MAX_BYTES_AT_ONCE = 4_000_000  # rewritten faster than anyone notices
 
 
@@ -35,17 +37,13 @@ class Scrubber:
         self._path = Path(file.path).resolve()
         self._main = main
         self._one_at_a_time = asyncio.Lock()
-        self._yielding: Connection | None = None  # a rewrite that gives way to a write
         self._wanted_since = self._rest_until = 0.0
         self._written_at = self._log_emptied_at = time.monotonic()
         self._times_given_way = 0
 
     def give_way(self) -> None:
-        """Before each write."""
+        """Before each write. A rewrite that is under way stops for it."""
         self._written_at = time.monotonic()
-        if self._yielding:
-            with suppress(StorageError):  # it has just ended
-                self._yielding.interrupt()
 
     async def request(self) -> None:
         """Rewrites now if that holds up nobody. Otherwise `tend` will."""
@@ -105,10 +103,11 @@ class Scrubber:
 
     async def _rewrite(self, yields: bool) -> None:
         async with self._one_at_a_time:
-            if time.monotonic() < self._rest_until or not (wish := await self._wish()):
+            began = time.monotonic()
+            if began < self._rest_until or not (wish := await self._wish()):
                 return
             try:
-                await self._vacuum(yields)
+                await self._vacuum(stops=lambda: yields and self._written_at >= began)
             except StorageError as error:
                 self._times_given_way += 1
                 if error_name(error) not in ("SQLITE_INTERRUPT", "SQLITE_BUSY"):
@@ -118,19 +117,17 @@ class Scrubber:
             await self._main.rows("DELETE FROM facts WHERE name = 'scrub' AND value = ?", (wish,))
             self._wanted_since = self._times_given_way = 0
 
-    async def _vacuum(self, yields: bool) -> None:
+    async def _vacuum(self, stops: Callable[[], bool]) -> None:
         async with Worker(partial(self._file.connect, timeout_s=1)) as worker:
             # Its copy would fill the memory. In a file it has the database's key, and no name.
             folder = str(self._path.parent).replace("'", "''")
             await worker.rows("PRAGMA temp_store = FILE")
             await worker.rows(f"PRAGMA temp_store_directory = '{folder}'")
-            connection = await worker.call(lambda connection: connection)
-            self._yielding = connection if yields else None
+            await worker.call(lambda connection: connection.set_progress_handler(stops, STEPS_BETWEEN_LOOKS))
             try:
                 await worker.rows("VACUUM")
             finally:
-                self._yielding = None
-                connection.interrupt()  # if this task was cancelled
+                await worker.interrupt()  # if this task was cancelled
 
     def _copy_log_into_file(self) -> None:
         """The slow part, which takes no lock that a write needs."""

@@ -1,11 +1,13 @@
 """Erased text leaves the files, and nobody waits for that. Each test first finds the bytes."""
 
+import asyncio
 from contextlib import closing
 
 import pytest
 
 from bot.store import scrubbing
-from bot.store.connection import StorageError, sqlite3
+from bot.store.connection import DatabaseFile, StorageError, sqlite3
+from bot.store.database import Database
 from bot.store.files import sole_bot
 from bot.store.records import Kept, Table
 from bot.store.worker import Worker
@@ -53,6 +55,17 @@ async def test_a_large_file_is_rewritten_at_a_quiet_moment_also_after_a_restart(
         assert b"STALE" in office.database_bytes
         monkeypatch.setattr(scrubbing, "QUIET_S", 0.02)
         await gone(office, b"STALE")
+
+
+async def test_a_rewrite_gives_way_to_a_write_and_stays_wanted(tmp_path):
+    async with Database.open(DatabaseFile(str(tmp_path / "a.db"), "0f" * 32)) as db:
+        await db.run("CREATE TABLE ballast AS SELECT zeroblob(100) FROM json_each(?)", (str([0] * 100_000),))
+        scrubbing_now = asyncio.create_task(db.scrub())
+        while not scrubbing_now.done():
+            await db.run("REPLACE INTO facts VALUES ('busy', 1)")
+        assert await db.run("SELECT 1 FROM facts WHERE name = 'scrub'")
+        await db.scrub()
+        assert not await db.run("SELECT 1 FROM facts WHERE name = 'scrub'")
 
 
 async def test_the_file_is_rewritten_once_a_day_anyway(office):
