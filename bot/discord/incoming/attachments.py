@@ -85,8 +85,7 @@ class _Files:
         text, notes = await read_attached(file, self._question, self._text_bytes_left, self._language)
         self._text_bytes_left -= len(text.encode())
         self.notes += notes
-        heading = f"[Text of {file.filename}]"  # by which the store cuts out a file that is removed
-        return text if text.startswith(heading) else f"{heading}\n{text}"
+        return text
 
     def _pass_over(self, file: discord.Attachment, key: str, **values: object) -> str:
         self.notes.append(say(self._language, key, file=literal(name_of(file), 100), **values))

@@ -42,8 +42,9 @@ class Source(NamedTuple):
         """Or is a post in one."""
         return isinstance(cached_parent(self.channel), discord.ForumChannel)
 
-    def link(self, message_id: int | str) -> str:
-        return f"https://discord.com/channels/{self.place.server_id}/{self.channel.id}/{message_id}"
+
+def link_to(place: Place, message_id: int | str) -> str:
+    return f"https://discord.com/channels/{place.server_id}/{place.conversation_id}/{message_id}"
 
 
 class ReadableChannels:

@@ -11,7 +11,7 @@ from bot.agent.caller import Caller
 from bot.discord.incoming.fetcher import Fetcher
 from bot.discord.incoming.hearing import newest_id
 from bot.features.channels import periods
-from bot.features.channels.readable import ReadableChannels, Source
+from bot.features.channels.readable import ReadableChannels, Source, link_to
 from bot.locales import say
 from bot.store.history import ChannelHistory, StoredMessage, kept_from
 from bot.store.verified import Spans
@@ -104,7 +104,7 @@ class Recap:
             caller.notes.append(say(caller.language, "channels.mentions_only"))
         if threads := _active_threads(source, first_id):
             result["threads_not_included"] = threads
-        result |= {"link": source.link("ID"), "messages": page.lines}
+        result |= {"link": link_to(source.place, "ID"), "messages": page.lines}
         return Labelled(result, page.label)
 
     async def _fetched_page(self, caller: Caller, source: Source, first_id: int, before_id: int) -> _Page:
@@ -141,7 +141,7 @@ class Recap:
             if message.id >= page.before_id:
                 break
             page.lines += lines
-            caller.given_urls |= urls.found_in(source.link(message.id))
+            caller.given_urls |= urls.found_in(link_to(source.place, message.id))
         return page
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from bot.access import urls
 from bot.access.labelled import Labelled
 from bot.access.labels import Label
+from bot.access.rules import Place
 from bot.agent import prompt
 from bot.agent.caller import Caller
 from bot.clock import id_days_ago
@@ -15,7 +16,7 @@ from bot.discord.incoming.hearing import newest_id
 from bot.features.channels import periods
 from bot.features.channels.index import MessageIndex, searched_text
 from bot.features.channels.ranking import Match, Ranking, Within, best_first, words_of
-from bot.features.channels.readable import ReadableChannels, Source
+from bot.features.channels.readable import ReadableChannels, Source, link_to
 from bot.locales import say
 from bot.store.history import ChannelHistory, StoredMessage, kept_from
 from bot.store.verified import END
@@ -47,12 +48,7 @@ class MessageSearch:
         ids = await self.history.ids_containing(place, words, first_id, before_id, MAX_HITS + 1)
         stored, doubted = await self.history.verified(server, place, ids[:MAX_HITS])
         matches = [
-            _shown(
-                hit,
-                words,
-                caller,
-                f"https://discord.com/channels/{server.id}/{place.conversation_id}/{hit.id}",
-            )
+            _shown(hit, place, words, caller)
             for hit in reversed(await caller.read_messages(stored))
             if all(word.lower() in f"{hit.text} {hit.answer or ''}".lower() for word in words)
         ]
@@ -78,7 +74,7 @@ class MessageSearch:
                 break
         hits, label, is_doubtful = await self._verified(caller, query, best[:MAX_HITS])
         matches = [
-            {"channel": source.name} | _shown(hit, words_of(query), caller, source.link(hit.id))
+            {"channel": source.name} | _shown(hit, source.place, words_of(query), caller)
             for source, hit in hits
         ]
         whole_from = min(max((self._whole_from(caller, source) for source in channels), default=0), before_id)
@@ -125,9 +121,17 @@ class MessageSearch:
         return hits, label, any(doubted for _, doubted in checks)
 
     def _whole_from(self, caller: Caller, source: Source) -> int:
-        """0 if nothing that may be kept is missing. A forum's last message is its newest post."""
-        first_id, true_from = kept_from(caller.server, source.place), self.fetcher.true_from(source.place)
-        return true_from if min(true_from, newest_id(source.channel)) >= first_id else 0
+        """Of a channel and its open public threads. 0 if nothing that may be kept is missing."""
+        threads = [one for one in getattr(source.channel, "threads", ()) if not one.is_private()]
+        latest = 0
+        for one in (source.channel, *threads):
+            place = replace(source.place, conversation_id=one.id)
+            true_from = self.fetcher.true_from(place)
+            if min(true_from, newest_id(one)) >= kept_from(caller.server, place) and caller.server.records(
+                place
+            ):
+                latest = max(latest, true_from)
+        return latest
 
     def _result(
         self, caller: Caller, matches: list[Json], more: bool, first_id: int, whole_from: int
@@ -154,7 +158,8 @@ def _note_gap(caller: Caller, whole_from: int) -> None:
         caller.notes.append(note)
 
 
-def _shown(hit: StoredMessage, words: list[str], caller: Caller, link: str) -> Json:
+def _shown(hit: StoredMessage, place: Place, words: list[str], caller: Caller) -> Json:
+    link = link_to(place, hit.id)
     caller.given_urls |= urls.found_in(link)
     text = _excerpt(prompt.named(hit.text, caller.viewer), words)
     shown = {"from": hit.speaker, "time": periods.for_model(hit.id, caller), "text": text}

@@ -6,6 +6,7 @@ import pytest
 
 from bot.clock import DAY_S, id_at
 from bot.features.channels import index
+from bot.store.connection import DatabaseFile
 from tests.office import PHONE, call, find_bo
 from tests.rig.model import Reply
 from tests.rig.world import READ_HISTORY, VIEW_CHANNEL
@@ -151,27 +152,26 @@ async def test_threads_and_forum_posts_are_found_also_when_archived(company):
     assert "Show answer" in office.answer.text
 
 
-@pytest.mark.parametrize(
-    ("arguments", "first"),
-    [
-        ({"query": "what is the launch date"}, "The launch date is 3 May"),
-        ({"query": "launch date decision"}, "The launch date is 3 May"),
-        ({"query": "launch budgets"}, "Budget"),
-        ({"query": "发布日期是哪天"}, "发布日期定在五月三日"),
-        ({"query": "税"}, "含税"),
-        ({"query": 'date" OR NEAR( *'}, "The launch date is 3 May"),
-        ({"query": "launch", "author": "@ada"}, "The launch date is 3 May"),
-        ({"query": "launch", "author": "nobody"}, None),
-        ({"query": "date", "since": "PT0S"}, None),
-    ],
-)
-async def test_the_best_hit_comes_first_however_many_are_newer(company, arguments, first):
-    office = await company.open()
-    for text in ("The launch date is 3 May", "发布日期定在五月三日", "Budget", "含税"):
+async def test_the_best_hit_comes_first_however_many_are_newer(company):
+    office, date = await company.open(), "The launch date is 3 May"
+    for text in (date, "发布日期定在五月三日", "Budget", "含税"):
         await office.say(office.ada, text, office.launch_room)
     await office.settle()
     insert_chatter(office, 700, "launch chatter 今天 发布")
-    assert next(iter(await texts(office, office.bob, **arguments)), None) == first
+    for arguments, first in [
+        ({"query": "what is the launch date"}, [date]),
+        ({"query": "launch date decision"}, [date]),
+        ({"query": "launch budgets"}, ["Budget"]),
+        ({"query": "发布日期是哪天"}, ["发布日期定在五月三日"]),
+        ({"query": "税"}, ["含税"]),
+        ({"query": 'date" OR NEAR( *'}, [date]),
+        ({"query": "launch", "author": "ada"}, [date]),
+        ({"query": "launch", "author": f"<@{office.ada.id}>"}, [date]),
+        ({"query": "launch", "author": "nobody"}, []),
+        ({"query": "date", "since": "PT0S"}, []),
+    ]:
+        assert (await texts(office, office.bob, **arguments))[:1] == first, arguments
+        await office.admin_confirms("history clear")  # or the next search would find this answer
 
 
 async def test_what_the_index_has_yet_to_take_in_is_found_all_the_same(company, monkeypatch):
@@ -233,3 +233,24 @@ async def test_a_search_says_so_when_the_store_lacks_older_messages(company, too
     assert "⚠️" not in office.answer.text
     result = await office.use(office.bob, tool, query="decided")
     assert "we decided" in [hit["text"] for hit in result["matches"]] and not result["may_be_more"]
+
+
+async def test_a_deleted_thread_is_erased_with_no_scan(company, monkeypatch):
+    steps, connect = [], DatabaseFile.connect
+
+    def counting(file):
+        connection = connect(file)
+        connection.set_progress_handler(lambda: steps.append(100), 100)
+        return connection
+
+    monkeypatch.setattr(DatabaseFile, "connect", counting)
+    office = await company.open()
+    office.sql("DROP TRIGGER message_added")  # so that no indexing is counted
+    insert_chatter(office, 20_000, "chatter")
+    thread = await office.create_thread("side", office.launch_room)
+    await office.say(office.ada, "ERASED", thread)
+    await office.settle()
+    steps.clear()
+    await office.delete_channel(thread)
+    await office.settle()
+    assert sum(steps) < 10_000 and office.sql("SELECT count(*) FROM messages") == [(20_000,)]
