@@ -10,6 +10,7 @@ from bot.store.connection import DatabaseFile
 from tests.office import PHONE, call, find_bo
 from tests.rig.model import Reply
 from tests.rig.world import READ_HISTORY, VIEW_CHANNEL
+from tests.store.test_upgrade import open_old
 
 FETCHES = ("GET /channels/{channel}/messages", "GET /channels/{channel}/messages/{message}")
 
@@ -254,3 +255,9 @@ async def test_a_deleted_thread_is_erased_with_no_scan(company, monkeypatch):
     await office.delete_channel(thread)
     await office.settle()
     assert sum(steps) < 10_000 and office.sql("SELECT count(*) FROM messages") == [(20_000,)]
+
+
+async def test_messages_of_format_1_are_indexed(empty_office):
+    office = await open_old(empty_office, days=1)
+    office.will(call("search_server", query="bluebirds"))
+    assert "BLUEBIRD" in (await office.reply_to(await office.dm(office.bob, "find it"))).text
