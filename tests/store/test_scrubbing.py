@@ -38,7 +38,7 @@ def leave_stale_copy(office):
 
 
 async def test_the_log_soon_loses_a_deleted_message(office):
-    post = await office.say(office.bob, "REGRETTED")
+    post = await office.dm(office.bob, "REGRETTED")
     await office.settle()
     assert b"REGRETTED" in office.database_bytes
     await office.delete(post)
