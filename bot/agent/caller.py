@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, TypeVar
 from zoneinfo import ZoneInfo
 
 from bot.access.labelled import Labelled
-from bot.access.labels import PLAIN, Label, Lock, person_lock
+from bot.access.labels import PLAIN, Label, Lock, channel_lock, person_lock
 from bot.access.rules import Person
 from bot.agent.events import Result
 from bot.agent.turn import Asker, Front, Question
@@ -63,6 +63,8 @@ class Caller:
         self._private_locks: set[Lock] = set()
         if asker.direct:
             self.take(Label.of(person_lock(self.person.id)))
+            if self.place.channel_id and self.viewer.reads_here:  # what is asked there is about that channel
+                self.take(Label.of(channel_lock(self.place)))
         if self.question:
             self.take(self.question.label)
 
@@ -82,6 +84,13 @@ class Caller:
         return ToolContext(
             person.id, self.name, *where, profile.timezone, person.role_ids, self.language, profile.employee
         )
+
+    @property
+    def own_words(self) -> str:
+        """The question, unless the model wrote it for a routine with something restricted in sight."""
+        if not self.question or (self.unattended and self.question.label.restricted):
+            return ""
+        return self.question.message.text
 
     @property
     def label(self) -> Label:

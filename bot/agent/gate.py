@@ -82,11 +82,10 @@ class Gate:
         asks_by_itself = (
             isinstance(tool, FeatureTool) and tool.precheck and await tool.precheck(caller, arguments)
         )
-        own_words = caller.question.message.text if caller.question else ""
         needs_click = (
             tool.writes
             or bool(approval or asks_by_itself)
-            or could_leak(tool, given, read, own_words)
+            or could_leak(tool, given, read, caller.own_words)
             or urls.is_unknown(tool, given, caller.given_urls)
         )
         return Decision(tool, call, given, arguments, read, needs_click, approval)
@@ -141,7 +140,7 @@ class Gate:
         return self._toolbox.tools(caller.server, caller.person).get(call.name)
 
     async def _record(self, caller: Caller, tool: Tool | None, call: Call, read: Label, outcome: str) -> int:
-        channels = {lock for lock in read.locks if lock.kind == "channel"}
+        channels = {lock for lock in read.locks | read.restricted if lock.kind == "channel"}
         # Every admin sees a DM's rows, though its conversation may hold what only one channel was shown.
         behind = read.locks | read.restricted if caller.direct else read.locks
         arguments = ""

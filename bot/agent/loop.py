@@ -88,7 +88,7 @@ class Agent:
         yield Answered(shown, answer.notes, turn.exchange.usage, failure, answer.buttons, answer.files)
 
     async def _begin(self, question: Question, caller: Caller) -> _Turn:
-        caller.given_urls = urls.found_in(f"{question.message.text}\n{question.attachments.quoted}")
+        caller.given_urls = urls.found_in(f"{caller.own_words}\n{question.attachments.quoted}")
         offer = self._toolbox.offer(question.server, question.viewer)
         history = await self._history.recall(question, caller)
         briefing = Briefing()

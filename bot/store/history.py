@@ -265,9 +265,15 @@ class ChannelHistory(Records):
                 ORDER BY id DESC LIMIT {MAX_MESSAGES + 1}""",
             (server.id, author_id, first_id),
         )
+        return await self.doubted_turns(
+            (Place(server.id, *place), turn, slash) for *place, turn, slash in rows
+        )
+
+    async def doubted_turns(self, questions: Iterable[tuple[Place, int, bool]]) -> set[int]:
+        """Of questions by place, id and whether a command asked them: those not known to stand."""
         turns: dict[Place, dict[int, bool]] = {}
-        for conversation_id, channel_id, turn_id, slash in rows:
-            turns.setdefault(Place(server.id, conversation_id, channel_id), {})[turn_id] = slash
+        for place, question_id, slash in questions:
+            turns.setdefault(place, {})[question_id] = slash
         return set().union(*await asyncio.gather(*map(self._doubted, turns, turns.values())))
 
     async def ids(self, place: Place, first_id: int, before_id: int, limit: int) -> list[int]:

@@ -43,6 +43,7 @@ class State(StrEnum):
 
 
 UNDECIDED = (State.POSTING, State.WAITING)
+_PLACE_COLUMNS = ("server_id", "conversation_id", "channel_id", "private_thread")
 _IS_UNDECIDED = "state IN ('posting', 'waiting')"
 
 
@@ -165,6 +166,7 @@ class ApprovalRequests(Records):
             "id": request.id,
             "server_id": place.server_id,
             "conversation_id": place.conversation_id,
+            "private_thread": place.private_thread,
             "channel_id": place.channel_id,
             "author_id": request.author_id,
             "language": request.language,
@@ -235,7 +237,7 @@ class ApprovalRequests(Records):
 
     async def _select(self, condition: str, values: Parameters) -> list[ApprovalRequest]:
         columns = [name for name in ApprovalRequest._fields if name not in ("place", "approvers")]
-        columns += ["server_id", "conversation_id", "channel_id", *Approvers._fields]
+        columns += [*_PLACE_COLUMNS, *Approvers._fields]
         rows = await self._db.run(
             f"SELECT {', '.join(columns)} FROM approvals WHERE {condition} ORDER BY id", values
         )
@@ -244,7 +246,7 @@ class ApprovalRequests(Records):
 
 def _request(row: Json) -> ApprovalRequest:
     decoded = {
-        "place": Place(row.pop("server_id"), row.pop("conversation_id"), row.pop("channel_id")),
+        "place": Place(**{column: row.pop(column) for column in _PLACE_COLUMNS}),
         "approvers": Approvers(row.pop("role_id"), row.pop("manager_id")),
         "definition": json.loads(row["definition"]),
         "arguments": json.loads(row["arguments"]),

@@ -50,4 +50,6 @@ class ScheduledQuestions:
         if question.direct or not is_secret:
             heading = heading.followed_by(Screen(f"> {literal(text, MAX_QUOTED_CHARACTERS)}\n"))
         notice = heading.followed_by(answer)
+        if question.direct:  # the bot may have regained the channel meanwhile
+            owner = replace(owner, parent=None, thread=None)
         await self._replies.link(owner.place, question.message.id, await self._addressees.tell(owner, notice))

@@ -56,7 +56,7 @@ def build(core: Core) -> Feature:
         return [f"⏰ {await one.text.open_for(viewer)}" for one in due]
 
     return Feature(
-        routine_tools(planner),
+        routine_tools(planner, core.store.history),
         [routines],
         RoutineHooks(),
         on_discord=on_discord,

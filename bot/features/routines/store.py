@@ -42,9 +42,14 @@ class Routine(NamedTuple):
     plan: Plan
     text: Labelled[str]
     language: str
-    message_id: int  # the message with which it was set up, if there is one
+    origin: Origin
     first_tried: int | None
     ended: str
+
+    @property
+    def message_id(self) -> int:
+        """Of the message with which it was set up, if there is one."""
+        return 0 if self.origin.slash else self.origin.question_id
 
 
 class Appointment(NamedTuple):
@@ -172,18 +177,16 @@ class Routines(Records):
 
     async def _select(self, condition: str, values: Parameters) -> list[Routine]:
         rows = await self._db.run(
-            f"""SELECT id, author_id, text, private, label, language, iif(slash, 0, question_id), first_tried,
-                    ended, server_id, conversation_id, channel_id, {", ".join(Plan._fields)}
+            f"""SELECT id, author_id, text, private, label, language, first_tried, ended,
+                    question_id, slash, server_id, conversation_id, channel_id, {", ".join(Plan._fields)}
                 FROM reminders WHERE {condition} ORDER BY due, id""",
             values,
         )
         routines = []
-        for key, author_id, text, private, column, language, message_id, tried, ended, *rest in rows:
+        for key, author_id, text, private, column, language, tried, ended, *rest in rows:
             label = load_label(column) | (Label.of(person_lock(author_id)) if private else PLAIN)
-            place, plan = Place(*rest[:3]), Plan(*rest[3:])
+            origin, place, plan = Origin(*rest[:2]), Place(*rest[2:5]), Plan(*rest[5:])
             routines.append(
-                Routine(
-                    key, place, author_id, plan, Labelled(text, label), language, message_id, tried, ended
-                )
+                Routine(key, place, author_id, plan, Labelled(text, label), language, origin, tried, ended)
             )
         return routines

@@ -16,6 +16,7 @@ from bot.agent.feature_tool import feature_tool
 from bot.features.routines.schedule import checked_cron, due_time, times_after
 from bot.features.routines.store import MAX_ROUTINES, Origin, Plan, Routine, Routines
 from bot.locales import say
+from bot.store.history import ChannelHistory
 from bot.text.times import written
 from tools import Tool, ToolError
 from tools.base import Json
@@ -73,7 +74,7 @@ class Planner:
         return Origin(asked.id, asked.slash, self._turns.setdefault(caller, secrets.randbits(32)))
 
 
-def routine_tools(planner: Planner) -> list[Tool]:
+def routine_tools(planner: Planner, history: ChannelHistory) -> list[Tool]:
     routines = planner.routines
 
     async def in_reach(caller: Caller) -> list[Routine]:
@@ -112,7 +113,13 @@ def routine_tools(planner: Planner) -> list[Tool]:
     @feature_tool(public=True)
     async def list_reminders(caller: Caller) -> Json:
         """List the asker's reminders and scheduled questions: those here, or in a DM all."""
-        return {"reminders": [await _listed(caller, one) for one in await in_reach(caller)]}
+        asked = [
+            one for one in await in_reach(caller) if one.origin.question_id and one.place.conversation_id
+        ]
+        doubted = await history.doubted_turns((one.place, *one.origin[:2]) for one in asked)
+        # Read again: the check ends those whose question was deleted.
+        own = await in_reach(caller)
+        return {"reminders": [await _listed(caller, one, one.origin.question_id in doubted) for one in own]}
 
     @feature_tool(public=True)
     async def cancel_reminder(caller: Caller, id: int) -> Json:
@@ -125,9 +132,9 @@ def routine_tools(planner: Planner) -> list[Tool]:
     return [set_reminder, schedule_question, list_reminders, cancel_reminder]
 
 
-async def _listed(caller: Caller, routine: Routine) -> Json:
+async def _listed(caller: Caller, routine: Routine, is_doubted: bool) -> Json:
     text, plan, place = "(private: see /reminders)", routine.plan, routine.place
-    if not caller.would_turn_private(routine.text.label):
+    if not is_doubted and not caller.would_turn_private(routine.text.label):
         with suppress(Locked):
             text = await caller.read(routine.text)
     is_elsewhere = place.channel_id and place.conversation_id != caller.place.conversation_id

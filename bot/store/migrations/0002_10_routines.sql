@@ -23,6 +23,7 @@ CREATE TABLE approvals (
     server_id INTEGER NOT NULL,
     conversation_id INTEGER NOT NULL,
     channel_id INTEGER NOT NULL,
+    private_thread INTEGER NOT NULL,
     author_id INTEGER NOT NULL,
     language TEXT NOT NULL,
     tool TEXT NOT NULL,
