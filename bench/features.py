@@ -1,264 +1,246 @@
-"""Every feature through every interface, on the real process: `python -m bench.features`.
+"""Every feature through every interface, on the real process: `python -m bench.features [SCALE ...]`.
 
-Discord and the model answer at once here, so each figure is Deskhand's own time plus the rig's.
+The database is encrypted. Discord, the model and the embedder answer at once, so each figure is Deskhand's
+own time plus the rig's. A scale of 1 is the usual size; the default is `1 10`.
 """
 
 import asyncio
 import gc
+import json
 import random
-import sqlite3
-import statistics
+import secrets
+import sys
 import time
 from contextlib import closing
 
 import psutil
 
 from bench.directory import staff_csv
-from bot.access.rules import Person, Place
-from bot.agent.history import StoredHistory
-from bot.agent.turn import Asker
-from bot.app import open_app
+from bench.timing import Timer, offers, print_table
 from bot.clock import DAY_S, id_at
-from bot.config.settings import parse_settings
-from bot.terminal.front import TerminalFront, operators_question
+from bot.store.connection import DatabaseFile
 from tests.office import Office, call
+from tests.rig import company
 from tests.rig.model import Reply
 
-RUNS = 5
-WORDS = [
-    "the",
-    "budget",
-    "meeting",
-    "moved",
-    "to",
-    "friday",
-    "review",
-    "明天",
-    "下午",
-    "开会",
-    "讨论",
-    "方案",
-]
+# At the usual size. A tenth of the messages are in #general, 1 in 100 is Bob's, and 1 in 25 is 30 days old.
+MESSAGES, AUDIT_ROWS, CHANNELS, STAFF, DOCUMENTS, FACTS = 100_000, 10_000, 40, 10_000, 100, 4
+
 CALLS = {
     "get_current_time": {},
     "calculate": {"expression": "128*256"},
     "get_weather": {"city": "北京"},
-    "rig__explode": {"key": "a"},
     "search_employee": {"query": "Marisol Qeunnell"},
+    "my_profile": {},
+    "search_documents": {"query": company.question(7), "translation": "项目的支出上限是多少"},
+    "read_document": {"document": "policy-0.md"},
     "search_history": {"query": "不存在"},
-    "set_reminder": {"text": "stretch", "when": "P1D"},
+    "search_server": {"query": "what is the default value of the class"},
+    "read_channel": {"channel": "room1", "since": "P7D"},
+    "remember": {"text": "I prefer short answers"},
+    "set_reminder": {"text": "stretch", "when": "P1D", "repeat": "0 9 * * MON-FRI"},
     "list_reminders": {},
-    "tool_0": {},
 }
+NOT_IN_THE_TERMINAL = ("my_profile", "search_history", "search_server", "read_channel", "remember")
 
 
-def fill(office, scale):
-    """100,000 messages times `scale`, a tenth of them in #general and 1 in 25 past retention."""
-    chance, now, count = random.Random(0), time.time(), 100_000 * scale
-    server, general = int(office.server.id), int(office.general.id)
-
-    others = [int(office.add_channel(f"room{n}").id) for n in range(40 * scale + 1)]
-
-    def message(n):
-        channel = general if n % 10 == 0 else others[n % len(others)]
-        text = " ".join(chance.choices(WORDS, k=chance.randrange(2, 25)))
-        at = id_at(now - 60 - 31.2 * DAY_S * (1 - n / count)) + n % 1000
-        return server, channel, at, channel, int(office.bob.id) if n % 100 == 1 else n % 200, "@someone", text
-
-    with closing(sqlite3.connect(office.home / "deskhand.db")) as db, db:
-        # Marked as asked by /ask, or the bot would find that Discord has no such messages, and erase them.
-        columns = "server_id, conversation_id, id, channel_id, author_id, speaker, text, slash"
-        db.executemany(
-            f"INSERT INTO messages ({columns}) VALUES (?,?,?,?,?,?,?,1)", map(message, range(count))
-        )
-        rows = ((server, general, general, n % 200, int(now)) for n in range(count // 10))
-        columns = "server_id, conversation_id, channel_id, user_id, at, private_thread, tool, outcome, detail"
-        db.executemany(f"INSERT INTO audit ({columns}) VALUES (?,?,?,?,?, 0, 'calculate', 'OK', '')", rows)
-
-
-class Bench:
-    def __init__(self, office):
-        self.office, self.figures = office, {}
-
-    async def time(self, row, once, runs=RUNS):
-        self.figures[row] = statistics.median([await once() for _ in range(runs)]) * 1000
-
-    async def answered(self, began, mark):
-        def found():
-            return next(filter(None, (post.seen_at(mark) for post in self.office.bot_posts())), None)
-
-        return await self.office.until(found, mark, 60) - began
-
-    async def question(self, tool=None, slash=False, channel=None):
-        office, mark = self.office, f"END{time.time_ns()}"
-        await asyncio.sleep(0.06)  # below the limit of 50 calls a second
-        office.will(*[call(tool, **CALLS[tool])] if tool else [], Reply(mark))
-        began = time.perf_counter()
-        await (
-            office.slash(office.ada, "ask", question="q")
-            if slash
-            else office.mention(office.ada, "q", channel)
-        )
-        return await self.answered(began, mark)
-
-    async def acknowledged(self, interacting):
-        asked = await interacting
-        await self.office.until(lambda: asked.answer or asked.original.text, "the result", 60)
-        return asked.acknowledged - asked.began
-
-    async def terminal(self, *arguments):
-        began = time.perf_counter()
-        status, _, error = await self.office.run(*arguments)
-        assert status == 0, error
-        return time.perf_counter() - began
-
-    async def during(self, name, work):
-        """The worst wait of a command, which needs only the event loop, and of an answer."""
-        office, began = self.office, time.perf_counter()
-        quiet = await office.create_channel("quiet")
-        task, commands, answers = asyncio.create_task(work), [], []
-
-        async def keep(waits, once):
-            while not task.done():
-                waits.append(await once())
-
-        await asyncio.gather(
-            keep(commands, lambda: self.acknowledged(office.slash(office.alice, "forget"))),
-            keep(answers, lambda: self.question(channel=quiet)),
-        )
-        await task
-        self.figures[f"{name}: in all"] = (time.perf_counter() - began) * 1000
-        self.figures[f"{name}: slowest command meanwhile"] = max(commands) * 1000
-        self.figures[f"{name}: slowest answer meanwhile"] = max(answers) * 1000
-
-    async def finished(self, interacting):
-        asked = await interacting
-        await self.office.until(lambda: asked.original.text and not asked.original.buttons, "the result", 120)
-
-    async def storage(self):
-        office = self.office
-        async with open_app(parse_settings(office.settings), {}, office.home / "nowhere") as app:
-            core, channel = app.core, int(office.general.id)
-            server = core.store.servers.known[int(office.server.id)]
-            place, history = (
-                Place(server.id, channel, channel),
-                StoredHistory(core.store.history, core.store.private),
-            )
-            viewer = core.toolbox.viewer(server, Person(1), place)
-            question = operators_question("q", Asker(server=server, viewer=viewer, name="", language="en"))
-            caller = await core.profiles.caller(question, TerminalFront())
-
-            async def timed(work):
-                began = time.perf_counter()
-                await work
-                return time.perf_counter() - began
-
-            await self.time("build a context", lambda: timed(history.recall(question, caller)))
-            search = core.store.history.search
-            await self.time(
-                "search history, no hit", lambda: timed(search(place, ["不存在"], 0, 1 << 62, 11))
-            )
-
-    async def interactions(self):
-        office, owner = self.office, self.office.owner
-        rule = {"tool": "calculate", "target": office.hr}
-        commands = {
-            "tools": {},
-            "reminders": {},
-            "forget": {},
-            **dict.fromkeys(("permissions allow", "permissions deny", "permissions reset"), rule),
-            **{f"permissions {verb}": {"tool": "calculate"} for verb in ("disable", "enable")},
-            "permissions results": {"tool": "calculate", "visibility": "public"},
-            "permissions check": {"member": office.ada},
-            **{
-                path: {} for path in ("permissions panel", "audit", "usage", "directory status", "history on")
-            },
-            "settings": {"timezone": "Asia/Shanghai"},
+class Bench(Timer):
+    def __init__(self, office, scale):
+        super().__init__(office)
+        self.scale = scale
+        office.settings |= {
+            "DATABASE_KEY": secrets.token_hex(32),
+            "EMBEDDING_MODEL": "rig",
+            "EMBEDDING_BASE_URL": office.model_url,
         }
-        for path, values in commands.items():
-            await self.time(
-                f"/{path}", lambda p=path, v=values: self.acknowledged(office.slash(owner, p, **v))
-            )
-        panel = await office.admin("permissions panel")
-        await self.time(
-            "panel: a toggle", lambda: self.acknowledged(office.click(owner, panel, "Make answers"))
-        )
-        await self.time("panel: Next", lambda: self.acknowledged(office.click(owner, panel, "Next")), runs=1)
-        office.will(call("search_employee", query="Marisol"))
-        await office.admin("permissions results", tool="search_employee", visibility="private")
-        await office.mention(office.ada, "q")
-        stub = await office.button("Show answer")
-        await self.time("Show answer", lambda: self.acknowledged(office.click(office.ada, stub)))
-        office.will(call("book", room="A"))
-        await office.mention(office.ada, "q")
-        prompt = await office.shown('"room"')
-        await self.time(
-            "Confirm", lambda: self.acknowledged(office.click(office.ada, prompt, "Confirm")), runs=1
-        )
+        self.database = DatabaseFile(office.settings["DATABASE_PATH"], office.settings["DATABASE_KEY"])
 
-    async def run(self, scale):
+    async def run(self):
+        for part in (self.start, self.imports, self.tools, self.commands, self.approvals, self.exports):
+            await part()
+        await self.erasures()
+        await self.office.stop()
+        await self.time("deskhand restore", self.terminal, "restore", "copy.db", "--yes", runs=1)
+        assert "Traceback" not in self.office.log, self.office.log
+
+    def size(self, usual):
+        return max(2, int(usual * self.scale))
+
+    def sql(self, statement):
+        with closing(self.database.connect(read_only=True)) as connection:
+            return connection.execute(statement).fetchall()
+
+    async def until_none(self, table):
+        while await asyncio.to_thread(self.sql, f"SELECT 1 FROM {table} LIMIT 1"):
+            await asyncio.sleep(0.25)
+
+    def note_memory(self, when):
+        self.note(f"memory {when}, MB", psutil.Process(self.office.process.pid).memory_info().rss / 1e6)
+
+    def fill(self):
+        office, chance, now, count = self.office, random.Random(0), time.time(), self.size(MESSAGES)
+        server, general, bob = int(office.server.id), int(office.general.id), int(office.bob.id)
+        rooms = [int(office.add_channel(f"room{n}").id) for n in range(self.size(CHANNELS))]
+
+        def message(n):
+            channel, author = chance.choice(rooms) if n % 10 else general, bob if n % 100 == 1 else n % 200
+            at = id_at(now - 60 - 31.2 * DAY_S * (1 - n / count))
+            return server, channel, at, channel, author, f"@person{author}", company.sentence(chance)
+
+        with closing(self.database.connect()) as db:
+            db.executescript("PRAGMA cache_size = -500000; BEGIN")
+            # Marked as /ask, or the bot would find that Discord has no such messages, and erase them.
+            columns = "server_id, conversation_id, id, channel_id, author_id, speaker, text, slash"
+            sql = f"INSERT INTO messages ({columns}) VALUES (?,?,?,?,?,?,?,1)"
+            db.executemany(sql, map(message, range(count)))
+            rows = ((server, general, general, n % 200, int(now)) for n in range(self.size(AUDIT_ROWS)))
+            columns = (
+                "server_id, conversation_id, channel_id, user_id, at, private_thread, tool, outcome, detail"
+            )
+            db.executemany(
+                f"INSERT INTO audit ({columns}) VALUES (?,?,?,?,?, 0, 'calculate', 'OK', '')", rows
+            )
+            db.execute("COMMIT")
+
+    async def start(self):
         office = self.office
         office.plugin()
-        tool = (
-            '@tool(public=True)\ndef tool_{}(a: int = 0) -> str:\n    """Does a thing."""\n    return "ok"\n'
-        )
-        office.plugin("".join(map(tool.format, range(15 * scale - 11))), "many")
         await office.launch()
         await self.question()
-        self.figures["memory with no MCP server, MB"] = (
-            psutil.Process(office.process.pid).memory_info().rss / 1e6
-        )
+        self.note_memory("with no MCP server and an empty database")
         await office.admin("settings", retention_days=60)
         await office.stop()
-        fill(office, scale)
+        self.fill()
         office.mcp("rig")
         await office.launch()
-        self.figures["start to login"] = office.start_s * 1000
-        await asyncio.sleep(3)
-        await self.storage()
-        staff = ("staff.csv", staff_csv(10_000 * scale))
-        await self.during(
-            "/directory import", self.finished(office.slash(office.owner, "directory import", file=staff))
-        )
-        for name in ("search_employee", "rig__*"):
-            await office.admin("permissions allow", tool=name, target=office.hr)
-            await office.admin("permissions results", tool=name, visibility="public")
-        for name in (None, *CALLS):
-            await self.time(f"mention: {name or 'no tool'}", lambda name=name: self.question(name))
-            await self.time(f"/ask: {name or 'no tool'}", lambda name=name: self.question(name, slash=True))
-        await self.interactions()
-        await self.during(
-            "retention sweep", self.finished(office.slash(office.owner, "settings", retention_days=30))
-        )
-        forget = await office.command(office.bob, "forget")
-        await self.during("/forget", self.finished(office.click(office.bob, forget, "Confirm")))
-        for arguments in (
-            ["--help"],
-            ["call", "calculate", '{"expression": "1+1"}'],
-            ["call", "search_employee", '{"query": "zeng mo lin"}'],
-            ["chat", "hello"],
-            ["directory", "list", "--json"],
-        ):
-            await self.time(
-                f"deskhand {' '.join(arguments[:2])}", lambda a=arguments: self.terminal(*a), runs=3
-            )
-        await self.time("deskhand backup", lambda: self.terminal("backup", "copy.db"), runs=1)
-        await self.during("/history clear", self.finished(office.slash(office.owner, "history clear")))
-        assert office.sql("SELECT count(*) FROM messages")[0][0] > 80_000 * scale
-        assert "Traceback" not in office.log, office.log
+        self.note("start to login", office.start_s * 1000)
+        await self.question()
+        await self.during("indexing every message", self.until_none("unindexed_messages"))
+
+    async def imports(self):
+        office, staff = self.office, ("staff.csv", staff_csv(self.size(STAFF)))
+        await self.during("/directory import", self.command(office.owner, "directory import", file=staff))
+        link = {"member": office.ada, "employee": "E000001"}
+        await self.time("/directory link", self.command, office.owner, "directory link", **link, runs=1)
+        await office.admin("permissions allow", tool="search_employee", target=office.hr)
+        company.write_handbook(office.home / "handbook", self.size(DOCUMENTS))
+        sync = ("docs", "sync", "handbook", "--collection", "handbook", "--everyone")
+        await self.during("deskhand docs sync", self.terminal(*sync))
+        await self.time("deskhand docs sync, with no change", self.terminal, *sync, runs=1)
+        added = {"file": ("new.md", company.document(4000).encode()), "collection": "handbook"}
+        await self.time("/docs add", self.command, office.owner, "docs add", **added, runs=1)
+        await self.time("/docs add, replacing", self.command, office.owner, "docs add", **added, runs=1)
+        for number in range(self.size(FACTS)):
+            await self.question(call("remember", text=f"I look after project {number}"))
+
+    async def tools(self):
+        await self.time("mention: no tool", self.question)
+        await self.time("/ask: no tool", self.question, slash=True)
+        for name, arguments in CALLS.items():
+            # In a channel of its own, as one tool's result would make the next one ask for a click.
+            asking = {"channel": await self.office.create_channel(name)} if name != "search_history" else {}
+            step = self.question, call(name, **arguments)
+            await self.time(f"mention: {name}, the first time", *step, runs=1, **asking)
+            await self.time(f"mention: {name}", *step, runs=3, **asking)
+            await self.time(f"/ask: {name}", *step, runs=3, slash=True, **asking)
+            if name not in NOT_IN_THE_TERMINAL:
+                await self.time(
+                    f"deskhand call {name}", self.terminal, "call", name, json.dumps(arguments), runs=1
+                )
+        self.note_memory("with every feature used")
+
+    async def commands(self):
+        office, rule = self.office, {"tool": "calculate", "target": self.office.hr}
+        for path in ("tools", "reminders", "me", "docs list", "forget"):
+            await self.time(f"/{path}", self.command, office.ada, path, runs=3)
+        for path, values in {
+            **dict.fromkeys(("permissions allow", "permissions reset"), rule),
+            "permissions check": {"member": office.ada},
+            **{path: {} for path in ("permissions panel", "audit", "usage", "directory status")},
+            **{path: {} for path in ("history clear", "helpdesk on", "helpdesk off")},
+            "settings": {"timezone": "Asia/Shanghai"},
+        }.items():
+            await self.time(f"/{path}", self.command, office.owner, path, runs=3, **values)
+        await self.question(call("my_profile"))
+        await self.time("Show answer", self.click, office.ada, await office.button("Show answer"), "Show")
+        office.will(call("search_documents", query=company.question(7)), Reply("It is 7007 euros [1]."))
+        _, after = await self.ask()
+        cited = await self.appears(lambda post: offers(post, "Sources"), after, "the sources")
+        await self.time("Sources", self.click, office.ada, cited, "Sources")
+        for arguments in ("--help", "chat hello", "docs list", "directory list --json"):
+            await self.time(f"deskhand {arguments}", self.terminal, *arguments.split(), runs=1)
+
+    async def confirmed(self, name, reply, slash):
+        """Times the form, and the answer after `Confirm`. Returns an id that is older than both."""
+        office, mark = self.office, f"END{time.time_ns()}"
+        office.will(reply, Reply(mark))
+        began, after = await self.ask(slash=slash, channel=await office.create_channel("forms"))
+        form = await self.appears(lambda post: offers(post, "Confirm"), after, "the form")
+        self.note(f"{name}: the form", (form.versions[-1][0] - began) * 1000)
+        click = await office.click(office.ada, form, "Confirm")
+        answer = await self.appears(lambda post: mark in post.text, after, "the answer")
+        assert office.codes == [None], office.prompt.results
+        self.note(f"{name}: Confirm to the answer", (answer.seen_at(mark) - click.began) * 1000)
+        return after
+
+    async def approvals(self):
+        office, desk = self.office, await self.office.create_channel("desk")
+        await office.set_roles(office.bob, office.hr)
+        await office.admin("permissions approval", tool="book", role=office.hr, channel=desk)
+        for way, slash in (("mention", False), ("/ask", True)):
+            weekly = call("schedule_question", question=f"News by {way}?", when="P1D", repeat="0 9 * * MON")
+            await self.confirmed(f"{way}: schedule_question", weekly, slash)
+            after = await self.confirmed(f"{way}: a request", call("book", room=way), slash)
+            request = await self.appears(lambda post: offers(post, "Review"), after, "the request")
+            await self.time("/approvals", self.command, office.bob, "approvals", runs=3)
+            await self.time("Review", self.click, office.bob, request, "Review", runs=3)
+            click = await office.click(office.bob, await office.button("Approve"), "Approve")
+            news = await self.appears(lambda post: "> booked" in post.text, after, "the outcome")
+            self.note(f"{way}: Approve to the outcome", (news.seen_at("booked") - click.began) * 1000)
+
+    async def exports(self):
+        office = self.office
+
+        async def downloaded(interacting):
+            after = next(reversed(office.rest.posts))
+            await interacting
+            await self.appears(lambda post: post.files, after, "the file")
+
+        me = await office.command(office.bob, "me")
+        await self.during("Download my data", downloaded(office.click(office.bob, me, "Download my data")))
+        await self.during("/audit export", downloaded(office.slash(office.owner, "audit", export=True)))
+        await self.time("deskhand export audit", self.terminal, "export", "audit", runs=1)
+        await self.time("deskhand export person", self.terminal, "export", "person", office.bob.id, runs=1)
+        await self.during("deskhand backup", self.terminal("backup", "copy.db"))
+
+    async def erased(self, person, path, **values):
+        """From the command to the words that follow `Confirm`."""
+        office = self.office
+        asked = await office.slash(person, path, **values)
+        await office.until(lambda: offers(asked.original, "Confirm"), f"/{path} to ask", 120)
+        await self.finished(office.click(person, asked.original, "Confirm"), "rased")
+
+    async def erasures(self):
+        office = self.office
+        await self.during("/forget", self.erased(office.bob, "forget"))
+        assert not self.sql(f"SELECT 1 FROM messages WHERE author_id = {office.bob.id}")
+        began = time.perf_counter()
+        await self.until_none("facts WHERE name = 'scrub'")
+        self.note("/forget: until an idle bot has rewritten the file", (time.perf_counter() - began) * 1000)
+        await self.during("/history clear", self.erased(office.owner, "history clear"))
+        await self.during("deskhand forget", self.terminal("forget", 7, "--yes"))
+        assert self.sql("SELECT count(*) FROM messages")[0][0] > 0.8 * self.size(MESSAGES)
 
 
-async def main():
+async def main(scales):
     gc.disable()  # or the rig's own pauses would count against the bot
-    columns = []
-    for scale in (1, 10):
+    columns = {}
+    for scale in scales:
         async with Office() as office:
-            await (bench := Bench(office)).run(scale)
-            columns.append(bench.figures)
-    print(f"{'ms':48}{'usual':>10}{'ten times':>10}")
-    for row in columns[0]:
-        print(f"{row:48}" + "".join(f"{figures[row]:10.1f}" for figures in columns))
+            await (bench := Bench(office, scale)).run()
+            columns[f"{scale:g} × usual"] = bench.figures
+    print_table(columns)
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    asyncio.run(main([float(scale) for scale in sys.argv[1:]] or [1, 10]))
