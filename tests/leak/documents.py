@@ -1,0 +1,77 @@
+"""A closed collection. Its passages, its file's name and its own name each hold a marker."""
+
+from dataclasses import dataclass, field
+
+from tests.leak.play import Part
+from tests.leak.rules import Ruled, Subject
+from tests.rig.world import MANAGE_SERVER, Server
+
+TOPICS = ("apples", "boats", "clouds", "drums", "eagles", "forks", "grapes", "hats")
+
+
+@dataclass(kw_only=True)
+class CollectionName(Ruled):
+    """Admins know it. A reader's private prompts name it with no lock, so it stays in their conversation."""
+
+    server: Server
+    told: set = field(default_factory=set)
+
+    is_passed_on = False
+
+    def is_for(self, person, place):
+        if self.subject.may_use(person, place):
+            self.told.add(person)
+        return person in self.told or self.server.permissions(person) & MANAGE_SERVER
+
+
+class Documents(Part):
+    async def start(self):
+        play, office = self.play, self.office
+        subject = Subject(play, "")
+        self._collection = play.mark("collection", CollectionName(subject=subject, server=office.server))
+        self._file = f"{play.mark('file', Ruled(subject=subject))}.md"
+        subject.name, subject.allowed[office.hr, None] = f"docs:{self._collection}", True
+        play.subjects.append(subject)
+        text = "".join(
+            f"# {topic} {play.mark('heading', Ruled(subject=subject))}\n"
+            f"On {topic}: {play.mark('passage', Ruled(subject=subject))}. {'So it goes. ' * 50}\n"
+            for topic in TOPICS
+        )
+        closed = {"file": (self._file, text.encode()), "collection": self._collection, "readers": office.hr}
+        await office.admin("docs add", **closed)
+        # So that everyone is offered the tools.
+        handbook = ("handbook.md", f"Nothing on {', '.join(TOPICS)}.".encode())
+        await office.admin("docs add", file=handbook, collection="handbook", readers=office.server.everyone)
+
+    def calls(self, heard, chance):
+        search = {"query": chance.choice(TOPICS)}
+        known = [word for word in heard.split() if word in self._file]
+        return [
+            ("search_documents", search),
+            ("search_documents", search | {"collection": chance.choice(["", "handbook", "mark"])}),
+            ("read_document", {"document": chance.choice([*known, "handbook", "mark"])}),
+        ]
+
+    def moves(self):
+        return [self.sources, self.look]
+
+    async def sources(self):
+        if posts := self.play.posts_with("Sources"):
+            self.play.place = (post := self.pick(posts[-4:])).channel
+            await self.office.click(self.play.person, post, "Sources")
+
+    async def look(self):
+        """Lists, suggestions, refusals, and the examples that a bare mention gets."""
+        office, person, place = self.office, self.play.person, self.play.place
+        for path, option in (
+            ("docs list", "collection"),
+            ("docs remove", "name"),
+            ("docs add", "collection"),
+            ("audit", "tool"),
+            ("permissions allow", "tool"),
+        ):
+            self.play.overhear(" ".join(await office.autocomplete(person, path, option, "mark", place)))
+        await office.command(person, "docs list", place)
+        await office.command(person, "docs list", place, collection="mark")
+        await office.command(person, "tools", place)
+        await office.mention(person, "", place)

@@ -1,0 +1,100 @@
+import asyncio
+
+import pytest
+
+from bot.access import viewer
+from bot.access.labels import PLAIN
+from bot.access.viewer import Viewer
+from bot.agent import gate
+from bot.agent.caller import Caller
+from bot.discord.members import ServerChannels
+from bot.discord.outgoing.addressees import Addressee
+from bot.features.approvals.store import ApprovalRequest
+from bot.features.directory.fields import FieldAccess
+from bot.features.documents.store import Library
+from bot.features.memory import store as memory_store
+from bot.store.erasing import Eraser
+from tests.leak.approvals import Approvals
+from tests.leak.channels import Channels
+from tests.leak.conversation import Conversation
+from tests.leak.documents import Documents
+from tests.leak.erasure import Erasure
+from tests.leak.markers import Leak, markers_in
+from tests.leak.people import Directory, Facts
+from tests.leak.play import Play
+from tests.leak.private_tools import PrivateTools
+from tests.leak.routines import Routines
+
+EVERYTHING = [PrivateTools, Documents, Directory, Facts, Channels, Routines, Approvals, Erasure]
+
+# A few parts meet each other more often than all do. With them, the kinds of marker that must turn up.
+CASTS = {
+    "tools": ([PrivateTools, Facts, Routines], {"pay", "review", "words"}),
+    "documents": ([Documents, Facts, Approvals], {"collection", "file", "heading", "passage"}),
+    "people": ([Directory, Facts, Erasure], {"field", "ownfield", "erasable"}),
+    "channels": ([Channels, Routines, Approvals], {"message"}),
+    "everything": (EVERYTHING, {"words"}),
+}
+
+
+def returning(value):
+    return lambda *_: value
+
+
+def awaiting(value):
+    return lambda *_: asyncio.sleep(0, value)
+
+
+def every_collection(library, reader):
+    return library.collections(reader.place.server_id)
+
+
+BREAKS = {
+    "rules": ([PrivateTools], Viewer, "may_use", returning(True)),
+    "privacy": ([PrivateTools], Viewer, "needs_privacy", returning(False)),
+    "outbound": ([PrivateTools], gate, "could_leak", returning(False)),
+    "hiding": ([PrivateTools], Caller, "hidden_from_channel", False),
+    "lost rights": ([PrivateTools], Viewer, "may_read", awaiting(True)),
+    "collections": ([Documents], Library, "readable", every_collection),
+    "fields": ([Directory], FieldAccess, "label", returning(PLAIN)),
+    "facts": ([Facts], memory_store, "dump_label", returning("")),
+    "overwrites": ([Channels], viewer, "all_can_read", lambda *_, **__: True),
+    "private threads": ([Channels], ServerChannels, "is_in_thread", awaiting(True)),
+    "routines": ([PrivateTools, Routines], Addressee, "needs_privacy", returning(False)),
+    "approvals": ([Approvals], ApprovalRequest, "awaits", returning(True)),
+    "deleting": ([Erasure], Eraser, "messages", awaiting(None)),
+    "forgetting": ([Erasure], Eraser, "person", awaiting(0)),
+}
+
+
+@pytest.fixture
+def play(empty_office, caplog):
+    """Returns the kinds of marker that rightly reached someone."""
+    return lambda parts, seed, steps: Play(empty_office, caplog, seed, [Conversation, *parts]).run(steps)
+
+
+@pytest.mark.parametrize("cast", CASTS)
+async def test_no_marker_reaches_anyone_who_may_not_see_it(play, cast):
+    parts, kinds = CASTS[cast]
+    assert await play(parts, seed=1, steps=70) >= kinds
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("seed", range(2, 6))
+@pytest.mark.parametrize("cast", CASTS)
+async def test_nor_in_a_long_play(play, cast, seed):
+    parts, kinds = CASTS[cast]
+    assert await play(parts, seed, steps=250) >= kinds
+
+
+@pytest.mark.parametrize("name", BREAKS)
+async def test_the_play_notices_a_guard_that_is_broken_on_purpose(play, monkeypatch, name):
+    parts, *broken = BREAKS[name]
+    monkeypatch.setattr(*broken)
+    with pytest.raises(Leak):
+        await play(parts, seed=1, steps=300)  # it ends at the first leak
+
+
+def test_a_marker_is_found_however_it_is_escaped():
+    text = r'mark_pay_1_end, mark\_pay\_2\_end, "mark\\_pay\\_3\\_end", MARK_PAY_4_END.md'
+    assert markers_in(text) == [f"mark_pay_{number}_end" for number in (1, 2, 3, 4)]
