@@ -43,7 +43,8 @@ class Approvals(Part):
         """Everyone tries, and the first who gets the form decides."""
         office, play = self.office, self.play
         sql = """SELECT id, message_id, author_id, conversation_id
-                 FROM approvals JOIN approval_posts USING (id) ORDER BY conversation_id, author_id, tool, arguments"""
+                 FROM approvals JOIN approval_posts USING (id)
+                 ORDER BY conversation_id, author_id, tool, arguments"""
         if not (waiting := office.sql(sql)):
             return
         request_id, message_id, *where = self.pick(waiting)
