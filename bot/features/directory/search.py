@@ -93,11 +93,12 @@ class Search:
         as_code, orders = code(email[0] if email else text), turns(parts)
         if not 0 < len(parts) <= _MAX_WORDS:
             return []
-        await self._load([*_terms(["code"], [as_code]), *_terms(fields, orders)])
+        is_like_code = email or any(map(str.isdigit, text))
+        if not is_like_code:
+            await self._load([f"code:{as_code}", *_terms(fields, orders), *_terms(kinds, [*needed, orders[0]])])
         by_code = await (self._by_code(as_code) if "name" in main else self._under(main, [as_code]))
-        if email or (by_code and "name" in main and any(map(str.isdigit, text))):
+        if email or (by_code and "name" in main and is_like_code):
             return _narrow([(EXACT, by_code)], within)
-        await self._load(_terms(kinds, [*needed, orders[0]]))
         main_kinds = kinds[: len(main)]
         tiers = [
             (EXACT, by_code | await self._under(main, orders[:1])),

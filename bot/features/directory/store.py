@@ -135,7 +135,7 @@ class Directory(Records):
             batches += await self._erase(import_id, "staff_terms", "term")
             await self._db.run("DELETE FROM staff_imports WHERE id = ?", (import_id,))
         if batches:  # not a full scrub, which answers would wait for: an import fills pages of its own
-            await self._db.run("PRAGMA wal_checkpoint(TRUNCATE)")
+            await self._db.scrubber.empty_log()
 
     async def _erase(self, import_id: int, table: str, key: str) -> int:
         batches = 0

@@ -89,6 +89,39 @@ LAYOUTS = {
     "a rounded phone": ("Name,Phone\nAnn Lee,1.23E+10", "Ann Lee"),
     "identity numbers as ids": ("ID,Name\n000000190001010143,Ann Lee", "Ann Lee"),
     "a name that reads like nothing": ("First name,Last name,Phone\nNan,Null,NULL", "Nan Null"),
+    "remarks on contacts": (
+        "Name,Phone (ICE),电话(家),Phone (P),Tel (evening),Email (spare),Mobile [Mum],电话 (Phone),Email (required)\n"
+        "Ann Lee,991,992,993,994,me@home.io,995,555,a@x.io",
+        "Ann Lee|a@x.io|555",
+    ),
+    "German": (
+        "Pers.-Nr.;Name;Vorname;Anrede;Funktion;Tel. (dienstl.);Handy privat;Vorgesetzte/r;Notfallkontakt;Telefon;Austritt\n"
+        "7;Lee;Ann;Frau;Einkäuferin;555;998;Bo Ray;Cy;999;\n8;Fox;Cy;Herr;;;;;;;31.01.2020",
+        "7|Ann Lee|Einkäuferin|555|Bo Ray",
+    ),
+    "French": (
+        "Matricule;Nom;Prénom;Service;Fonction;Courriel;Téléphone (domicile);Téléphone professionnel;Responsable\n"
+        "7;Lee;Ann;Achats;Acheteuse;a@x.io;999;555;Bo Ray",
+        "7|Ann Lee|Achats|Acheteuse|a@x.io|555|Bo Ray",
+    ),
+    "Spanish": (
+        "Nombre,Primer apellido,Segundo apellido,Cargo,Correo electrónico,Teléfono particular,Móvil,Estado\n"
+        "Ana,García,López,Jefa,a@x.io,999,555,Activo\nBo,Ray,,,,,,Baja",
+        "Ana García López|Jefa|a@x.io|555",
+    ),
+    "Japanese": (
+        "社員番号,姓,名,部署,役職,メールアドレス,自宅電話,内線\n7,霧島,さくら,営業部,課長,a@x.io,999,204",
+        "7|霧島さくら|営業部|課長|a@x.io|204",
+    ),
+    "plurals": ("Name,Job Titles,Locations\nAnn Lee,Buyer,Leeds", "Ann Lee|Buyer|Leeds"),
+    "two scripts": ("Name,姓名\nDavid Wang,王伟", "David Wang|王伟"),
+    "an English name": ("姓名,英文名\n王伟,David", "王伟|David"),
+    "an English name alone": ("English name,Team\nDavid,Sales", "David|Sales"),
+    "a preferred first name": ("Name,Preferred first name\nRobert Lee,Bob", "Robert Lee"),
+    "posts with nobody": (
+        "Name,Email,Phone,Manager\nAnn Lee,Not disclosed,N/D,Vacant\nVACANT POST,,1,\nTBC,,2,\nN.N.,,3,\n空缺,,4,",
+        "Ann Lee",
+    ),
     "a manager column of yes and no": ("Name,Manager\nAnn Lee,Yes", "Ann Lee"),
 }
 
@@ -137,6 +170,27 @@ def test_chinese_names_under_english_headers_are_mostly_guessed_and_a_wrong_gues
         )
         assert [person.name for person in read_people(text.encode("gb18030"), encoding="gbk")[0]] == names
     assert read_rightly > 80
+
+
+@pytest.mark.parametrize(("encoding", "cause"), [("klingon", "no_such"), ("hex", "no_such"), ("utf8", "wrong")])
+def test_an_encoding_that_cannot_be_right_is_refused(encoding, cause):
+    with pytest.raises(ImportRefused, match=f"{cause}_encoding"):
+        read_people("姓名\n张三".encode("gbk"), encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "manager"),
+    [
+        ("SamAccountName,Manager", ("alee,", "bray,ACME\\ALee"), "Ann Lee"),
+        ("Email,Manager", ("alee@x.io,", "bray@x.io,alee"), "Ann Lee"),
+        ("Staff No,Position ID,Reports to Position ID", ("20,10,", "10,20,10"), "Ann Lee"),
+        ("Staff No,Position ID,Manager ID", ("20,10,", "10,20,20"), "20"),
+        ("Username,Manager", ("alee,", "bray,gone"), "gone"),
+    ],
+)
+def test_a_manager_is_found_by_account_or_post(header, rows, manager):
+    people, _ = read_people(f"Name,{header}\nAnn Lee,{rows[0]}\nBo Ray,{rows[1]}".encode())
+    assert people[1].manager == manager
 
 
 def test_western_names_are_not_taken_for_garbled():

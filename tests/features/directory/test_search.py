@@ -135,3 +135,46 @@ async def test_a_search_that_spans_a_replacement_answers_from_the_new_directory(
     await load(directory, STAFF.replace("00041,", "00099,").encode())
     replaced.set()
     assert await searching == "99"
+
+
+ABROAD = """ID,Name,英文名,Office,Manager
+00061,Jürgen Müller,,München,
+00062,Joerg Manuel Schroeder,,München,Jürgen Müller
+00063,王伟,David,上海,
+00064,李娜 (Lena),,上海,王伟
+00065,赵敏,,上海,David Wang
+00066,孙浩,,北京,李娜
+"""
+
+
+async def test_people_are_found_by_other_spellings_and_names(directory):
+    await load(directory, ABROAD.encode())
+    cases = [
+        ({"query": "Juergen Mueller"}, "61"),
+        ({"query": "Jurgen Muller"}, "61"),
+        ({"query": "Jörg Manuel Schröder"}, "62"),
+        ({"query": "David"}, "63"),
+        ({"query": "David Wang"}, "63"),
+        ({"location": "Muenchen"}, "61 62"),
+        ({"location": "上海", "query": "zhao min"}, "65"),
+        ({"manager": "Juergen Mueller"}, "62"),
+        ({"manager": "David Wang"}, "64 65"),
+        ({"manager": "王伟"}, "64 65"),
+        ({"manager": "Lena Li"}, "66+"),
+    ]
+    assert [(arguments, await found(directory, **arguments)) for arguments, _ in cases] == cases
+
+
+async def test_an_empty_result_lists_what_exists_with_the_largest_first(directory):
+    await load(directory, ABROAD.encode())
+    empty = {"matches": [], "total": 0, "locations": ["上海", "München", "北京"]}
+    assert await search(directory, location="Shanghai") == await search(directory, query="Shanghai") == empty
+    await load(directory, ("Name,Team\n" + "".join(f"Ann,T{n}\n" for n in range(60))).encode())
+    result = await search(directory, department="Sales")
+    assert (len(result["departments"]), result["more_departments"]) == (50, True)
+
+
+async def test_a_total_counts_a_department_without_those_that_only_share_a_word(directory):
+    await load(directory, ("Name,Team\n" + "Ann,Sales\n" * 27 + "Bo,Sales Operations\n" * 20).encode())
+    totals = [(await search(directory, department=name))["total"] for name in ("Sales", "Operations")]
+    assert totals == [27, 20]

@@ -23,6 +23,7 @@ _INVISIBLE = re.compile(
 _IDENTITY_NUMBER = re.compile(r"(?<!\d)(\d{6}(19|20)\d\d[01]\d[0-3]\d{4}[\dXx]|\d{3}-\d\d-\d{4})(?!\d)")
 _KEPT_AS_TEXT = re.compile(r"""^="(.*)"$|^'(.*)$""")
 _DRESSED_NUMBER = re.compile(r"\d+\.0+|\d{1,3}(,\d{3})+(\.0+)?")
+_DRESSING = frozenset("='.,")
 _COMMON_NAME = re.compile(r"CN=((?:\\.|[^,])+),")
 _EXPONENT = re.compile(r"(\d[.,]\d+)[eE]\+?(\d\d?)")
 _MENTION = re.compile(r"^<@!?(\d+)>$")
@@ -47,11 +48,13 @@ def tidy(cell: str) -> str:
 
 
 def is_identity_number(text: str) -> bool:
-    return _IDENTITY_NUMBER.search(text) is not None
+    return len(text) >= 11 and _IDENTITY_NUMBER.search(text) is not None
 
 
 def number(text: str) -> str | None:
     """A staff or phone number without a spreadsheet's dressing; None if that cost it digits."""
+    if text.isascii() and _DRESSING.isdisjoint(text):
+        return text
     text = _KEPT_AS_TEXT.sub(r"\1\2", unicodedata.normalize("NFKC", text))
     if _DRESSED_NUMBER.fullmatch(text):
         return text.partition(".")[0].replace(",", "")

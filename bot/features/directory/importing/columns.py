@@ -19,7 +19,7 @@ from bot.features.directory.importing.vocabulary import (
 )
 from bot.features.directory.terms import Employee
 
-_LEAVING = ("status", "active", "inactive", "left_on", "remarks")
+LEAVING = ("status", "active", "inactive", "left_on", "remarks")
 
 _CHOOSABLE = (*Employee._fields, "first", "last", "status", "sheet")
 _CHOICE = re.compile(r"(?:^|[,;，；])\s*(\w+)\s*[=＝]")
@@ -103,7 +103,7 @@ def _as_header(position: int, cells: list[str], above: list[str], choices: dict[
             if each.purpose == "other_name":
                 header.meanings[column] = Meaning(True, each.rank, "name")
     for purpose, wanted in choices.items():
-        replaced = {"name": NAMES, "first": ("name", purpose), "last": ("name", purpose), "status": _LEAVING}
+        replaced = {"name": NAMES, "first": ("name", purpose), "last": ("name", purpose), "status": LEAVING}
         gone = replaced.get(purpose, (purpose,))
         header.meanings = {
             column: each
@@ -126,7 +126,7 @@ def choose_columns(header: Header, body: list[Row], choices: dict[str, str]) -> 
     chosen = {}
     for purpose, columns in candidates.items():
         firm = [column for column in columns if not header.meanings[column].vague]
-        if purpose in _LEAVING:
+        if purpose in LEAVING:
             chosen[purpose] = columns
             continue
         _check_twins(header, columns, body)

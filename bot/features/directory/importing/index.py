@@ -32,10 +32,13 @@ def build_index(people: list[Employee]) -> Iterator[tuple[str, bytes]]:
         by_name = terms("manager", manager.name if manager else text) if manager or "@" not in text else set()
         return by_name | {f"manager:{code(each)}" for each in handles if each}
 
+    def other_name_terms(person: Employee) -> set[str]:
+        return {term for name in _other_names(person) for term in terms("other_name", name)}
+
     for number, person in enumerate(people):
         for group in (
             terms("name", person.name),
-            {term for name in _other_names(person) for term in terms("other_name", name)},
+            other_name_terms(person) if person.other_name else (),
             {f"code:{each}" for each in codes(person)},
             shared_terms("title", person.title),
             shared_terms("department", person.department),
@@ -73,8 +76,6 @@ def _spell(text: str, is_name: bool) -> tuple[set[str], set[str]]:
 
 def _other_names(person: Employee) -> list[str]:
     """王伟, who is called David, is also David Wang; and Robert Lee, who is called Bob, is Bob Lee."""
-    if not person.other_name:
-        return []
     runs = words(person.name)
     surnames = (
         {surname for surname, _ in readings(runs[0])} if runs and has_han(runs[0]) else set(runs[1:][-1:])

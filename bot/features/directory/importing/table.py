@@ -15,7 +15,7 @@ from bot.features.directory.importing.cells import (
     tidy,
     zone,
 )
-from bot.features.directory.importing.columns import Header, choose_columns, label_column
+from bot.features.directory.importing.columns import LEAVING, Header, choose_columns, label_column
 from bot.features.directory.importing.managers import handle_columns, with_managers_named
 from bot.features.directory.importing.refusal import ImportRefused
 from bot.features.directory.importing.report import ImportReport
@@ -188,9 +188,13 @@ class StaffTable:
         def marked(purpose: str, pattern: str) -> bool:
             return any(says(pattern, tidy(cells[column])) for column in self._columns.get(purpose, ()))
 
+        if says("left_remark", name):
+            return True
+        if self._columns.keys().isdisjoint(LEAVING):
+            return marked("department", "left_remark")
         if marked("status", "left") or marked("active", "no") or marked("active", "left"):
             return True
-        if marked("inactive", "yes") or marked("inactive", "left") or says("left_remark", name):
+        if marked("inactive", "yes") or marked("inactive", "left"):
             return True
         if marked("remarks", "left_remark") or marked("department", "left_remark"):
             return True
