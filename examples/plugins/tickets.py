@@ -19,7 +19,9 @@ SHOWN_FIELDS = ("id", "subject", "status")
 async def my_tickets(context: ToolContext, status: Literal["open", "closed"] = "open") -> dict[str, Any]:
     """List the asker's own help desk tickets."""
     if not context.employee or not context.employee.email:
-        raise ToolError("The asker is not linked to a row of the staff directory with an email.", "NOT_LINKED")
+        raise ToolError(
+            "The asker is not linked to a row of the staff directory with an email.", "NOT_LINKED"
+        )
     url, token = os.environ.get("TICKETS_URL"), os.environ.get("TICKETS_TOKEN")
     if not url or not token:
         raise ToolError("The operator has not set TICKETS_URL and TICKETS_TOKEN.")

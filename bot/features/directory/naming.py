@@ -18,7 +18,11 @@ async def named(staff: Directory, import_id: int, text: str) -> dict[int, Employ
         terms = [f"{kind}:{whole}" for kind in ("name", "other_name") for whole in turns(parts)]
         entries = await staff.entries(import_id, [f"code:{code(part)}", *terms])
         people = await staff.people(import_id, list(numbers_in(entries.values())))
-        if found := next(filter(None, _surest_first(part, people)), None):
+        # Only the index knows that 王伟, who is called David, is David Wang.
+        by_other_name = {
+            n: people[n] for n in numbers_in([entries.get(f"other_name:{squash(part)}", b"")]) if n in people
+        }
+        if found := next(filter(None, _surest_first(part, people)), by_other_name):
             return found
     return {}
 
@@ -40,7 +44,8 @@ def names_of(person: Employee) -> list[str]:
 async def reports_of(staff: Directory, import_id: int, number: int, person: Employee) -> set[int]:
     """Those whose manager's cell names this person and no namesake."""
     whole = {*names_of(person), *turns(words(person.name)), code(person.id), code(person.email)}
-    terms = [f"manager:{text}" for text in whole if text] + [f"manager word:{code(person.id)}"]
+    parts = (code(person.id), squash(person.other_name))  # of "Ann Lee (E12)" and "David Wang"
+    terms = [f"manager:{text}" for text in whole if text] + [f"manager word:{text}" for text in parts if text]
     candidates = numbers_in((await staff.entries(import_id, terms)).values())
     people = await staff.people(import_id, list(candidates))
     cells = {one.manager for one in people.values()}

@@ -95,7 +95,9 @@ class Search:
             return []
         is_like_code = email or any(map(str.isdigit, text))
         if not is_like_code:
-            await self._load([f"code:{as_code}", *_terms(fields, orders), *_terms(kinds, [*needed, orders[0]])])
+            await self._load(
+                [f"code:{as_code}", *_terms(fields, orders), *_terms(kinds, [*needed, orders[0]])]
+            )
         by_code = await (self._by_code(as_code) if "name" in main else self._under(main, [as_code]))
         if email or (by_code and "name" in main and is_like_code):
             return _narrow([(EXACT, by_code)], within)

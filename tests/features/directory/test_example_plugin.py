@@ -30,7 +30,9 @@ async def test_the_example_plugin_calls_an_api_as_the_linked_asker(empty_office,
 
     office.will(call("my_tickets"))
     await office.ask(office.ada, "my tickets?")
-    assert json.loads(office.prompt.results[0])["tickets"] == [{"id": 7, "subject": "Laptop hums", "status": "open"}]
+    assert json.loads(office.prompt.results[0])["tickets"] == [
+        {"id": 7, "subject": "Laptop hums", "status": "open"}
+    ]
     assert "Laptop" not in office.ever_shown_to(office.bob)
 
     office.will(call("my_tickets"))

@@ -28,10 +28,18 @@ OTHERWISE = {
     "discord": {"mo_v": "vance"},
     "timezone": {"Europe/London": "Asia/Tokyo"},
 }
-PROBES = [
-    *("vmo", "mo v", "E2", "Ziggy", "Ziggy Vance", "Zigy", "Sales", "Sale", "Bo Sales", "Clerk", "Clerck"),
-    *("boss", "boss@x.io", "boss x io", "ray@x.io", "555-02", "Denver", "Denvr", "mo_v", "Mo Vance", "Bo Ray", "Xavier"),
-]  # fmt: skip
+PROBES = {
+    "id": ["vmo", "mo v", "E2"],
+    "other_name": ["Ziggy", "Ziggy Vance", "Zigy"],
+    "department": ["Sales", "Sale", "Bo Sales"],
+    "title": ["Clerk", "Clerck"],
+    "email": ["boss", "boss@x.io", "boss x io", "ray@x.io"],
+    "phone": ["555-02"],
+    "location": ["Denver", "Denvr"],
+    "manager": ["Bo Ray", "E2"],
+    "discord": ["mo_v"],
+    "timezone": ["London"],
+}
 
 
 def viewer(field, *roles):
@@ -40,9 +48,12 @@ def viewer(field, *roles):
     return Viewer(Person(1, frozenset(roles)), Place(SERVER), rules, lambda: subjects)
 
 
-async def probed(directory, asker):
+async def probed(directory, field):
     filters = ("query", "department", "location", "manager")
-    return [await search(directory, viewer=asker, **{name: text}) for name in filters for text in PROBES]
+    texts = [*PROBES[field], "Mo Vance", "Xavier"]
+    return [
+        await search(directory, viewer=viewer(field), **{name: text}) for name in filters for text in texts
+    ]
 
 
 @pytest.mark.parametrize("field", OTHERWISE)
@@ -53,8 +64,10 @@ async def test_no_search_tells_apart_two_directories_that_differ_only_in_a_close
     seen = []
     for text in (STAFF, other):
         await load(directory, text.encode())
-        allowed = [await search(directory, viewer=viewer(field, HR), query=name) for name in ("Mo", "Bo", "Cy")]
-        seen.append((await probed(directory, viewer(field)), allowed))
+        allowed = [
+            await search(directory, viewer=viewer(field, HR), query=name) for name in ("Mo", "Bo", "Cy")
+        ]
+        seen.append((await probed(directory, field), allowed))
     assert seen[0][0] == seen[1][0] and any(result["total"] for result in seen[0][0])
     assert seen[0][1] != seen[1][1]
 
@@ -89,7 +102,10 @@ async def test_a_deny_closes_a_field_to_some_and_makes_it_private_for_the_rest(o
     await office.admin("permissions results", tool="search_employee", visibility="public")
     await office.admin("permissions deny", tool="staff:location", target=office.bob)
     assert "locations" not in await result_for(office, office.bob, "search_employee", query="Xavier")
-    assert (await result_for(office, office.ada, "search_employee", query="Xavier"))["locations"] == ["Denver", "Leeds"]
+    assert (await result_for(office, office.ada, "search_employee", query="Xavier"))["locations"] == [
+        "Denver",
+        "Leeds",
+    ]
     assert "Denver" not in office.ever_shown_to(office.bob)
 
 

@@ -45,7 +45,10 @@ async def test_a_linked_asker_gets_their_own_row_in_private(office):
         "manager": {"name": "Mo Vance", "title": "Chief"},
         "reports": [{"name": "Cy Young", "title": "Clerk"}, {"name": "Cy Young", "title": "Buyer"}],
     }
-    assert "my_profile" in office.prompt.tools and "Asia/Shanghai" in office.prompt.body["messages"][0]["content"]
+    assert (
+        "my_profile" in office.prompt.tools
+        and "Asia/Shanghai" in office.prompt.body["messages"][0]["content"]
+    )
     assert "Mo Vance" not in office.ever_shown_to(office.bob)
     assert "Mo Vance" in (await office.admin("audit")).text
     assert (await result_for(office, office.bob, "my_profile"))["code"] == "NOT_LINKED"
@@ -66,7 +69,10 @@ async def test_a_link_needs_one_exact_employee_and_a_row_has_one_member(office):
     await load_into(office, TEAM)
     assert "2 people match" in await reply(office.ada, "Cy Young")
     assert all(["Nobody" in await reply(office.ada, text) for text in ("Ada", "Ada Quil", "cy", "%")])
-    assert "Only admins" in (await office.command(office.bob, "directory link", member=office.bob, employee="1")).text
+    assert (
+        "Only admins"
+        in (await office.command(office.bob, "directory link", member=office.bob, employee="1")).text
+    )
     assert "now linked to Cy Young" in await reply(office.ada, "3")
     assert f"<@{office.ada.id}> is no longer" in await reply(office.bob, "cy@x.io")
     assert (await result_for(office, office.bob, "my_profile"))["reports"] == []  # Di's could be the other Cy
@@ -118,7 +124,9 @@ async def test_only_an_id_that_one_row_gives_links_anybody(directory):
 
 
 def test_an_id_that_a_workbook_holds_as_a_number_has_lost_digits():
-    people, report = read_people(workbook({"S": [["Name", "Discord ID"], ["Ann", float(ANN)], ["Bo", str(BO)]]}))
+    people, report = read_people(
+        workbook({"S": [["Name", "Discord ID"], ["Ann", float(ANN)], ["Bo", str(BO)]]})
+    )
     assert [person.discord for person in people] == ["", str(BO)] and report.notes == {"rounded": 1}
 
 
@@ -137,7 +145,9 @@ def test_an_id_that_a_workbook_holds_as_a_number_has_lost_digits():
         (",Ann Lee,", "7,Ann Lee,\n8,Ann Lee,", None),
     ],
 )
-async def test_a_link_follows_its_person_and_passes_to_no_successor_or_namesake(directory, before, after, name):
+async def test_a_link_follows_its_person_and_passes_to_no_successor_or_namesake(
+    directory, before, after, name
+):
     await load(directory, f"ID,Name,Email\n{before}\n1,Bo,b@x.io".encode())
     await link(directory, ANN, 0)
     await load(directory, f"ID,Name,Email\n1,Bo,b@x.io\n{after}".encode())

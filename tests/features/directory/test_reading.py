@@ -90,17 +90,20 @@ LAYOUTS = {
     "identity numbers as ids": ("ID,Name\n000000190001010143,Ann Lee", "Ann Lee"),
     "a name that reads like nothing": ("First name,Last name,Phone\nNan,Null,NULL", "Nan Null"),
     "remarks on contacts": (
-        "Name,Phone (ICE),电话(家),Phone (P),Tel (evening),Email (spare),Mobile [Mum],电话 (Phone),Email (required)\n"
+        "Name,Phone (ICE),电话(家),Phone (P),Tel (evening),Email (spare),Mobile [Mum],"
+        "电话 (Phone),Email (required)\n"
         "Ann Lee,991,992,993,994,me@home.io,995,555,a@x.io",
         "Ann Lee|a@x.io|555",
     ),
     "German": (
-        "Pers.-Nr.;Name;Vorname;Anrede;Funktion;Tel. (dienstl.);Handy privat;Vorgesetzte/r;Notfallkontakt;Telefon;Austritt\n"
+        "Pers.-Nr.;Name;Vorname;Anrede;Funktion;Tel. (dienstl.);Handy privat;"
+        "Vorgesetzte/r;Notfallkontakt;Telefon;Austritt\n"
         "7;Lee;Ann;Frau;Einkäuferin;555;998;Bo Ray;Cy;999;\n8;Fox;Cy;Herr;;;;;;;31.01.2020",
         "7|Ann Lee|Einkäuferin|555|Bo Ray",
     ),
     "French": (
-        "Matricule;Nom;Prénom;Service;Fonction;Courriel;Téléphone (domicile);Téléphone professionnel;Responsable\n"
+        "Matricule;Nom;Prénom;Service;Fonction;Courriel;Téléphone (domicile);"
+        "Téléphone professionnel;Responsable\n"
         "7;Lee;Ann;Achats;Acheteuse;a@x.io;999;555;Bo Ray",
         "7|Ann Lee|Achats|Acheteuse|a@x.io|555|Bo Ray",
     ),
@@ -119,7 +122,8 @@ LAYOUTS = {
     "an English name alone": ("English name,Team\nDavid,Sales", "David|Sales"),
     "a preferred first name": ("Name,Preferred first name\nRobert Lee,Bob", "Robert Lee"),
     "posts with nobody": (
-        "Name,Email,Phone,Manager\nAnn Lee,Not disclosed,N/D,Vacant\nVACANT POST,,1,\nTBC,,2,\nN.N.,,3,\n空缺,,4,",
+        "Name,Email,Phone,Manager\nAnn Lee,Not disclosed,N/D,Vacant\n"
+        "VACANT POST,,1,\nTBC,,2,\nN.N.,,3,\n空缺,,4,",
         "Ann Lee",
     ),
     "a manager column of yes and no": ("Name,Manager\nAnn Lee,Yes", "Ann Lee"),
@@ -172,7 +176,9 @@ def test_chinese_names_under_english_headers_are_mostly_guessed_and_a_wrong_gues
     assert read_rightly > 80
 
 
-@pytest.mark.parametrize(("encoding", "cause"), [("klingon", "no_such"), ("hex", "no_such"), ("utf8", "wrong")])
+@pytest.mark.parametrize(
+    ("encoding", "cause"), [("klingon", "no_such"), ("hex", "no_such"), ("utf8", "wrong")]
+)
 def test_an_encoding_that_cannot_be_right_is_refused(encoding, cause):
     with pytest.raises(ImportRefused, match=f"{cause}_encoding"):
         read_people("姓名\n张三".encode("gbk"), encoding=encoding)

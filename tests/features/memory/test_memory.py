@@ -19,7 +19,11 @@ async def remember(office, person, text=FACT, channel=None):
 
 async def knows(office, person, channel):
     """In the question's own part of the prompt: history replays the call's arguments."""
-    await (office.reply_to(await office.dm(person, "hi")) if channel == "dm" else office.ask(person, "hi", channel))
+    await (
+        office.reply_to(await office.dm(person, "hi"))
+        if channel == "dm"
+        else office.ask(person, "hi", channel)
+    )
     return FACT in office.prompt.body["messages"][-1]["content"]
 
 
@@ -63,7 +67,9 @@ async def test_a_fact_closes_with_its_channel_and_is_its_owners_alone_once_that_
     await office.set_roles(office.ada)
     page = await office.command(office.ada, "me")
     assert FACT not in page.text and "hidden" in page.text
-    assert FACT.encode() not in (await office.push(office.ada, page, "Download my data")).files["my-data.json"]
+    assert (
+        FACT.encode() not in (await office.push(office.ada, page, "Download my data")).files["my-data.json"]
+    )
     assert not await knows(office, office.ada, "dm")
     await office.delete_channel(office.closed)
     assert await knows(office, office.ada, "dm") and not await knows(office, office.ada, office.general)
@@ -132,7 +138,10 @@ async def test_a_fact_goes_with_its_question_or_with_forget_and_outlasts_cleared
 
 async def test_fifty_facts_fit_on_the_pages_of_me_and_no_more_are_kept(office):
     texts = [f"{n:02}" + "*" * 298 for n in range(51)]
-    office.will(*(Reply(calls=[("remember", {"text": text}) for text in texts[n : n + 17]]) for n in (0, 17, 34)), Reply("ok"))
+    office.will(
+        *(Reply(calls=[("remember", {"text": text}) for text in texts[n : n + 17]]) for n in (0, 17, 34)),
+        Reply("ok"),
+    )
     await office.ask(office.ada, "keep all this")
     assert len(facts(office)) == 50 and office.codes.count("TOO_MANY_FACTS") == 1
     await remember(office, office.bob, "x" * 301)

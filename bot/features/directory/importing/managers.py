@@ -34,18 +34,18 @@ def with_managers_named(people: list[Employee], rows: list[Row], handles: Handle
         cells.difference_update(text for person in people for text in (person.name, person.id, person.email))
     if not cells:
         return people
-    holders = defaultdict(set)
+    holders, mailboxes = defaultdict(set), defaultdict(set)
     for person, (_, row) in zip(people, rows, strict=True):
-        known_as = [tidy(row[column]) for column in handles.columns] + [person.email] * (
-            not handles.are_posts
-        )
-        for handle in filter(None, known_as):
+        for handle in filter(None, (tidy(row[column]) for column in handles.columns)):
             holders[_key(handle)].add(person)
             holders[_key(handle.partition("@")[0])].add(person)
+        if person.email and not handles.are_posts:
+            mailboxes[person.email.partition("@")[0].lower()].add(person)
     namesakes = Counter(person.name.casefold() for person in people)
     named = {}
     for cell in cells:
-        if len(found := holders[_key(cell)]) == 1:
+        # alee is alee@example.com, but "David" may be any David.
+        if len(found := holders[_key(cell)] or mailboxes[cell]) == 1:
             (manager,) = found
             is_unique = namesakes[manager.name.casefold()] == 1
             named[cell] = manager.name if is_unique else manager.id or manager.email or manager.name
