@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 def build(core: Core) -> Feature:
     memory = Memory(core.store.db)
+    hooks = MemoryHooks(memory, core.store.history)
 
     def on_discord(discord: "DiscordCore") -> "DiscordPart":
         from bot.discord.parts import DiscordPart
@@ -21,4 +22,4 @@ def build(core: Core) -> Feature:
 
         return DiscordPart([MeCommands(memory, core.profiles, core.store)])
 
-    return Feature(memory_tools(memory), [memory], MemoryHooks(memory), on_discord)
+    return Feature(memory_tools(memory, hooks), [memory], hooks, on_discord)

@@ -11,7 +11,9 @@ from bot.agent import prompt
 from bot.agent.caller import Caller, Profile
 from bot.agent.hooks import Briefing, Hooks
 from bot.agent.turn import Question
-from bot.features.memory.store import Memory
+from bot.clock import id_days_ago
+from bot.features.memory.store import Fact, Memory
+from bot.store.history import ChannelHistory
 from bot.store.servers import Server
 
 FACTS_HEADING = "[What the last message's author asked you to remember, by id]"
@@ -20,6 +22,7 @@ FACTS_HEADING = "[What the last message's author asked you to remember, by id]"
 @dataclass
 class MemoryHooks(Hooks):
     memory: Memory
+    history: ChannelHistory
 
     def hidden_tools(self, server: Server, viewer: Viewer) -> Collection[str]:
         return () if self.memory.may_have_facts(server.id, viewer.person.id) else ("forget_fact",)
@@ -30,18 +33,27 @@ class MemoryHooks(Hooks):
                 profile.timezone = ZoneInfo(zone)
 
     async def brief(self, question: Question, caller: Caller, briefing: Briefing) -> None:
-        if facts := await read_facts(self.memory, caller):
+        if facts := await self.read_facts(caller):
             briefing.context += [
                 FACTS_HEADING,
                 *(prompt.line(f"- {key}", text) for key, text in facts.items()),
             ]
 
+    async def read_facts(self, caller: Caller) -> dict[int, str]:
+        """Those that the asker may still read, and whose questions were not deleted while the bot was away."""
+        if not (facts := await self._fit_for(caller)):
+            return {}
+        oldest_stored = id_days_ago(caller.server.settings.retention_days)
+        asked = (fact.asked_in for fact in facts if fact.asked_in.place.conversation_id)
+        doubted = await self.history.doubted_turns(one for one in asked if one.question_id >= oldest_stored)
+        texts = {}
+        for fact in await self._fit_for(caller):  # again, since that check erases what it finds deleted
+            if fact.asked_in.question_id not in doubted:
+                with suppress(Locked):
+                    texts[fact.id] = await caller.read(fact.text)
+        return texts
 
-async def read_facts(memory: Memory, caller: Caller) -> dict[int, str]:
-    """Those that the asker may still read, and that would not make a public turn private."""
-    texts = {}
-    for fact in await memory.facts(caller.server.id, caller.person.id, privately=caller.private):
-        if not caller.would_turn_private(fact.text.label):
-            with suppress(Locked):
-                texts[fact.id] = await caller.read(fact.text)
-    return texts
+    async def _fit_for(self, caller: Caller) -> list[Fact]:
+        """A fact never makes a public turn private."""
+        facts = await self.memory.facts(caller.server.id, caller.person.id, privately=caller.private)
+        return [fact for fact in facts if not caller.would_turn_private(fact.text.label)]

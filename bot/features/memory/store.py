@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from bot.access.labelled import Labelled
 from bot.access.labels import PLAIN, Label, person_lock
+from bot.access.rules import Place
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
-from bot.store.records import IN_SERVER, LISTED, Records, Table
+from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
 from bot.store.servers import LOCAL_WORKSPACE
 
 MAX_FACTS = 50
@@ -14,9 +15,18 @@ MAX_FACTS = 50
 _OF_PERSON = f"{IN_SERVER} AND user_id = :user"
 
 
+class AskedIn(NamedTuple):
+    """The question in which a fact was kept, and with which it goes."""
+
+    place: Place
+    question_id: int
+    slash: bool
+
+
 class Fact(NamedTuple):
     id: int
     text: Labelled[str]
+    asked_in: AskedIn
 
 
 class Memory(Records):
@@ -28,11 +38,23 @@ class Memory(Records):
         self._with_zone: set[tuple[int, int]] = set()
 
     def tables(self) -> list[Table]:
-        with_its_question = [f"DELETE FROM personal_facts WHERE question_id {LISTED}"]
-        return [
-            Table("personal_facts", _OF_PERSON, IN_SERVER, messages=with_its_question),
-            Table("personal_zones", _OF_PERSON, IN_SERVER),
-        ]
+        with_its_question = f"DELETE FROM personal_facts WHERE question_id {LISTED}"
+        facts = Table(
+            "personal_facts",
+            _OF_PERSON,
+            IN_SERVER,
+            channels=self._outlive_channels,
+            messages=[with_its_question],
+            answers=[f"{with_its_question} AND slash"],  # only the reply showed the question
+        )
+        return [facts, Table("personal_zones", _OF_PERSON, IN_SERVER)]
+
+    async def _outlive_channels(self, erasure: Erasure) -> int:
+        """The facts stay, and their questions are no longer looked for."""
+        await self._db.run(
+            f"UPDATE personal_facts SET conversation_id = 0 WHERE {IN_CHANNELS}", erasure.values
+        )
+        return 0
 
     async def load(self) -> None:
         self._with_facts = set(await self._db.run("SELECT DISTINCT server_id, user_id FROM personal_facts"))
@@ -51,25 +73,35 @@ class Memory(Records):
         if not self.may_have_facts(server_id, user_id):
             return []
         rows = await self._db.run(
-            "SELECT id, text, label FROM personal_facts WHERE server_id = ? AND user_id = ? ORDER BY id",
+            "SELECT id, text, label, question_id, slash, conversation_id, channel_id FROM personal_facts "
+            "WHERE server_id = ? AND user_id = ? ORDER BY id",
             (server_id, user_id),
         )
         own = Label.of(person_lock(user_id)) if privately else PLAIN
-        return [Fact(key, Labelled(text, load_label(label) | own)) for key, text, label in rows]
+        return [
+            Fact(
+                key,
+                Labelled(text, load_label(label) | own),
+                AskedIn(Place(server_id, *place), question_id, slash),
+            )
+            for key, text, label, question_id, slash, *place in rows
+        ]
 
-    async def add(
-        self, server_id: int, user_id: int, question_id: int, text: str, label: Label
-    ) -> int | None:
+    async def add(self, user_id: int, text: str, label: Label, asked_in: AskedIn) -> int | None:
         """None if they have MAX_FACTS already. The same text under the same label is kept once."""
-        values = {"server": server_id, "user": user_id, "text": text, "label": dump_label(label)}
+        place = asked_in.place
+        values = {"server": place.server_id, "user": user_id, "text": text, "label": dump_label(label)}
+        origin = {"conversation": place.conversation_id, "channel": place.channel_id}
         same = f"SELECT id FROM personal_facts WHERE {_OF_PERSON} AND text = :text AND label = :label"
         rows = await self._db.run(
-            f"""INSERT INTO personal_facts (server_id, user_id, question_id, text, label)
-                SELECT :server, :user, :question, :text, :label WHERE NOT EXISTS ({same})
+            f"""INSERT INTO personal_facts
+                    (server_id, user_id, text, label, conversation_id, channel_id, question_id, slash)
+                SELECT :server, :user, :text, :label, :conversation, :channel, :question, :slash
+                WHERE NOT EXISTS ({same})
                 AND (SELECT count(*) FROM personal_facts WHERE {_OF_PERSON}) < {MAX_FACTS} RETURNING id""",
-            values | {"question": question_id},
+            values | origin | {"question": asked_in.question_id, "slash": asked_in.slash},
         ) or await self._db.run(same, values)
-        self._with_facts.add((server_id, user_id))
+        self._with_facts.add((place.server_id, user_id))
         return int(rows[0][0]) if rows else None
 
     async def remove(self, server_id: int, user_id: int, fact_id: int) -> bool:

@@ -7,8 +7,8 @@ from pydantic import Field
 from bot.access.labels import PLAIN, Label, channel_lock
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import feature_tool
-from bot.features.memory.hooks import read_facts
-from bot.features.memory.store import MAX_FACTS, Memory
+from bot.features.memory.hooks import MemoryHooks
+from bot.features.memory.store import MAX_FACTS, AskedIn, Memory
 from bot.locales import literal, say
 from tools import Tool, ToolError
 from tools.base import Json
@@ -20,7 +20,7 @@ MAX_ID = 2**63 - 1
 _OWN_TOOLS = ("remember", "forget_fact")
 
 
-def memory_tools(memory: Memory) -> list[Tool]:
+def memory_tools(memory: Memory, hooks: MemoryHooks) -> list[Tool]:
     async def check_fact(caller: Caller, arguments: Json) -> bool:
         _as_kept(arguments["text"])
         return await _has_read_others_words(caller, arguments)
@@ -32,9 +32,10 @@ def memory_tools(memory: Memory) -> list[Tool]:
         question_id = caller.question.message.id if caller.question else 0
         if question_id and question_id <= caller.server.erased_until.get(user_id, 0):
             raise ToolError("The asker's data was erased meanwhile, so nothing was kept.")
-        known = {text: key for key, text in (await read_facts(memory, caller)).items()}
+        known = {text: key for key, text in (await hooks.read_facts(caller)).items()}
+        asked_in = AskedIn(place, question_id, bool(caller.question and caller.question.message.slash))
         label = caller.label | (Label.of(channel_lock(place)) if place.channel_id else PLAIN)
-        fact_id = known.get(text) or await memory.add(caller.server.id, user_id, question_id, text, label)
+        fact_id = known.get(text) or await memory.add(user_id, text, label, asked_in)
         if fact_id is None:
             raise ToolError(f"A person can have {MAX_FACTS} facts. /me deletes some.", "TOO_MANY_FACTS")
         caller.notes.append(say(caller.language, "memory.kept", text=literal(text)))

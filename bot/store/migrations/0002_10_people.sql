@@ -15,7 +15,10 @@ CREATE TABLE personal_facts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     server_id INTEGER NOT NULL,
     user_id INTEGER NOT NULL,
+    conversation_id INTEGER NOT NULL,  -- of its question; 0 once that channel is deleted
+    channel_id INTEGER NOT NULL,
     question_id INTEGER NOT NULL,
+    slash INTEGER NOT NULL,
     text TEXT NOT NULL,
     label TEXT NOT NULL
 );

@@ -72,6 +72,8 @@ async def test_a_fact_closes_with_its_channel_and_is_its_owners_alone_once_that_
     )
     assert not await knows(office, office.ada, "dm")
     await office.delete_channel(office.closed)
+    await office.settle()
+    await office.open()
     assert await knows(office, office.ada, "dm") and not await knows(office, office.ada, office.general)
 
 
@@ -168,3 +170,22 @@ async def test_a_persons_zone_is_their_own_else_their_rows_else_the_servers(offi
     assert [await zone_of(office.ada), await zone_of(office.bob)] == ["Europe/Berlin", "UTC"]
     await office.command(office.ada, "me", timezone="-")
     assert await zone_of(office.ada) == "Asia/Shanghai"
+
+
+async def test_a_fact_goes_with_a_question_that_was_deleted_during_downtime(office):
+    office.will(call("remember", text=FACT), Reply("Noted."))
+    question = await office.mention(office.ada, "keep this")
+    await office.settle()
+    await office.close()
+    question.deleted = True
+    await office.open()
+    assert not await knows(office, office.ada, office.random) and facts(office) == []
+
+
+async def test_a_fact_goes_with_the_reply_to_its_slash_question(office):
+    office.will(call("remember", text=FACT), Reply("Noted."))
+    reply = await office.command(office.ada, "ask", question="keep this")
+    assert facts(office) == [FACT]
+    await office.delete(reply)
+    await office.settle()
+    assert facts(office) == []
