@@ -40,7 +40,7 @@ class MemoryHooks(Hooks):
             ]
 
     async def read_facts(self, caller: Caller) -> dict[int, str]:
-        """Those that the asker may still read, and whose questions were not deleted while the bot was away."""
+        """Those that the asker may still read, and whose questions were not deleted during downtime."""
         if not (facts := await self._fit_for(caller)):
             return {}
         oldest_stored = id_days_ago(caller.server.settings.retention_days)

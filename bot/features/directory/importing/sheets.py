@@ -33,6 +33,8 @@ def filled_rows(rows: Iterable[list[str]]) -> list[Row]:
 
 def read_text(data: bytes, encoding: str, rate: Callable[[list[Row]], int]) -> Sheet:
     """The separator is the one under which `rate` knows the most headers."""
+    if not encoding and b"\0" in data and decode(unpadded := data.replace(b"\0", b""), "utf-8"):
+        data = unpadded  # databases pad cells with these
     read_as = encoding or encoding_of(data)
     try:
         text = decode(data, read_as)
