@@ -17,11 +17,10 @@ from bot.text.passages import Passage
 BATCH = 200  # passages in one transaction: answers are committed in between
 MERGED_PAGES = 200  # of the index, likewise
 PART_CHARACTERS = 8000  # of a document that has no pages
-# Ranking takes a microsecond or two for each passage that a word is in. In a large library, the commonest
-# words, which say least, are left out until the rest are in no more than this many.
-MAX_MATCHES = 20_000
-COMMON_MATCHES = 8000  # a word is not counted further
-SMALL_LIBRARY = 5000  # passages, where every word is kept
+# Ranking takes about a microsecond for each passage that a word is in. In a large library, the commonest
+# words, which say least, are left out until the matches of the rest number half its passages, or these.
+MIN_MATCHES, MAX_MATCHES = 20_000, 50_000
+SMALL_LIBRARY = 5000  # passages, up to which every word is kept
 
 _SELECT = f"""SELECT p.id, c.name, d.name, p.page, p.part, p.outline, p.text FROM passages p
               JOIN documents d ON d.id = p.id >> {POSITION_BITS}
@@ -91,24 +90,25 @@ async def by_keywords(
     db: Database, terms: list[str], collections: Sequence[Collection], most: int
 ) -> list[Row]:
     """The id and score of the best passages of these collections."""
-    if sum(one.passages for one in collections) > SMALL_LIBRARY:
-        terms = await _rarest(db, terms)
+    if (size := sum(one.passages for one in collections)) > SMALL_LIBRARY:
+        terms = await _rarest(db, terms, min(max(size // 2, MIN_MATCHES), MAX_MATCHES))
     sql = f"""SELECT rowid, -bm25(passage_index) AS score FROM passage_index WHERE passage_index MATCH :terms
               AND rowid >> {POSITION_BITS} IN (SELECT id FROM documents WHERE collection_id {LISTED})
               ORDER BY score DESC, rowid LIMIT {most:d}"""
     return await db.scan(sql, {"terms": match_any(terms), "ids": json.dumps([one.id for one in collections])})
 
 
-async def _rarest(db: Database, terms: list[str]) -> list[str]:
+async def _rarest(db: Database, terms: list[str], most_matches: int) -> list[str]:
+    common = most_matches // 3  # a word is not counted further, and is taken to have twice as many
     sql = f"""SELECT key, (SELECT count(*) FROM (
-                  SELECT 1 FROM passage_index WHERE passage_index MATCH word.value LIMIT {COMMON_MATCHES}
+                  SELECT 1 FROM passage_index WHERE passage_index MATCH word.value LIMIT {common:d}
               )) AS matches FROM json_each(?) word ORDER BY matches"""
     counts = await db.scan(sql, (json.dumps({term: match_any([term]) for term in terms}),))
     kept: list[str] = []
     total = 0
     for term, matches in counts:
-        total += MAX_MATCHES // 2 if matches == COMMON_MATCHES else matches
-        if kept and total > MAX_MATCHES:
+        total += 2 * common if matches == common else matches
+        if kept and total > most_matches:
             break
         if matches:
             kept.append(term)

@@ -82,9 +82,9 @@ class DocumentSearch:
         if not (table := self._table):
             return {}
         try:
-            if starts:
-                await asyncio.wait_for(embedder.start(), MAX_START_S)
-            async with asyncio.timeout(MAX_WAIT_S):
+            if starts and not embedder.is_embedded:
+                await embedder.start()  # its import and its certificates are no fault of the server
+            async with asyncio.timeout(MAX_START_S if starts and embedder.is_embedded else MAX_WAIT_S):
                 (vector,) = await embedder.embed([query[:MAX_EMBEDDED_QUERY]], MAX_START_S)
         except TimeoutError:
             log.warning("%s is slow, so keywords answer alone for %d s.", embedder.name, REST_AFTER_SLOW_S)

@@ -58,10 +58,10 @@ async def test_sync_returns_once_all_is_embedded(office):
 
 async def test_a_large_library_is_searched_by_its_rarer_words(office, monkeypatch):
     await office.open(EMBEDDING_MODEL="none")
-    for name, value in {"SMALL_LIBRARY": 10, "COMMON_MATCHES": 8, "MAX_MATCHES": 2}.items():
+    for name, value in {"SMALL_LIBRARY": 10, "MAX_MATCHES": 9}.items():
         monkeypatch.setattr(passages, name, value)
     await add(office, "a.md", "".join(f"# {n}\nDays go by.\n" for n in range(20)).encode(), "handbook")
-    assert await found(office, office.bob, "days leave laptop xylophone") == [LAPTOP, LEAVE]
+    assert await found(office, office.bob, "days leave laptop three years xylophone") == [LAPTOP, LEAVE]
     assert len(await found(office, office.bob, "days")) == 8
 
 
