@@ -10,6 +10,7 @@ from bot.access.labels import PLAIN, Label, Lock
 from bot.access.rules import Place
 from bot.access.viewer import Viewer
 from bot.clock import DAY_S, now
+from bot.store.connection import Connection
 from bot.store.encoding import dump_label, load_label
 from bot.store.records import IN_SERVER, Erasure, Exported, Kept, Records, Table
 
@@ -134,6 +135,16 @@ class AuditLog(Records):
             locks = [one.lock for one in returned] + [str(row["tool"])] * bool(returned)
             rows.append(Labelled(row, load_label(label) | Label.of(*map(Lock.parse, filter(None, locks)))))
         return rows
+
+
+def retire_lock(connection: Connection, server_id: int, lock: Lock) -> None:
+    """Its name is about to stand for something new, whose readers must not see the rows of the old."""
+    for column, as_ascii in (("label", True), ("subjects", False)):
+        old, new = (json.dumps(name, ensure_ascii=as_ascii) for name in (str(lock), f"{lock} (removed)"))
+        connection.execute(
+            f"UPDATE audit SET {column} = replace({column}, :old, :new) WHERE {IN_SERVER} AND instr({column}, :old)",
+            {"server": server_id, "old": old, "new": new},
+        )
 
 
 def _returned(column: str) -> list[Returned]:

@@ -12,6 +12,7 @@ from bot.access.viewer import Viewer
 from bot.features.documents import passages
 from bot.features.documents.terms import Collection, Document
 from bot.locales import Refused
+from bot.store.audit import retire_lock
 from bot.store.connection import Connection
 from bot.store.database import Database
 from bot.store.records import LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
@@ -181,10 +182,15 @@ def _publish(destination: Destination, document_id: int, name: str, connection: 
     return int(collection_id)
 
 
-def _create(destination: Destination, connection: Connection) -> int:
-    """With its rules, and with none that an earlier collection of that name may have left."""
-    server_id, name, _, readers = destination
+def _clear_name(connection: Connection, server_id: int, name: str) -> None:
+    """A collection inherits nothing from an earlier one of its name."""
     connection.execute(_DELETE_RULES, (server_id, _subject(name)))
+    retire_lock(connection, server_id, Lock("docs", name))
+
+
+def _create(destination: Destination, connection: Connection) -> int:
+    server_id, name, _, readers = destination
+    _clear_name(connection, server_id, name)
     rules = [] if readers is None else [("role", readers), *([("public", 0)] if readers == server_id else [])]
     connection.executemany(
         "INSERT INTO rules (server_id, tool, scope_id, kind, target_id, value) VALUES (?, ?, ?, ?, ?, 1)",
@@ -202,7 +208,7 @@ def _adopt(server_id: int, connection: Connection) -> None:
         connection.execute(
             "UPDATE documents SET server_id = ? WHERE collection_id = ?", (server_id, collection_id)
         )
-        connection.execute(_DELETE_RULES, (server_id, _subject(name)))
+        _clear_name(connection, server_id, name)
         connection.execute(
             """UPDATE rules SET server_id = :server, scope_id = :server,
                    target_id = iif(kind = 'role', :server, 0)

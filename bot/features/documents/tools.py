@@ -110,9 +110,14 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
 
 
 def _collection_names(library: Library, caller: Caller) -> str:
-    """The model may repeat what it is told, so a public turn is not told a name that needs privacy."""
+    """The model may repeat a name in public, or send it outside, so it hears only those that may go there."""
+
+    def may_be_told(lock: Lock) -> bool:
+        guarded = caller.would_turn_private(Label.of(lock)) or caller.viewer.is_restricted(lock)
+        return lock in caller.label.locks or not guarded
+
     readable = library.readable(caller.viewer).values()
-    names = [one.name for one in readable if not caller.would_turn_private(Label.of(one.lock))][:MAX_NAMED]
+    names = [one.name for one in readable if may_be_told(one.lock)][:MAX_NAMED]
     more = ", and others" if len(names) < len(readable) else ""
     return f" (collections: {', '.join(names)}{more})" if names else ""
 

@@ -93,7 +93,7 @@ async def test_sources_checks_the_reader_at_the_click(library):
     assert (await library.push(library.bob, reply, "Sources")).text.startswith("🔒 You may not read")
 
 
-async def test_the_tools_are_offered_only_to_a_reader_and_a_closed_name_only_in_private(office):
+async def test_the_tools_are_offered_only_to_a_reader_and_no_closed_name_is_told(office):
     await office.ask(office.ada, "hello")
     before = office.prompt.body["messages"][0], offered(office)
     await add(office, "pay.txt", b"Bands.", "zebraroom", readers=office.hr)
@@ -103,7 +103,10 @@ async def test_the_tools_are_offered_only_to_a_reader_and_a_closed_name_only_in_
     assert {"search_documents", "read_document"} <= set(offered(office))
     assert "zebraroom" not in json.dumps(office.prompt.body)
     await office.command(office.ada, "ask", question="hello", private=True)
-    assert "zebraroom" in json.dumps(office.prompt.body)
+    assert "zebraroom" not in json.dumps(office.prompt.body)
+    await add(office, "a.txt", b"Hello.", "lobby", readers=office.server.everyone)
+    await office.ask(office.ada, "hello")
+    assert "(collections: lobby, and others)" in json.dumps(office.prompt.body)
 
 
 async def test_locked_passages_take_no_place_in_the_ranking(library):

@@ -69,6 +69,17 @@ async def test_the_last_document_takes_the_collection_and_its_rules_along(librar
     assert await found(library, library.ada, "quokka") == []
 
 
+@pytest.mark.parametrize("name", ["plans", "计划"])
+async def test_a_new_collection_does_not_open_the_audit_of_an_old_namesake(office, name):
+    await add(office, "zebrafile.md", b"Layoffs.", name, readers=office.hr)
+    assert await found(office, office.ada, "layoffs")
+    await office.push(office.owner, await office.admin("docs remove", name="*", collection=name), "Confirm")
+    await add(office, "party.md", b"A party.", name, readers=office.server.everyone)
+    await office.command(office.alice, "audit")
+    assert "party.md" in office.ever_shown_to(office.alice)
+    assert "zebrafile" not in office.ever_shown_to(office.alice)
+
+
 async def test_documents_go_when_the_bot_is_removed(library):
     await library.remove_bot(library.server)
     await library.settle()
