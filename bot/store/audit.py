@@ -142,7 +142,8 @@ def retire_lock(connection: Connection, server_id: int, lock: Lock) -> None:
     for column, as_ascii in (("label", True), ("subjects", False)):
         old, new = (json.dumps(name, ensure_ascii=as_ascii) for name in (str(lock), f"{lock} (removed)"))
         connection.execute(
-            f"UPDATE audit SET {column} = replace({column}, :old, :new) WHERE {IN_SERVER} AND instr({column}, :old)",
+            f"""UPDATE audit SET {column} = replace({column}, :old, :new)
+                WHERE {IN_SERVER} AND instr({column}, :old)""",
             {"server": server_id, "old": old, "new": new},
         )
 

@@ -5,7 +5,8 @@ from tests.rig.model import Reply
 from tests.text.samples import pdf
 
 HANDBOOK = b"# Handbook\n## Leave\nYou get 25 days of leave.\n## Laptops\nA laptop lasts three years.\n"
-PAY = pdf("Nothing of note is on this page.", "The salary band for engineers is zebrasecret.")
+PAY = pdf("Signed by Qxwoodchuck.", "The salary band for engineers is zebrasecret.")
+TRACE = b"woodchuck"  # of PAY, also in the index, which leaves out how a word begins
 
 
 async def add(office, name, data, collection, person=None, **more):

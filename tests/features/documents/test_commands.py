@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from tests.features.documents.helpers import HANDBOOK, add, answer, found
+from tests.features.documents.helpers import HANDBOOK, TRACE, add, answer, found
 from tests.office import DESKHAND, ROOT
 from tests.text.samples import pdf
 
@@ -47,13 +47,13 @@ async def test_the_docs_role_changes_only_what_it_may_read(library):
 async def test_a_refused_file_leaves_the_old_version_and_a_good_one_erases_it(library):
     reply = await answer(library, library.ada, "laptop", "Three years [1].")
     assert "encrypted" in (await add(library, "zebrafile.pdf", pdf("x", encrypted=True), "zebraroom")).text
-    assert await found(library, library.ada, "salary") and b"zebrasecret" in library.database_bytes
+    assert await found(library, library.ada, "salary") and TRACE in library.database_bytes
     library.sql("DELETE FROM private_turns")
     assert (
         "scans or blank, so I could not read them: 2"
         in (await add(library, "zebrafile.pdf", pdf("New salary.", []), "zebraroom")).text
     )
-    assert b"rasecret" not in library.database_bytes
+    assert TRACE not in library.database_bytes
     assert await found(library, library.ada, "salary") == ["New salary."]
     await add(library, "handbook.md", b"A laptop lasts four years.", "handbook")
     assert "replaced or removed" in (await library.push(library.ada, reply, "Sources")).text
@@ -61,9 +61,9 @@ async def test_a_refused_file_leaves_the_old_version_and_a_good_one_erases_it(li
 
 async def test_the_last_document_takes_the_collection_and_its_rules_along(library):
     asked = await library.admin("docs remove", name="zebrafile.pdf", collection="zebraroom")
-    assert "its rules go too" in asked.text and b"zebrasecret" in library.database_bytes
+    assert "its rules go too" in asked.text and TRACE in library.database_bytes
     await library.push(library.owner, asked, "Confirm")
-    assert b"rasecret" not in library.database_bytes
+    assert TRACE not in library.database_bytes
     assert not library.sql("SELECT 1 FROM rules WHERE tool = 'docs:zebraroom'")
     await add(library, "again.txt", b"Quokka.", "zebraroom")
     assert await found(library, library.ada, "quokka") == []
@@ -83,7 +83,7 @@ async def test_a_new_collection_does_not_open_the_audit_of_an_old_namesake(offic
 async def test_documents_go_when_the_bot_is_removed(library):
     await library.remove_bot(library.server)
     await library.settle()
-    assert b"rasecret" not in library.database_bytes and not library.sql("SELECT 1 FROM documents")
+    assert TRACE not in library.database_bytes and not library.sql("SELECT 1 FROM documents")
 
 
 async def test_a_folder_synced_before_any_server_goes_to_the_first(empty_office):
