@@ -117,6 +117,7 @@ LAYOUTS = {
         "7|霧島さくら|営業部|課長|a@x.io|204",
     ),
     "a stray NUL": ("Name,Team\nZoë Lee\0,Sales", "Zoë Lee|Sales"),
+    "initials": ("Name\nN. N. Rao", "N. N. Rao"),
     "plurals": ("Name,Job Titles,Locations\nAnn Lee,Buyer,Leeds", "Ann Lee|Buyer|Leeds"),
     "two scripts": ("Name,姓名\nDavid Wang,王伟", "David Wang|王伟"),
     "an English name": ("姓名,英文名\n王伟,David", "王伟|David"),
