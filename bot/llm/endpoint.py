@@ -20,6 +20,7 @@ from bot.llm.stream import EventDecoder, ReadAhead
 from bot.llm.types import Json
 from bot.llm.watchdog import Watchdog
 from bot.llm.wire.quirks import Quirk
+from tools.proxy import proxy_for
 
 CONNECT_SECONDS = 3
 LOOKUP_AND_CONNECT_SECONDS = 8
@@ -27,7 +28,6 @@ KEEP_ALIVE_SECONDS = 120
 BATCH_SECONDS = 0.1
 # A connection is reused only if its response was read to the end, which follows `[DONE]` at once.
 _LAST_BYTES_SECONDS = 0.1
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class Endpoint:
@@ -132,7 +132,9 @@ def make_client(base_url: str, key: str, is_main_server: bool) -> openai.AsyncOp
         http_client=openai.DefaultAioHttpClient(
             limits=httpx2.Limits(max_connections=1000, keepalive_expiry=KEEP_ALIVE_SECONDS),
             follow_redirects=False,
-            trust_env=url.host not in _LOOPBACK,  # a proxy cannot reach our own ports
+            proxy=proxy_for(base_url),
+            trust_env=False,  # or it would pick a proxy by rules of its own
+            verify=httpx2.create_ssl_context(),  # which still reads SSL_CERT_FILE
         ),
     )
 

@@ -63,3 +63,9 @@ async def test_this_machine_is_never_proxied(wire, spare, connect, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", spare.url.removesuffix("/v1"))
     wire.will(says("Hi"))
     assert (await ask(await connect())).text == "Hi"
+
+
+async def test_a_socks_proxy_that_is_set_for_other_programs_is_passed_over(wire, spare, connect, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", spare.url.removesuffix("/v1").replace("http", "socks5"))
+    wire.will(says("Hi"))
+    assert (await ask(await connect(OPENAI_BASE_URL=named(wire)))).text == "Hi"
