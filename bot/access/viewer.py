@@ -1,7 +1,7 @@
 """The one rule: which locks a person passes, and which of them make an answer private at a place."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.access import rules
 from bot.access.channels import MANAGE_THREADS, READ, Channels, NoChannels, all_can_read
@@ -20,6 +20,11 @@ class Viewer:
     subjects: Callable[[], Mapping[str, Subject]]  # by name, as they are now
     channels: Channels = field(default_factory=NoChannels)
     reads_here: bool = True  # they can read the history of this place
+    _memberships: dict[int, bool | None] | None = None  # by thread; None if each check asks anew
+
+    def for_one_pass(self) -> "Viewer":
+        """For opening many texts at one moment: it asks Discord about each thread once."""
+        return replace(self, _memberships={})
 
     def may_use(self, subject: Subject) -> bool:
         return rules.may_call(self.rules, subject, self.person, self.place).value
@@ -92,8 +97,14 @@ class Viewer:
             return False
         if not thread_id or rights.grant(self.person, MANAGE_THREADS):
             return True
-        is_member = await self.channels.is_in_thread(thread_id, self.person.id)
+        is_member = await self._is_in_thread(thread_id)
         return is_owner if is_member is None else is_member
+
+    async def _is_in_thread(self, thread_id: int) -> bool | None:
+        known = {} if self._memberships is None else self._memberships
+        if thread_id not in known:
+            known[thread_id] = await self.channels.is_in_thread(thread_id, self.person.id)
+        return known[thread_id]
 
     def _is_here(self, lock: Lock) -> bool:
         """This channel, this thread, or this thread's parent."""

@@ -98,10 +98,10 @@ class StoredHistory:
     async def _of_person(self, caller: Caller, first_id: int) -> list[StoredMessage]:
         server, person_id = caller.server, caller.person.id
         doubted = await self._channels.doubted_private_turns(server, person_id, first_id)
-        readable = []
+        viewer, readable = caller.viewer.for_one_pass(), []
         for turn in await self._private.newest(server.id, person_id, first_id):
             with suppress(Locked):
-                if (message := await turn.open_for(caller.viewer)).id not in doubted:
+                if (message := await turn.open_for(viewer)).id not in doubted:
                     caller.take(turn.label)
                     readable.append(message)
         return readable

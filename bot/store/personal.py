@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -33,16 +32,15 @@ class PersonalData:
         """As JSON, from each viewer's server, less what is locked to that viewer."""
         data: dict[str, list[Exported]] = {}
         withheld = 0
-        for viewer in viewers:
-            readable: dict[Label, bool] = {}  # a thread's lock costs a call to Discord
+        for viewer in (one.for_one_pass() for one in viewers):
             for table in self._tables:
                 for row in await self._rows(table, Erasure(viewer.place.server_id, user_id)):
-                    if row.label not in readable:
-                        readable[row.label] = await viewer.may_read(row.label)
-                    withheld += not readable[row.label]
-                    if readable[row.label]:
-                        with suppress(Locked):
-                            data.setdefault(table.name, []).append(_for_people(await row.open_for(viewer)))
+                    try:
+                        opened = await row.open_for(viewer)
+                    except Locked:
+                        withheld += 1
+                    else:
+                        data.setdefault(table.name, []).append(_for_people(opened))
         whole = {"person": str(user_id), "exported_at": _iso(now()), "locked_rows_left_out": withheld}
         return json.dumps(whole | data, ensure_ascii=False, indent=1).encode()
 
@@ -86,8 +84,7 @@ def _labelled(table: Table, row: Exported) -> Labelled[Exported]:
     label = load_label(row.pop("label", ""))
     if table.name == "messages":  # the channel's lock is in no column; a thread is private when in doubt
         in_thread = row["conversation_id"] != row["channel_id"]
-        private = in_thread and row.get("private_thread") != 0
-        place = Place(row["server_id"], row["conversation_id"], row["channel_id"], private_thread=private)
+        place = Place(row["server_id"], row["conversation_id"], row["channel_id"], private_thread=in_thread)
         label |= Label.of(channel_lock(place))
     if table.name in ("messages", "private_turns"):
         row["time"] = _iso(time_of(row["id"]))

@@ -1,0 +1,41 @@
+"""Who is in a thread takes a call to Discord, so many texts from one thread share that call."""
+
+import json
+
+import pytest
+
+TEXTS = ("FIRST", "SECOND", "THIRD")
+
+
+@pytest.fixture
+async def thread(empty_office):
+    office = empty_office
+    thread = office.add_thread("plans", office.general, private=True, members=[office.bob, office.bot])
+    await office.open()
+    return thread
+
+
+def membership_calls(office):
+    return sum(count for route, count in office.rest.calls.items() if "/thread-members/" in route)
+
+
+async def test_a_private_conversation_asks_once(empty_office, thread):
+    office = empty_office
+    for text in TEXTS:
+        await office.command(office.bob, "ask", thread, question=text, private=True)
+    before = membership_calls(office)
+    await office.reply_to(await office.dm(office.bob, "and?"))
+    assert all(text in office.prompt.text for text in TEXTS) and membership_calls(office) == before + 1
+    thread.members.remove(office.bob)
+    await office.reply_to(await office.dm(office.bob, "and now?"))
+    assert not any(text in office.prompt.text for text in TEXTS)
+
+
+async def test_a_download_asks_once(empty_office, thread):
+    office = empty_office
+    for text in TEXTS:
+        await office.ask(office.bob, text, thread)
+    screen, before = await office.command(office.bob, "me"), membership_calls(office)
+    (data,) = (await office.push(office.bob, screen, "Download my data")).files.values()
+    assert tuple(row["text"] for row in json.loads(data)["messages"]) == TEXTS
+    assert membership_calls(office) == before + 1
