@@ -66,8 +66,7 @@ class AskCommands:
         )
 
         async def prepare() -> Question:
-            assert context.parent
-            await self.recorder.take_in(question, channel, context.parent)
+            await self.recorder.record_question(question)
             return question
 
         # Discord shows only that /ask was used, not what was asked.

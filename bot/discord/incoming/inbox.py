@@ -91,7 +91,7 @@ class Inbox:
         ):
             said = reading.stored_form(message, me)
             if said.text:
-                await self.recorder.record(server, place_of(message.channel, parent), said)
+                self.recorder.record(server, place_of(message.channel, parent), said)
 
     async def ask(self, message: discord.Message, lines_before: Sequence[discord.Message] = ()) -> bool:
         """Takes a message as a question, unless it has been. False if it is refused."""
@@ -155,7 +155,7 @@ class Inbox:
         place, parent = await locate(member.guild, message.channel)
         reads_history = parent.permissions_for(member).read_message_history
         question = await self._question(heard, server, member, place, reads_history)
-        await self.recorder.take_in(question, message.channel, parent)
+        await self.recorder.record_question(question)
         return question
 
     async def _in_dm(self, heard: _Heard) -> Question | None:

@@ -32,11 +32,13 @@ class Recorder:
         self._arrivals = Arrivals(store.history, self._hearing)
         self.fetcher = store.history.verifier = Fetcher(client, store, self._hearing, self._arrivals)
 
-    async def record(self, server: Server, place: Place, message: Message) -> None:
+    def record(self, server: Server, place: Place, message: Message) -> None:
         self._arrivals.add(Arrival(server, place, message))
 
-    async def take_in(self, question: Question, channel: Any, parent: discord.abc.GuildChannel) -> None:
-        spawn(self._store.servers.note_use(question.person.id, question.server.id))
+    async def record_question(self, question: Question) -> None:
+        """At once, since its answer shares its row. The asker's DMs now go by this server."""
+        if not question.unattended:
+            spawn(self._store.servers.note_use(question.person.id, question.server.id))
         if not question.direct:
             await self._arrivals.write(Arrival(question.server, question.place, question.message))
 

@@ -39,7 +39,6 @@ class Addressee:
     member: discord.Member
     viewer: Viewer
     parent: discord.abc.GuildChannel | None = None  # whose permissions hold; None in a DM, or if hidden
-    thread: discord.Thread | None = None
 
     @property
     def place(self) -> Place:
@@ -127,7 +126,7 @@ class Addressees:
             return Addressee(server, member, self._members.viewer(server, member, place, reads_here=False))
         place = place_of(thread or parent, parent)
         viewer = self._members.viewer(server, member, place, rights.read_message_history)
-        return Addressee(server, member, viewer, parent, thread)
+        return Addressee(server, member, viewer, parent)
 
     async def tell(self, addressee: Addressee, notice: Notice, in_dm: Notice | None = None) -> list[int]:
         """The ids of its messages at their place. What a channel refuses goes to them by DM."""

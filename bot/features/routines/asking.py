@@ -42,14 +42,13 @@ class ScheduledQuestions:
             label=label,
         )
         is_secret = owner.needs_privacy(label)
-        if owner.parent:  # a private question stays out of the channel's history
-            as_stored = replace(question, direct=question.direct or is_secret)
-            await self._recorder.take_in(as_stored, owner.thread or owner.parent, owner.parent)
+        if not is_secret:  # a private question stays out of the channel's history
+            await self._recorder.record_question(question)
         if not (answer := await self._questions.answer_unattended(question)):
             raise TryLater  # it was stopped by a shutdown, or by an erasure that takes the routine too
         if question.direct or not is_secret:
             heading = heading.followed_by(Screen(f"> {literal(text, MAX_QUOTED_CHARACTERS)}\n"))
         notice = heading.followed_by(answer)
         if question.direct:  # the bot may have regained the channel meanwhile
-            owner = replace(owner, parent=None, thread=None)
+            owner = replace(owner, parent=None)
         await self._replies.link(owner.place, question.message.id, await self._addressees.tell(owner, notice))

@@ -92,3 +92,13 @@ async def test_where_the_bot_cannot_write_the_answer_comes_by_dm(hr_office):
     office.will(find_bo())
     await make_due(office)
     assert PHONE in dms_to(office, office.ada)[0].text and PHONE not in office.ever_shown_to(office.bob)
+
+
+async def test_a_run_does_not_move_its_owners_dms_to_its_server(empty_office):
+    office = empty_office
+    lobby = office.add_channel("lobby", office.add_server("Second", office.owner))
+    await office.open()
+    await confirmed(office, office.owner, schedule())
+    await office.ask(office.owner, "hi", lobby)
+    await make_due(office)
+    assert pings(office) and "Second" in (await office.reply_to(await office.dm(office.owner, "hi"))).text
