@@ -71,12 +71,6 @@ class Endpoint:
         except (KeyError, TypeError):
             raise Failed("down", "the answer is no list of models") from None
 
-    async def post(self, path: str, body: Json, seconds: float) -> Any:
-        """One request that is not streamed."""
-        with as_failures():
-            async with asyncio.timeout(seconds):
-                return await self._client.post(path, body=body, cast_to=object)
-
     async def events(
         self, request: Request, watchdog: Watchdog, may_batch: Callable[[], bool]
     ) -> AsyncGenerator[list[Json]]:

@@ -28,7 +28,6 @@ from bot.store.replies import OpenReply
 from bot.store.store import Store
 
 MAX_IN_PROGRESS = 500
-MAX_UNATTENDED = 4  # at once, so that the model has room for people's questions
 MAX_RETRYABLE = 500
 GRACE_S = 5
 LAST_WORDS_S = 3
@@ -87,7 +86,6 @@ class Questions:
         self._working: dict[int, tuple[Asked, asyncio.Task[Screen | None]]] = {}
         self._running: dict[int, _Running] = {}  # until the last message is written
         self._latest: dict[tuple[int, int], asyncio.Task[None]] = {}  # by person and channel
-        self._unattended_slots = asyncio.Semaphore(MAX_UNATTENDED)
         self._closing = False
 
     def refusal(self, user_id: int) -> tuple[Refused, bool] | None:
@@ -125,14 +123,10 @@ class Questions:
         async def prepare() -> Question:
             return question
 
-        async def work() -> Screen | None:
-            async with self._unattended_slots:
-                return await self._work(asked, None, None)
-
         channel = discord.Object(question.place.conversation_id)
         asked = Asked(question.message.id, question.person.id, channel, None, question.language, prepare)
         asked.question = question
-        task = self._begin(asked, work())
+        task = self._begin(asked, self._work(asked, None, None))
         try:
             await asyncio.wait([task])
         finally:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.agent.turn import Question
 from bot.discord.incoming import reading
-from bot.discord.incoming.questions import MAX_UNATTENDED, Questions
+from bot.discord.incoming.questions import Questions
 from bot.discord.incoming.recorder import Recorder
 from bot.discord.outgoing.addressees import Addressee, Addressees
 from bot.discord.outgoing.notices import Notice, new_id
@@ -16,6 +16,7 @@ from bot.store.history import Message
 from bot.store.replies import Replies
 from bot.timer import TryLater
 
+MAX_AT_ONCE = 4  # so that the model has room for people's questions
 MAX_QUOTED_CHARACTERS = 300
 
 
@@ -23,7 +24,7 @@ class ScheduledQuestions:
     def __init__(
         self, questions: Questions, recorder: Recorder, replies: Replies, addressees: Addressees
     ) -> None:
-        self.slots = asyncio.Semaphore(MAX_UNATTENDED)  # taken before the owner's rights are read
+        self.slots = asyncio.Semaphore(MAX_AT_ONCE)  # taken before the owner's rights are read
         self._questions = questions
         self._recorder = recorder
         self._replies = replies
