@@ -45,8 +45,7 @@ class AskCommands:
     ) -> None:
         if tool and tool not in self.usable_tools(context):
             raise Refused("refused.tool_locked", tool=literal(tool, 100))
-        if refusal := self.questions.refusal(context.member.id):
-            raise refusal[0]
+        self.questions.admit(context.member.id)
         interaction, member = context.interaction, context.member
         said = Message(interaction.id, member.id, reading.speaker(member), question, slash=True)
         self.start(context, said, InteractionOutlet(interaction, ephemeral=private), tool, Progress())

@@ -43,8 +43,7 @@ class SteeringButtons:
             raise Refused("refused.question_gone") from None
         if not await self.questions.lacks_answer(asked_id):
             raise Refused("refused.expired")
-        if refusal := self.questions.refusal(context.member.id):
-            raise refusal[0]
+        self.questions.admit(context.member.id)
         if message:
             self.inbox.start(message, context.server, outlet, progress=progress)
         elif command and (question := command.question):

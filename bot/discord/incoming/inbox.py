@@ -18,7 +18,7 @@ from bot.discord.incoming import reading
 from bot.discord.incoming.attachments import read_attachments
 from bot.discord.incoming.hello import example_questions
 from bot.discord.incoming.images import ImageBudget
-from bot.discord.incoming.questions import Asked, Questions
+from bot.discord.incoming.questions import Asked, NotAdmitted, Questions
 from bot.discord.incoming.quotes import NO_QUOTE, quote_of
 from bot.discord.incoming.recent import Recent
 from bot.discord.incoming.recorder import Recorder
@@ -107,9 +107,11 @@ class Inbox:
             return True
         if not (outlet := self._outlet(message)):
             return False
-        if refusal := self.questions.refusal(message.author.id):
-            if refusal[1]:
-                self._tell(message, refusal[0], server)
+        try:
+            self.questions.admit(message.author.id)
+        except NotAdmitted as refusal:
+            if refusal.is_news:
+                self._tell(message, refusal, server)
             return False
         self.start(message, server, outlet, lines_before)
         return True

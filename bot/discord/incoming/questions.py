@@ -33,6 +33,14 @@ GRACE_S = 5
 LAST_WORDS_S = 3
 
 
+class NotAdmitted(Refused):
+    """A flood of messages is told so only while that `is_news`."""
+
+    def __init__(self, key: str, *, is_news: bool) -> None:
+        super().__init__(key)
+        self.is_news = is_news
+
+
 @dataclass
 class Asked:
     """A question as it arrives, before anything has been looked up."""
@@ -88,17 +96,16 @@ class Questions:
         self._latest: dict[tuple[int, int], asyncio.Task[None]] = {}  # by person and channel
         self._closing = False
 
-    def refusal(self, user_id: int) -> tuple[Refused, bool] | None:
-        """Why this person cannot ask now, and whether that is news to them."""
+    def admit(self, user_id: int) -> None:
+        """Counts a question against this person's limit. Raises NotAdmitted."""
         now, askers = time.monotonic(), [one.asked.user_id for one in self._running.values()]
         admitted = self._limit.admit(user_id, now)
         if admitted != "yes":
-            return Refused("refused.too_fast"), admitted == "tell"
+            raise NotAdmitted("refused.too_fast", is_news=admitted == "tell")
         if not has_share(user_id, askers):
-            return Refused("refused.too_fast"), self._limit.may_tell(user_id, now)
+            raise NotAdmitted("refused.too_fast", is_news=self._limit.may_tell(user_id, now))
         if self._closing or len(askers) >= MAX_IN_PROGRESS:
-            return Refused("refused.busy"), True
-        return None
+            raise NotAdmitted("refused.busy", is_news=True)
 
     def start(self, asked: Asked) -> None:
         assert asked.outlet
