@@ -34,6 +34,20 @@ def bots_permissions(channel: discord.abc.GuildChannel) -> discord.Permissions:
     return discord.Permissions.none() if is_hidden(channel) else channel.permissions_for(channel.guild.me)
 
 
+def may_write(member: discord.Member, parent: discord.abc.GuildChannel, in_thread: bool) -> bool:
+    rights = parent.permissions_for(member)
+    return rights.view_channel and (rights.send_messages_in_threads if in_thread else rights.send_messages)
+
+
+def bot_may_attach(parent: discord.abc.GuildChannel | None) -> bool:
+    """A DM has no parent."""
+    return not parent or parent.permissions_for(parent.guild.me).attach_files
+
+
+def newest_id(channel: object) -> int:
+    return getattr(channel, "last_message_id", 0) or 0
+
+
 def cached_parent(channel: object) -> discord.abc.GuildChannel | None:
     """The channel whose rules and permissions hold: itself, or a thread's parent."""
     if isinstance(channel, discord.Thread):

@@ -11,7 +11,7 @@ import discord
 
 from bot.clock import note_discord_time, time_of
 from bot.discord.application import Application
-from bot.discord.places import User, fetch_member
+from bot.discord.places import User, fetch_member, newest_id
 from bot.locales import Refused, say
 from bot.store.servers import Server, Standing
 from bot.store.store import Store
@@ -65,8 +65,7 @@ class Serving:
         note_discord_time(time_of(message.id))
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
-        newest = (getattr(channel, "last_message_id", 0) or 0 for channel in guild.channels)
-        note_discord_time(time_of(max([guild.id, *newest])))
+        note_discord_time(time_of(max([guild.id, *map(newest_id, guild.channels)])))
         if not await self.server(guild):
             log.warning("Server %d is not served. To serve it, list it in SERVER_IDS", guild.id)
         await self._find_home()

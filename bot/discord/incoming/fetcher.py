@@ -15,9 +15,9 @@ from bot.clock import id_at, now
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.incoming import reading
 from bot.discord.incoming.arrivals import Arrivals
-from bot.discord.incoming.hearing import Hearing, Knowledge, newest_id
+from bot.discord.incoming.hearing import Hearing, Knowledge
 from bot.discord.members import UNKNOWN_CHANNEL
-from bot.discord.places import bots_permissions
+from bot.discord.places import bots_permissions, newest_id
 from bot.store.connection import StorageError
 from bot.store.history import Arrival, Message, kept_from
 from bot.store.records import BATCH

@@ -8,7 +8,7 @@ import discord
 
 from bot.access.rules import Place
 from bot.clock import id_at
-from bot.discord.places import bots_permissions, cached_parent, place_of
+from bot.discord.places import bots_permissions, cached_parent, newest_id, place_of
 from bot.store.verified import END, Spans
 
 
@@ -87,10 +87,6 @@ class Hearing:
         """All that was said there until now must be verified again."""
         channel, last = self._client.get_channel(channel_id), self._channels.get(channel_id, 0) % END
         self._channels[channel_id] = max(_next_id(channel), after_id + 1, last + 1)
-
-
-def newest_id(channel: object) -> int:
-    return getattr(channel, "last_message_id", 0) or 0
 
 
 def _next_id(*channels: object) -> int:

@@ -27,7 +27,7 @@ from bot.discord.outgoing.front import Progress
 from bot.discord.outgoing.outlets import ChannelOutlet, Outlet
 from bot.discord.outgoing.pacing import Pacer
 from bot.discord.outgoing.reply import LiveReply
-from bot.discord.places import cached_parent, locate, place_of
+from bot.discord.places import cached_parent, locate, may_write, place_of
 from bot.discord.serving import Serving
 from bot.discord.ui.screens import Screen
 from bot.locales import Refused, literal, say
@@ -206,11 +206,10 @@ class Inbox:
         """None where the bot may not write: Discord bans an address that is refused too often."""
         may_reply = True
         if message.guild and (parent := cached_parent(message.channel)):
-            mine = parent.permissions_for(message.guild.me)
-            if not (mine.send_messages if parent is message.channel else mine.send_messages_in_threads):
+            if not may_write(message.guild.me, parent, in_thread=parent is not message.channel):
                 log.warning("Asked in channel %d, where the bot may not send messages", message.channel.id)
                 return None
-            may_reply = mine.read_message_history
+            may_reply = parent.permissions_for(message.guild.me).read_message_history
         return ChannelOutlet(message, self.pacer, may_reply)
 
     def _tell(self, message: discord.Message, refusal: Refused, server: Server | None) -> None:

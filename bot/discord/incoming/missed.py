@@ -9,7 +9,7 @@ import discord
 from bot.clock import id_at
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.incoming.recent import Recent
-from bot.discord.places import cached_parent
+from bot.discord.places import cached_parent, newest_id
 
 log = logging.getLogger(__name__)
 
@@ -54,13 +54,13 @@ class MissedMessages:
         def has_news(channel: Any) -> bool:
             parent = cached_parent(channel)
             return bool(
-                (channel.last_message_id or 0) > after_id
+                newest_id(channel) > after_id
                 and parent
                 and parent.permissions_for(guild.me).read_message_history
             )
 
         channels: list[Any] = [*guild.text_channels, *guild.voice_channels, *guild.threads]
-        return sorted(filter(has_news, channels), key=lambda one: -one.last_message_id)[:MAX_CHANNELS]
+        return sorted(filter(has_news, channels), key=newest_id, reverse=True)[:MAX_CHANNELS]
 
     async def _replay(self, channel: Any, after_id: int) -> None:
         try:

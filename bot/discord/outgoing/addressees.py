@@ -14,7 +14,7 @@ from bot.access.rules import Place
 from bot.access.viewer import Viewer
 from bot.discord.members import UNKNOWN_CHANNEL, Members
 from bot.discord.outgoing.notices import Notice, Notices
-from bot.discord.places import is_hidden, place_of
+from bot.discord.places import bot_may_attach, is_hidden, may_write, place_of
 from bot.discord.serving import Serving
 from bot.discord.ui.screens import Screen
 from bot.locales import say
@@ -64,11 +64,6 @@ class Addressee:
     async def open_own(self, stored: Labelled[T]) -> T:
         """What they set up here stays theirs while the place is hidden from the bot. Raises Locked."""
         return await stored.open_for(self.viewer if self.parent else replace(self.viewer, reads_here=True))
-
-
-def may_write(member: discord.Member, parent: discord.abc.GuildChannel, in_thread: bool) -> bool:
-    rights = parent.permissions_for(member)
-    return rights.view_channel and (rights.send_messages_in_threads if in_thread else rights.send_messages)
 
 
 class Addressees:
@@ -130,9 +125,9 @@ class Addressees:
 
     async def tell(self, addressee: Addressee, notice: Notice, in_dm: Notice | None = None) -> list[int]:
         """The ids of its messages at their place. What a channel refuses goes to them by DM."""
-        place, parent = addressee.place, addressee.parent
+        place = addressee.place
         if addressee.bot_may_write:
-            may_attach = not parent or parent.permissions_for(parent.guild.me).attach_files
+            may_attach = bot_may_attach(addressee.parent)
             if message_ids := await self._notices.post(place.conversation_id, notice, may_attach):
                 return message_ids
         if place.channel_id:

@@ -10,7 +10,7 @@ import discord
 
 from bot.background import spawn
 from bot.discord.outgoing.pacing import Pacer
-from bot.discord.places import cached_parent
+from bot.discord.places import bot_may_attach, cached_parent
 from bot.discord.ui.screens import Control, Screen, view_of
 from tools import File
 
@@ -57,8 +57,7 @@ class ChannelOutlet:
 
     @property
     def may_attach(self) -> bool:
-        parent = cached_parent(self._channel)
-        return not parent or parent.permissions_for(parent.guild.me).attach_files
+        return bot_may_attach(cached_parent(self._channel))
 
     @property
     def message_ids(self) -> list[int]:

@@ -10,8 +10,9 @@ from bot.access.labels import Label
 from bot.agent.caller import Caller
 from bot.background import spawn
 from bot.clock import DAY_S
-from bot.discord.outgoing.addressees import Addressees, Gone, may_write
+from bot.discord.outgoing.addressees import Addressees, Gone
 from bot.discord.outgoing.notices import Notice, Notices, new_id
+from bot.discord.places import may_write
 from bot.discord.ui.screens import Screen, button
 from bot.features.approvals import wording
 from bot.features.approvals.store import (

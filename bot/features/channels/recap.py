@@ -9,7 +9,7 @@ from bot.access.labels import Label
 from bot.agent import prompt
 from bot.agent.caller import Caller
 from bot.discord.incoming.fetcher import Fetcher
-from bot.discord.incoming.hearing import newest_id
+from bot.discord.places import newest_id
 from bot.features.channels import periods
 from bot.features.channels.readable import ReadableChannels, Source, link_to
 from bot.locales import say

@@ -12,7 +12,7 @@ from bot.agent import prompt
 from bot.agent.caller import Caller
 from bot.clock import id_days_ago
 from bot.discord.incoming.fetcher import Fetcher
-from bot.discord.incoming.hearing import newest_id
+from bot.discord.places import newest_id
 from bot.features.channels import periods
 from bot.features.channels.index import MessageIndex, searched_text
 from bot.features.channels.ranking import Match, Ranking, Within, best_first, words_of

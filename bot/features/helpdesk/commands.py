@@ -6,7 +6,7 @@ import discord
 
 from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import Group, slash
-from bot.discord.outgoing.addressees import may_write
+from bot.discord.places import may_write
 from bot.discord.ui.screens import Screen
 from bot.features.helpdesk.store import HelpChannels
 from bot.locales import Refused

@@ -3,7 +3,8 @@
 import discord
 
 from bot.agent.caller import Caller
-from bot.discord.outgoing.addressees import Addressee, Addressees, Gone, may_write
+from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
+from bot.discord.places import may_write
 from bot.timer import TryLater
 from tools import ToolError
 
