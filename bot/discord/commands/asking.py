@@ -1,9 +1,7 @@
 """`/ask`, and the private follow-up."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import discord
 from discord.app_commands import Range
 
 from bot.agent.toolbox import Toolbox
@@ -76,14 +74,9 @@ class AskCommands:
 
     @action("follow_up", anyone, defers=False)
     async def follow_up(self, context: CommandContext) -> None:
-        form = discord.ui.Modal(title=context.say("private.follow_up_title"), custom_id="followed_up")
-        field: Any = discord.ui.TextInput(
-            custom_id="question", style=discord.TextStyle.paragraph, max_length=MAX_QUESTION_CHARACTERS
-        )
-        form.add_item(discord.ui.Label(text=context.say("private.follow_up_label"), component=field))
-        form.stop()  # its answer goes to `followed_up`, also after a restart
-        await context.interaction.response.send_modal(form)
+        title, label = context.say("private.follow_up_title"), context.say("private.follow_up_label")
+        await context.ask_for_text("followed_up", title, label, MAX_QUESTION_CHARACTERS)
 
     @action("followed_up", anyone, defers=False)
     async def followed_up(self, context: CommandContext) -> None:
-        await self.ask(context, context.sent["components"][0]["component"]["value"], private=True)
+        await self.ask(context, context.typed, private=True)

@@ -53,6 +53,23 @@ class CommandContext:
         """What was picked or typed."""
         return dict(self.interaction.data or {})
 
+    @property
+    def typed(self) -> str:
+        """Into the form that `ask_for_text` opened."""
+        return str(self.sent["components"][0]["component"].get("value") or "")
+
+    async def ask_for_text(
+        self, form_id: str, title: str, label: str, max_length: int, *, required: bool = True
+    ) -> None:
+        """Responds with a form. It goes to the action that `form_id` names, also after a restart."""
+        form = discord.ui.Modal(title=title, custom_id=form_id)
+        field: Any = discord.ui.TextInput(
+            custom_id="text", style=discord.TextStyle.paragraph, max_length=max_length, required=required
+        )
+        form.add_item(discord.ui.Label(text=label, component=field))
+        form.stop()  # so that discord.py does not keep it
+        await self.interaction.response.send_modal(form)
+
     def say(self, key: str, /, **values: object) -> str:
         return say(self.language, key, **values)
 

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import discord
 
@@ -93,22 +92,13 @@ class ApprovalCommands:
     @action("reject_request", anyone, defers=False)
     async def reject(self, context: CommandContext, request_id: str) -> None:
         await self._waiting(request_id)
-        form = discord.ui.Modal(
-            title=context.say("approval.reject_title"), custom_id=control_id("request_rejected", request_id)
-        )
-        field: Any = discord.ui.TextInput(
-            custom_id="reason",
-            style=discord.TextStyle.paragraph,
-            max_length=MAX_REASON_CHARACTERS,
-            required=False,
-        )
-        form.add_item(discord.ui.Label(text=context.say("approval.reject_label"), component=field))
-        form.stop()  # its answer goes to `rejected`, also after a restart
-        await context.interaction.response.send_modal(form)
+        title, label = context.say("approval.reject_title"), context.say("approval.reject_label")
+        form_id = control_id("request_rejected", request_id)
+        await context.ask_for_text(form_id, title, label, MAX_REASON_CHARACTERS, required=False)
 
     @action("request_rejected", anyone, in_place=True)
     async def rejected(self, context: CommandContext, request_id: str) -> Screen:
-        reason = (context.sent["components"][0]["component"].get("value") or "").strip()
+        reason = context.typed.strip()
         return await self._decide(
             context, request_id, lambda one: self.decider.reject(one, context.member.id, reason)
         )
