@@ -8,9 +8,10 @@ from bot.access.viewer import Viewer
 from bot.agent.core import Core
 from bot.app import open_features
 from bot.store.audit import AuditFilter, Readable
-from bot.store.audit_csv import csv_header, csv_line, start_of_day
+from bot.store.audit_csv import csv_header, csv_line
 from bot.store.servers import Server
 from bot.terminal.session import MISUSED, Stop, load_settings, require_database, stored_servers
+from bot.text.times import start_of_day
 
 
 async def main(options: Namespace) -> int:

@@ -1,9 +1,8 @@
-"""The audit as a file for a spreadsheet, and the date from which it is wanted."""
+"""The audit as a file for a spreadsheet."""
 
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Iterable
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -25,18 +24,6 @@ def csv_line(row: AuditRow, zone: ZoneInfo) -> str:
     subjects = " | ".join(row.subjects + [LOCKED] * row.locked_subjects)
     texts = map(_as_text, (*ids, row.tool, row.outcome, detail, subjects))
     return _line((datetime.fromtimestamp(row.at, zone).isoformat(), *texts, row.ms))
-
-
-def start_of_day(typed: str, zone: ZoneInfo) -> float | None:
-    """Only with the year first: 03/04/2027 could be in March or in April."""
-    text = unicodedata.normalize("NFKC", typed).strip()
-    if not (parts := re.fullmatch(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", text)):
-        return None
-    year, month, day = map(int, parts.groups())
-    try:
-        return datetime(year, month, day, tzinfo=zone).timestamp()
-    except ValueError:
-        return None
 
 
 def _as_text(cell: str) -> str:

@@ -1,7 +1,9 @@
-"""Times as the model gives them to a tool, and as it is told them."""
+"""Times as people and the model give them, and as the model is told them."""
 
 import re
+import unicodedata
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from tools import ToolError
 
@@ -35,6 +37,18 @@ def past_moment_of(when: str, now: datetime, ends: bool = False) -> datetime:
     if _DATE.fullmatch(when):
         when += "T23:59:59.999" if ends else "T00:00"
     return moment_of(when, now, direction=-1)
+
+
+def start_of_day(typed: str, zone: ZoneInfo) -> float | None:
+    """Only with the year first: 03/04/2027 could be in March or in April."""
+    text = unicodedata.normalize("NFKC", typed).strip()
+    if not (parts := re.fullmatch(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", text)):
+        return None
+    year, month, day = map(int, parts.groups())
+    try:
+        return datetime(year, month, day, tzinfo=zone).timestamp()
+    except ValueError:
+        return None
 
 
 def written(moment: datetime) -> str:

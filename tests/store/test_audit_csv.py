@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.store.audit import AuditRow
-from bot.store.audit_csv import COLUMNS, csv_line, start_of_day
+from bot.store.audit_csv import COLUMNS, csv_line
+from bot.text.times import start_of_day
 
 SHANGHAI = ZoneInfo("Asia/Shanghai")
 

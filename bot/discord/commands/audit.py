@@ -16,7 +16,8 @@ from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen
 from bot.locales import Refused, catalogue, literal
 from bot.store.audit import CHANGE, AuditFilter, AuditLog, AuditRow, Readable
-from bot.store.audit_csv import csv_header, csv_line, start_of_day
+from bot.store.audit_csv import csv_header, csv_line
+from bot.text.times import start_of_day
 from tools import File
 
 MAX_ROWS = 500
