@@ -4,7 +4,10 @@ import re
 from collections import Counter
 
 _FILE = re.compile(r"^\[File: (.*)\]$", re.M)
-_HEADINGS = ("[Text of {}]", "[Excerpts of {}, ", "[{} could not be read]")  # each starts a file's part
+# Each starts a file's part of what is attached to a question.
+WHOLE_FILE = "[Text of {}]"
+EXCERPTS = "[Excerpts of {}, which is too long to give whole]"
+UNREAD_FILE = "[{} could not be read]"
 
 
 def lost_words(old: str, new: str) -> bool:
@@ -18,7 +21,9 @@ def files_left(attached: str, old: str, new: str) -> str:
     removed = names - Counter(_FILE.findall(new))
     if not removed:
         return attached
-    headings = {heading.format(name): name for name in names for heading in _HEADINGS}
+    headings = {
+        heading.format(name): name for name in names for heading in (WHOLE_FILE, EXCERPTS, UNREAD_FILE)
+    }
     kept = tuple(heading for heading, name in headings.items() if name not in removed)
     parts = re.split(f"(?m)^(?={'|'.join(map(re.escape, headings))})", attached)
     return "".join(part for part in parts if part.startswith(kept)).rstrip("\n")

@@ -14,6 +14,7 @@ from bot.discord.incoming.documents import name_of, read_attached
 from bot.discord.incoming.images import ImageBudget
 from bot.discord.incoming.reading import speaker, words
 from bot.locales import literal, say
+from bot.store.edits import UNREAD_FILE
 
 MAX_TEXT_KB = 100  # of all the documents of one question
 MIN_ROOM_BYTES = 2000  # less would hold hardly a passage
@@ -89,4 +90,4 @@ class _Files:
 
     def _pass_over(self, file: discord.Attachment, key: str, **values: object) -> str:
         self.notes.append(say(self._language, key, file=literal(name_of(file), 100), **values))
-        return f"[{name_of(file)} could not be read]"
+        return UNREAD_FILE.format(name_of(file))

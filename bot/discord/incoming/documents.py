@@ -8,6 +8,7 @@ from typing import NamedTuple
 import discord
 
 from bot.locales import literal, say
+from bot.store.edits import EXCERPTS, UNREAD_FILE, WHOLE_FILE
 from bot.store.scratch import ScratchIndex
 from bot.text import formats
 from bot.text.limits import Unreadable, check_size
@@ -40,14 +41,14 @@ async def read_attached(file: discord.Attachment, question: str, room: int, lang
             reading = await reader.read(name, await file.read(), kind, characters=max(room, 0))
     except Unreadable as refusal:
         note = say(language, "reading.refused", file=shown, cause=refusal.sentence(language))
-        return AttachedText(f"[{name} could not be read]", [note])
+        return AttachedText(UNREAD_FILE.format(name), [note])
     notes = [say(language, "reading.scans", file=shown, pages=reading.scan_ranges)] if reading.scans else []
     if reading.characters <= room and len(reading.beginning.encode()) <= room:
-        return AttachedText(f"[Text of {name}]\n{reading.beginning}", notes)
+        return AttachedText(f"{WHOLE_FILE.format(name)}\n{reading.beginning}", notes)
     ranked = await asyncio.to_thread(_ranked, reading.passages, question)
     notes.append(say(language, "reading.nearest" if ranked else "reading.beginning", file=shown))
     text = _excerpts(reading.passages, ranked or range(len(reading.passages)), min(room, MAX_EXCERPT_BYTES))
-    return AttachedText(f"[Excerpts of {name}, which is too long to give whole]\n{text}", notes)
+    return AttachedText(f"{EXCERPTS.format(name)}\n{text}", notes)
 
 
 def _ranked(passages: list[Passage], question: str) -> list[int]:
