@@ -12,8 +12,9 @@ from bot.agent.caller import Caller
 from bot.agent.turn import Question
 from bot.clock import id_days_ago
 from bot.llm.types import PastCall, PastTurn
+from bot.store.channel_history import ChannelHistory, kept_from
 from bot.store.encoding import dump_rounds, load_rounds
-from bot.store.history import MAX_MESSAGES, Answer, ChannelHistory, StoredMessage, kept_from
+from bot.store.history import MAX_MESSAGES, Answer, StoredMessage
 from bot.store.private import PrivateHistory
 from tools.text import estimate_tokens
 

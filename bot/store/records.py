@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 from bot.access.labelled import Labelled
+from bot.store.connection import Row
 from bot.store.database import Database
 
 BATCH = 500  # rows in one statement: answers are committed in between
@@ -26,6 +27,12 @@ def not_erased(table: str) -> str:
     )
     return f"""NOT EXISTS (SELECT 1 FROM erasures
         WHERE erasures.server_id = {table}.server_id AND +erasures.subject_id IN ({columns}))"""
+
+
+def as_values(rows: Sequence[Row]) -> tuple[str, list[object]]:
+    """For one INSERT of all. `executemany` would wait for the interpreter's lock after each row."""
+    marks = f"({', '.join('?' * len(rows[0]))})"
+    return f"VALUES {', '.join([marks] * len(rows))}", [value for row in rows for value in row]
 
 
 @dataclass(frozen=True)

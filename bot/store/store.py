@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from bot.clock import id_at, id_days_ago, latest
 from bot.config.settings import Settings
 from bot.store.audit import AuditLog
+from bot.store.channel_history import ChannelHistory
 from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 from bot.store.erasing import Eraser
-from bot.store.history import ChannelHistory
 from bot.store.personal import PersonalData
 from bot.store.private import PrivateHistory
 from bot.store.records import Records

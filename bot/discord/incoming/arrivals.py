@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from bot.background import spawn
 from bot.discord.incoming.hearing import Hearing
+from bot.store.channel_history import Arrival, ChannelHistory
 from bot.store.connection import StorageError
-from bot.store.history import Arrival, ChannelHistory
 
 WRITE_EVERY_S = 0.01
 

@@ -18,8 +18,9 @@ from bot.discord.incoming.arrivals import Arrivals
 from bot.discord.incoming.hearing import Hearing, Knowledge
 from bot.discord.members import UNKNOWN_CHANNEL
 from bot.discord.places import bots_permissions, newest_id
+from bot.store.channel_history import Arrival, kept_from
 from bot.store.connection import StorageError
-from bot.store.history import Arrival, Message, kept_from
+from bot.store.history import Message
 from bot.store.records import BATCH
 from bot.store.store import Store
 from bot.store.verified import END

@@ -15,8 +15,9 @@ from bot.discord.incoming.arrivals import Arrivals
 from bot.discord.incoming.fetcher import Fetcher
 from bot.discord.incoming.hearing import Hearing
 from bot.discord.places import place_of
+from bot.store.channel_history import Arrival
 from bot.store.connection import StorageError
-from bot.store.history import Arrival, Message
+from bot.store.history import Message
 from bot.store.servers import Recording, Server
 from bot.store.store import Store
 from bot.store.verified import END

@@ -6,8 +6,7 @@ from functools import partial
 
 from bot.store.connection import Connection, StorageError
 from bot.store.database import Database
-from bot.store.history import as_values
-from bot.store.records import Erasure, Kept, Records, Table
+from bot.store.records import Erasure, Kept, Records, Table, as_values
 from bot.text.keywords import indexable
 
 BATCH = 250

@@ -13,7 +13,7 @@ from bot.features.channels import periods
 from bot.features.channels.readable import ReadableChannels
 from bot.features.channels.recap import as_line
 from bot.locales import say
-from bot.store.history import ChannelHistory, kept_from
+from bot.store.channel_history import ChannelHistory, kept_from
 from bot.store.replies import Replies
 from tools import Tool
 

@@ -12,9 +12,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from bot.features.channels.index import searched_text
+from bot.store.channel_history import containing, holds
 from bot.store.connection import Row
 from bot.store.database import Database
-from bot.store.history import containing, holds
 from bot.store.records import not_erased
 from bot.store.scratch import ScratchIndex
 from bot.text.keywords import query_terms

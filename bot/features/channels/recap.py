@@ -13,7 +13,8 @@ from bot.discord.places import newest_id
 from bot.features.channels import periods
 from bot.features.channels.readable import ReadableChannels, Source, link_to
 from bot.locales import say
-from bot.store.history import ChannelHistory, StoredMessage, kept_from
+from bot.store.channel_history import ChannelHistory, kept_from
+from bot.store.history import StoredMessage
 from bot.store.verified import Spans
 from tools import ToolError
 from tools.base import Json

@@ -18,7 +18,8 @@ from bot.features.channels.index import MessageIndex, searched_text
 from bot.features.channels.ranking import Match, Ranking, Within, best_first, words_of
 from bot.features.channels.readable import ReadableChannels, Source, link_to
 from bot.locales import say
-from bot.store.history import ChannelHistory, StoredMessage, kept_from
+from bot.store.channel_history import ChannelHistory, kept_from
+from bot.store.history import StoredMessage
 from bot.store.verified import END
 from tools.base import Json
 

@@ -13,7 +13,7 @@ from bot.agent.hooks import Briefing, Hooks
 from bot.agent.turn import Question
 from bot.clock import id_days_ago
 from bot.features.memory.store import Fact, Memory
-from bot.store.history import ChannelHistory
+from bot.store.channel_history import ChannelHistory
 from bot.store.servers import Server
 
 FACTS_HEADING = "[What the last message's author asked you to remember, by id]"

@@ -16,7 +16,7 @@ from bot.agent.feature_tool import feature_tool
 from bot.features.routines.schedule import checked_cron, due_time, times_after
 from bot.features.routines.store import MAX_ROUTINES, Origin, Plan, Routine, Routines
 from bot.locales import say
-from bot.store.history import ChannelHistory
+from bot.store.channel_history import ChannelHistory
 from bot.text.times import written
 from tools import Tool, ToolError
 from tools.base import Json

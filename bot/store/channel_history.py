@@ -1,0 +1,272 @@
+"""What each channel can read: its messages, and the public answers to them."""
+
+import asyncio
+import json
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from bot.access.labelled import Labelled
+from bot.access.labels import Label, channel_lock
+from bot.access.rules import Place
+from bot.clock import id_days_ago
+from bot.store.connection import Connection, Row
+from bot.store.database import Database
+from bot.store.edits import files_left, lost_words
+from bot.store.encoding import dump_label, load_label
+from bot.store.history import HERE, MAX_MESSAGES, Answer, Message, StoredMessage, where
+from bot.store.records import BATCH, IN_SERVER, LISTED, Erasure, Records, Table, as_values, not_erased
+from bot.store.servers import Server
+from bot.store.verified import END, Unconnected, Verifier
+
+MAX_EDITS_REMEMBERED = 1000
+
+
+class Arrival(NamedTuple):
+    """A message that is yet to be stored."""
+
+    server: Server
+    place: Place
+    message: Message
+
+
+def kept_from(server: Server, place: Place) -> int:
+    """Earlier messages of this place have expired or were erased."""
+    marks = (server.erased_until.get(scope, 0) for scope in (place.conversation_id, *place.scopes))
+    return max(id_days_ago(server.settings.retention_days), *marks) + 1
+
+
+def containing(word: str) -> str:
+    """A pattern for LIKE, with a backslash as ESCAPE."""
+    return "%" + re.sub(r"[\\%_]", r"\\\g<0>", word) + "%"
+
+
+def holds(parameter: str) -> str:
+    """Whether a message or its answer fits the pattern of that name."""
+    return rf"(text LIKE :{parameter} ESCAPE '\' OR answer LIKE :{parameter} ESCAPE '\')"
+
+
+_SPAN = f"{HERE} AND id >= :first AND id < :before"
+_SELECT = f"SELECT label, {', '.join(StoredMessage._fields)} FROM messages WHERE {not_erased('messages')}"
+_INSERT = f"INSERT INTO messages (server_id, conversation_id, channel_id, {', '.join(Message._fields)})"
+# A thread has the id of the message that it grew from, and a copy of it.
+_COPIES = f"{IN_SERVER} AND id = conversation_id AND conversation_id"
+# These step from one conversation to the next, so that they read no more than a row of each.
+_CONVERSATIONS = f"""WITH RECURSIVE found (id) AS (
+        SELECT min(conversation_id) FROM messages WHERE {IN_SERVER}
+        UNION ALL SELECT (
+            SELECT min(conversation_id) FROM messages WHERE {IN_SERVER} AND conversation_id > found.id
+        ) FROM found WHERE id NOT NULL
+    )"""
+_WITH_THREADS = f"""SELECT value FROM json_each(:ids)
+    UNION SELECT conversation_id FROM messages INDEXED BY messages_in_threads
+    WHERE {IN_SERVER} AND channel_id {LISTED} AND channel_id != conversation_id"""
+
+
+class ChannelHistory(Records):
+    """Its reads leave out what is marked as erased, though it may not be deleted yet."""
+
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
+        self.verifier: Verifier = Unconnected()
+        self._edits: dict[int, str] = {}  # the latest, for turns that are still running
+
+    def tables(self) -> list[Table]:
+        listed = f"{HERE} AND id {LISTED}"
+        everywhere = f"{_CONVERSATIONS} SELECT id FROM found WHERE id NOT NULL"
+        copied_answers = (
+            f"DELETE FROM messages WHERE {_COPIES} IN (SELECT id FROM replies WHERE question_id {LISTED})"
+        )
+        messages = Table(
+            "messages",
+            person=partial(self._erase, everywhere, f"{IN_SERVER} AND author_id = :user"),
+            server=partial(self._erase, everywhere, IN_SERVER),
+            history=partial(self._erase, _WITH_THREADS, IN_SERVER),
+            age=partial(self._erase, everywhere, f"{IN_SERVER} AND id < :before"),
+            messages=[
+                f"DELETE FROM messages WHERE {listed}",
+                f"DELETE FROM messages WHERE {_COPIES} {LISTED}",
+                copied_answers,
+            ],
+            answers=[
+                f"DELETE FROM messages WHERE {listed} AND slash",  # only its answer showed the question
+                f"UPDATE messages SET answer = NULL, rounds = '', label = '' WHERE {listed}",
+                copied_answers,
+            ],
+        )
+        return [messages]
+
+    async def add(self, arrivals: Iterable[Arrival]) -> None:
+        """Those that may be kept. One that is stored already keeps its answer, and takes the new text."""
+        rows = [
+            (place.server_id, place.conversation_id, place.channel_id, *message)
+            for server, place, message in arrivals
+            if server.records(place)
+            and message.id >= kept_from(server, place)
+            and message.id > server.erased_until.get(message.author_id, 0)
+        ]
+        for start in range(0, len(rows), BATCH):
+            values, parameters = as_values(rows[start : start + BATCH])
+            change = "SET text = excluded.text WHERE text != excluded.text"
+            await self._db.run(f"{_INSERT} {values} ON CONFLICT DO UPDATE {change}", parameters)
+
+    async def edit(self, place: Place, message_id: int, text: str) -> None:
+        """In the channel, in a thread's copy, and in a private conversation."""
+        self._edits[message_id] = text
+        if len(self._edits) > MAX_EDITS_REMEMBERED:
+            del self._edits[next(iter(self._edits))]
+        values = where(place) | {"id": message_id, "text": text}
+        homes = [
+            ("messages", f"{HERE} AND id = :id"),
+            ("messages", f"{_COPIES} = :id"),
+            ("private_turns", "id = :id"),
+        ]
+
+        def change(connection: Connection) -> None:
+            for table, condition in homes:
+                sql = f"SELECT text, attached, rounds FROM {table} WHERE {condition} AND text != :text"
+                for old, attached, rounds in connection.execute(sql, values).fetchall():
+                    left = {
+                        "attached": files_left(attached, old, text),
+                        "rounds": "" if lost_words(old, text) else rounds,
+                    }
+                    changes = "text = :text, attached = :attached, rounds = :rounds"
+                    connection.execute(f"UPDATE {table} SET {changes} WHERE {condition}", values | left)
+
+        await self._db.transaction(change)
+
+    def as_edited(self, question: Message, answer: Answer) -> tuple[Message, Answer]:
+        """A turn, less what was edited out of its question while it ran."""
+        old, new = question.text, self._edits.pop(question.id, None)
+        if new is None:
+            return question, answer
+        rounds = [] if lost_words(old, new) else answer.rounds
+        attached = files_left(answer.attached, old, new)
+        return question._replace(text=new), replace(answer, attached=attached, rounds=rounds)
+
+    async def answer(self, place: Place, question_id: int, answer: Answer) -> None:
+        """Posting an answer releases its locks: it has the channel's instead."""
+        await self._db.run(
+            f"""UPDATE messages SET answer = :answer, attached = :attached, rounds = :rounds,
+                label = :label, answered_privately = 0 WHERE {HERE} AND id = :id""",
+            where(place)
+            | answer.columns()
+            | {"id": question_id, "label": dump_label(answer.label.released())},
+        )
+
+    async def newest(
+        self, server: Server, place: Place, first_id: int, before_id: int
+    ) -> Labelled[list[StoredMessage]]:
+        """From `first_id` on, oldest first. For a span that is known to be true."""
+        rows = await self._db.run(
+            f"{_SELECT} AND {_SPAN} ORDER BY id DESC LIMIT {MAX_MESSAGES + 1}",
+            where(place) | {"first": max(first_id, kept_from(server, place)), "before": before_id},
+        )
+        return _labelled(server, place, rows[::-1])
+
+    async def verified(
+        self, server: Server, place: Place, message_ids: Sequence[int]
+    ) -> tuple[Labelled[list[StoredMessage]], set[int]]:
+        """Those that still stand, as they now read, oldest first; and the ids that could not be verified."""
+        values = where(place) | {"ids": json.dumps(message_ids)}
+        slash: dict[int, bool] = dict(
+            await self._db.run(f"SELECT id, slash FROM messages WHERE {HERE} AND id {LISTED}", values)
+        )
+        doubted = await self._doubted(place, {one: slash[one] for one in message_ids if one in slash})
+        values["ids"] = json.dumps(list(slash.keys() - doubted))
+        rows = await self._db.run(f"{_SELECT} AND {HERE} AND id {LISTED} ORDER BY id", values)
+        return _labelled(server, place, rows), doubted
+
+    async def _doubted(self, place: Place, slash_by_id: Mapping[int, bool]) -> set[int]:
+        """A turn stands on its question, unless that was a command, and on each message of its reply."""
+        sql = f"SELECT id, question_id FROM replies WHERE question_id {LISTED}"
+        turn_of = {one: one for one, slash in slash_by_id.items() if not slash}
+        turn_of.update(await self._db.run(sql, {"ids": json.dumps(list(slash_by_id))}))
+        rank = {one: position for position, one in enumerate(slash_by_id)}
+        posts = sorted(turn_of, key=lambda post: rank[turn_of[post]])
+        return {turn_of[post] for post in await self.verifier.doubted(place, posts)}
+
+    async def doubted_private_turns(self, server: Server, author_id: int, first_id: int) -> set[int]:
+        """Verifies a person's private conversation, and returns the ids of the turns to leave out."""
+        rows = await self._db.run(
+            f"""SELECT conversation_id, channel_id, id, slash OR speaker = '' FROM private_turns
+                WHERE server_id = ? AND author_id = ? AND id >= ?
+                ORDER BY id DESC LIMIT {MAX_MESSAGES + 1}""",
+            (server.id, author_id, first_id),
+        )
+        return await self.doubted_turns(
+            (Place(server.id, *place), turn, slash) for *place, turn, slash in rows
+        )
+
+    async def doubted_turns(self, questions: Iterable[tuple[Place, int, bool]]) -> set[int]:
+        """Of questions by place, id and whether a command asked them: those not known to stand."""
+        turns: dict[Place, dict[int, bool]] = {}
+        for place, question_id, slash in questions:
+            turns.setdefault(place, {})[question_id] = slash
+        return set().union(*await asyncio.gather(*map(self._doubted, turns, turns.values())))
+
+    async def ids(self, place: Place, first_id: int, before_id: int, limit: int) -> list[int]:
+        """The oldest in a span."""
+        rows = await self._db.run(
+            f"SELECT id FROM messages WHERE {_SPAN} ORDER BY id LIMIT :limit",
+            where(place) | {"first": first_id, "before": before_id, "limit": limit},
+        )
+        return [row[0] for row in rows]
+
+    async def ids_containing(
+        self, place: Place, words: list[str], first_id: int, before_id: int, limit: int
+    ) -> list[int]:
+        """Newest first. A scan, so that it finds any part of a word, and signs too."""
+        patterns = {f"word{number}": containing(word) for number, word in enumerate(words)}
+        matches = " AND ".join(map(holds, patterns))
+        rows = await self._db.scan(
+            f"SELECT id FROM messages WHERE {_SPAN} AND {matches} ORDER BY id DESC LIMIT :limit",
+            where(place) | patterns | {"first": first_id, "before": before_id, "limit": limit},
+        )
+        return [row[0] for row in rows]
+
+    async def posts_between(
+        self, place: Place, first_id: int, before_id: int
+    ) -> list[tuple[int, str | None]]:
+        """The id and text of all that is stored and that Discord should list. Our replies have no text."""
+        return await self._db.scan(
+            f"""SELECT id, text FROM messages WHERE {_SPAN} AND NOT slash AND id != conversation_id
+                UNION ALL SELECT id, text FROM private_turns WHERE {_SPAN} AND NOT slash AND speaker != ''
+                UNION ALL SELECT id, NULL FROM replies WHERE {_SPAN}""",
+            where(place) | {"first": first_id, "before": before_id},
+        )
+
+    async def channel_ids(self, server_id: int) -> Collection[int]:
+        """Where anything was said that is still stored."""
+        rows = await self._db.scan(
+            f"""{_CONVERSATIONS} SELECT (
+                    SELECT channel_id FROM messages WHERE {IN_SERVER} AND conversation_id = found.id
+                ) FROM found UNION SELECT channel_id FROM private_turns WHERE {IN_SERVER}""",
+            {"server": server_id},
+        )
+        return {row[0] for row in rows if row[0]}
+
+    async def _erase(self, conversations: str, condition: str, erasure: Erasure) -> int:
+        await self._db.run("SELECT 1")  # so that the scan sees every write that was asked for before this
+        holds_any = f"SELECT 1 FROM messages WHERE conversation_id = listed.conversation AND {condition}"
+        sql = f"""WITH listed (conversation) AS ({conversations})
+                  SELECT conversation FROM listed WHERE EXISTS ({holds_any})"""
+        count = 0
+        for (conversation_id,) in await self._db.survey(sql, erasure.values):
+            narrowed = f"conversation_id = {conversation_id:d} AND {condition}"
+            count += await self._delete_in_batches("messages", narrowed, erasure)
+        return count
+
+
+def _labelled(server: Server, place: Place, rows: list[Row]) -> Labelled[list[StoredMessage]]:
+    first_id = kept_from(server, place) if server.records(place) else END
+    label, messages, erased = Label(), [], server.erased_until
+    for row in rows:
+        message = StoredMessage._make(row[1:])
+        if message.id >= first_id and message.id > erased.get(message.author_id, 0):
+            messages.append(message)
+            if row[0]:
+                label |= load_label(row[0])
+    return Labelled(messages, label | Label.of(channel_lock(place)) if messages else label)
