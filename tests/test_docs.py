@@ -1,4 +1,4 @@
-"""Each command is documented once, as it is, and no link is broken."""
+"""Each command and table is documented as it is, examples use real options, and no link is broken."""
 
 import re
 
@@ -8,6 +8,7 @@ from bot.cli import parser
 from tests.office import ROOT
 
 SUBCOMMAND = 1
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
 def documented(prefix):
@@ -44,8 +45,31 @@ def test_each_terminal_command_has_one_row_with_its_flags(capsys):
         assert set(re.findall(r"--[\w-]+", row)) == flags
 
 
+def test_examples_of_slash_commands_use_their_real_options():
+    options = {}
+    for usage in documented("/"):
+        words = usage.replace("[", "").replace("]", "").split()
+        options[words[0]] = options.get(words[0], set()) | set(words[1:])
+    examples = [
+        (page.name, command, rest)
+        for page in PAGES
+        for command, rest in re.findall(r"(?:^|`)(/[a-z]+) ([^`\n]*)", page.read_text("utf-8"), re.M)
+    ]
+    assert len(examples) > 100
+    for page, command, rest in examples:
+        used = set(re.findall(r"(?:^| )([a-z_]+):", rest))
+        assert command in options and used <= options[command], f"{page}: {command} {rest}"
+
+
+async def test_the_privacy_page_names_every_table(office):
+    stored = {name for _, name, kind, *_ in office.sql("PRAGMA main.table_list") if kind != "shadow"}
+    page = (ROOT / "docs/privacy.md").read_text("utf-8")
+    named = re.findall(r"`(\w+)`", "".join(re.findall(r"\| (`\w+`[^|]*) \|$", page, re.M)))
+    assert sorted(named) == sorted(name for name in stored if not name.startswith("sqlite_"))
+
+
 def test_links_between_pages_lead_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+    for page in PAGES:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"
