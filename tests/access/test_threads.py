@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.office import call
+
 TEXTS = ("FIRST", "SECOND", "THIRD")
 
 
@@ -39,3 +41,13 @@ async def test_a_download_asks_once(empty_office, thread):
     (data,) = (await office.push(office.bob, screen, "Download my data")).files.values()
     assert tuple(row["text"] for row in json.loads(data)["messages"]) == TEXTS
     assert membership_calls(office) == before + 1
+
+
+async def test_remembered_facts_ask_once(empty_office, thread):
+    office = empty_office
+    for text in TEXTS:
+        office.will(call("remember", text=text))
+        await office.ask(office.bob, "remember this", thread)
+    before = membership_calls(office)
+    await office.reply_to(await office.dm(office.bob, "and?"))
+    assert all(text in office.prompt.text for text in TEXTS) and membership_calls(office) == before + 1

@@ -46,11 +46,12 @@ class MemoryHooks(Hooks):
         oldest_stored = id_days_ago(caller.server.settings.retention_days)
         asked = (fact.asked_in for fact in facts if fact.asked_in.place.conversation_id)
         doubted = await self.history.doubted_turns(one for one in asked if one.question_id >= oldest_stored)
-        texts = {}
+        viewer, texts = caller.viewer.for_one_pass(), {}
         for fact in await self._fit_for(caller):  # again, since that check erases what it finds deleted
             if fact.asked_in.question_id not in doubted:
                 with suppress(Locked):
-                    texts[fact.id] = await caller.read(fact.text)
+                    texts[fact.id] = await fact.text.open_for(viewer)
+                    caller.take(fact.text.label)
         return texts
 
     async def _fit_for(self, caller: Caller) -> list[Fact]:
