@@ -4,7 +4,6 @@ import gc
 import json
 import sys
 import traceback
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from bot.features.directory.importing.report import ImportReport
 from bot.features.directory.links import LinkChanges
 from bot.features.directory.store import read_live, write_import
 from bot.store.connection import DatabaseFile
+from tools.child import limit_memory
 
 
 def run(
@@ -29,11 +29,7 @@ def run(
 
 def main() -> None:
     gc.disable()  # millions of objects, and no cycles among them
-    if sys.platform == "linux":
-        import resource
-
-        with suppress(ValueError):  # a lower limit is already set
-            resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    limit_memory(MAX_MEMORY_BYTES)
     try:
         job = json.loads(sys.stdin.buffer.readline())
         report, links = run(sys.stdin.buffer.read(), DatabaseFile(**job.pop("file")), **job)
