@@ -33,10 +33,16 @@ ENDLESS_PLUGIN = '''
         """Count."""
         return itertools.count()
 '''
+CALLS = [
+    {"id": f"c{n}", "index": n, "function": {"name": "calculate", "arguments": f'{{"expression": "{n}+1"}}'}}
+    for n in range(5000)
+]
 FIRST_REPLIES = {
     "endless answer": Reply(deltas=[{"content": "word " * 200}] * 100_000, token_s=0.005),
     "huge table": Reply(f"| {'H' * 2000} | b |\n|-|-|\n" + "|x|y|\n" * 300 + "\nDONE"),
-    "many calls": Reply(calls=[("calculate", {"expression": f"{n}+1"}) for n in range(5000)]),
+    "many calls": Reply(
+        deltas=[{"tool_calls": CALLS[n : n + 100]} for n in range(0, 5000, 100)], token_s=0.01
+    ),
     "huge result": call("big__echo", rows=1_900_000),
     "endless iterator": call("endless"),
     "search": call("search_history", query="budget"),
@@ -116,8 +122,11 @@ class Siege:
         return post.seen_at(words) - asked.versions[0][0], post
 
     async def endless_answer(self):
-        _, post = await self.ask("endless answer", words="in the file")
-        assert len(self.posts_in(post.channel)) <= 4 and len(post.files["answer.md"]) < 101_000
+        _, start = await self.ask("endless answer", words="word")
+        end = await self.until(
+            lambda: next((p for p in self.posts_in(start.channel) if p.files), None), "its end"
+        )
+        assert len(self.posts_in(start.channel)) <= 4 and len(end.files["answer.md"]) < 101_000
 
     async def huge_table(self):
         seat = next(self.seats)
@@ -199,6 +208,9 @@ async def test_an_ordinary_asker_is_answered_throughout(empty_office):
     server = {"command": sys.executable, "args": [str(ROOT / "tests/tools/mcp_stand_in.py")]}
     (office.home / "mcp.json").write_text(json.dumps({"mcpServers": {"big": server}}))
     await office.launch()
+    async with asyncio.timeout(60):
+        while not await office.autocomplete(office.owner, "permissions allow", "tool", "big__echo"):
+            await asyncio.sleep(0.2)
     await office.admin("permissions allow", tool="big__*", target=office.server.everyone)
     await office.admin("permissions results", tool="big__*", visibility="public")
     await office.stop()
