@@ -120,6 +120,7 @@ class Bench(Timer):
     async def imports(self):
         office, staff = self.office, ("staff.csv", staff_csv(self.size(STAFF)))
         await self.during("/directory import", self.command(office.owner, "directory import", file=staff))
+        assert self.sql("SELECT people FROM staff_imports WHERE state = 'live'") == [(self.size(STAFF),)]
         link = {"member": office.ada, "employee": "E000001"}
         await self.time("/directory link", self.command, office.owner, "directory link", **link, runs=1)
         await office.admin("permissions allow", tool="search_employee", target=office.hr)
