@@ -8,6 +8,7 @@ from discord.app_commands import Range
 
 from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import Group, slash
+from bot.discord.incoming.documents import name_of
 from bot.discord.ui.screens import Screen
 from bot.features.directory.importing import ImportRefused, StagedImport, check_size, stage_import
 from bot.features.directory.naming import named
@@ -40,7 +41,7 @@ class DirectoryCommands:
         try:
             check_size(file.size)
             staged = await stage_import(
-                self.directory, context.server.id, file.filename, await file.read(), columns, encoding
+                self.directory, context.server.id, name_of(file), await file.read(), columns, encoding
             )
         except ImportRefused as refusal:
             return Screen(refusal.message(context.language))

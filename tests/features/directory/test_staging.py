@@ -142,3 +142,10 @@ def test_the_bot_loads_none_of_the_heavy_libraries():
     code = "import sys, bot.features.directory.importing; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert {"pypinyin", "python_calamine", "chardetng_py", "rapidfuzz"}.isdisjoint(loaded.split())
+
+
+async def test_a_file_keeps_the_name_that_discord_took_the_chinese_out_of(office, monkeypatch):
+    upload = office.rest.upload
+    monkeypatch.setattr(office.rest, "upload", lambda *file: upload(*file) | {"title": "花名册"})
+    assert "花名册.csv" in (await office.admin("directory import", file=("3f2a.csv", NEW))).text
+    assert "花名册.csv" in (await office.admin("directory status")).text
