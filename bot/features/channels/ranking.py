@@ -74,8 +74,8 @@ class Ranking:
         words = words_of(query)
         unindexed = await self._unindexed(words, within)
         found: dict[Match, None] = {}
-        for searches in _loosening(words):
-            rows = {row[1:] for row in unindexed if row[0] >= len(searches[0][0])}
+        for words_needed, searches in _loosening(words):
+            rows = {tuple(row) for words_held, *row in unindexed if words_held >= words_needed}
             for alternatives in searches:
                 rows.update(await self._indexed(alternatives, within, MAX_SCORED // len(searches)))
             newest = sorted(rows, key=lambda row: -row[0])
@@ -121,13 +121,13 @@ class Ranking:
         )
 
 
-def _loosening(words: list[str]) -> Iterator[list[Alternatives]]:
-    """The searches for each degree of fit. In the last, a common word must not drown a rare one."""
-    yield [[tuple(words)]]
+def _loosening(words: list[str]) -> Iterator[tuple[int, list[Alternatives]]]:
+    """How many words must fit, and the searches. In the last, a common word must not drown a rare one."""
+    yield len(words), [[tuple(words)]]
     if 2 < len(words) <= MAX_WORDS_FOR_ALL_BUT_ONE:
-        yield [list(combinations(words, len(words) - 1))]
+        yield len(words) - 1, [list(combinations(words, len(words) - 1))]
     if len(words) > 1:
-        yield [[(word,)] for word in words]
+        yield 1, [[(word,)] for word in words]
 
 
 def _all_of(words: tuple[str, ...]) -> str:
