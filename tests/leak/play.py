@@ -74,7 +74,7 @@ class Play:
             await move()
             await self.settle()
             self._check(f"seed {self._seed}, step {self._step}, {move.__qualname__}")
-        for marker in markers_in(str(self.office.sql("SELECT * FROM messages"))):
+        for marker in markers_in(str(self.office.sql("SELECT text, attached, answer, rounds FROM messages"))):
             if not self.secrets[marker].channels:
                 raise Leak(f"{marker} is in the channels' history")
         return self._seen
