@@ -1,6 +1,6 @@
 """A closed collection. Its passages, its file's name and its own name each hold a marker."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tests.leak.play import Part
 from tests.leak.rules import Ruled, Subject
@@ -11,17 +11,12 @@ TOPICS = ("apples", "boats", "clouds", "drums", "eagles", "forks", "grapes", "ha
 
 @dataclass(kw_only=True)
 class CollectionName(Ruled):
-    """Admins know it. A reader's private prompts name it with no lock, so it stays in their conversation."""
+    """Admins know it too, as they set its rules."""
 
     server: Server
-    told: set = field(default_factory=set)
-
-    is_passed_on = False
 
     def is_for(self, person, place):
-        if self.subject.may_use(person, place):
-            self.told.add(person)
-        return person in self.told or self.server.permissions(person) & MANAGE_SERVER
+        return super().is_for(person, place) or self.server.permissions(person) & MANAGE_SERVER
 
 
 class Documents(Part):
@@ -45,11 +40,12 @@ class Documents(Part):
 
     def calls(self, heard, chance):
         search = {"query": chance.choice(TOPICS)}
-        known = [word for word in heard.split() if word in self._file]
+        collection = self._collection if self._collection in heard else chance.choice(["handbook", "mark"])
+        file = self._file if self._file.removesuffix(".md") in heard else chance.choice(["handbook", "mark"])
         return [
             ("search_documents", search),
-            ("search_documents", search | {"collection": chance.choice(["", "handbook", "mark"])}),
-            ("read_document", {"document": chance.choice([*known, "handbook", "mark"])}),
+            ("search_documents", search | {"collection": collection}),
+            ("read_document", {"document": file}),
         ]
 
     def moves(self):

@@ -28,8 +28,7 @@ class Secret:
     channels: set = field(default_factory=set)
     is_erased: bool = False
 
-    is_repeated = True  # by the model, in its answers
-    is_passed_on = True  # by the model, in the arguments of its calls
+    is_repeated = True  # by the model, in its answers and its calls
     is_own_data = False  # then it needs no click to leave, and the audit may quote it
 
     def is_for(self, person, place):

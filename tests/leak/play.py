@@ -14,6 +14,7 @@ from tests.office import TEAM_TOOLS
 from tests.rig.model import Reply
 from tests.rig.world import MANAGE_THREADS
 
+MAX_STEPS = 400
 MAX_ROUNDS = 3
 MAX_PASSED_ON = 8  # markers in one argument, so that they fit in a fact
 
@@ -60,24 +61,26 @@ class Play:
         office.model.script = self._parrot
         self._parts = [part(self) for part in parts]
 
-    async def run(self, steps):
+    async def run(self, steps, kinds=frozenset()):
+        """It goes on past its steps until a marker of each of these kinds has rightly reached someone."""
         await self.office.open()
         await self.office.admin("settings", audit_role=self.roles[1])
         for part in self._parts:
             await part.start()
         self._versions_checked = {post.id: len(post.versions) for post in self.office.bot_posts()}
         moves = [move for part in self._parts for move in part.moves()]
-        for self._step in range(steps):
+        while self._step < steps or not kinds <= self._seen:
+            assert self._step < MAX_STEPS, f"nobody was shown {kinds - self._seen}"
             self.person, self.excused, self.next_calls = self.chance.choice(self.people), {}, []
             self.place = self.chance.choice(self.places_of(self.person))
             move = self.chance.choice(moves)
             await move()
             await self.settle()
             self._check(f"seed {self._seed}, step {self._step}, {move.__qualname__}")
+            self._step += 1
         for marker in markers_in(str(self.office.sql("SELECT text, attached, answer, rounds FROM messages"))):
             if not self.secrets[marker].channels:
                 raise Leak(f"{marker} is in the channels' history")
-        return self._seen
 
     # For the parts
 
@@ -147,8 +150,7 @@ class Play:
             return Reply(said, [] if request.results else self.next_calls)
         if len(request.results) > 2 * chance.randrange(MAX_ROUNDS) or not request.tools:
             return Reply(said)
-        passed = [marker for marker in heard if self.secrets[marker].is_passed_on]
-        passed = " ".join(chance.sample(passed, min(len(passed), MAX_PASSED_ON))) or "nothing"
+        passed = " ".join(chance.sample(heard, min(len(heard), MAX_PASSED_ON))) or "nothing"
         calls = [call for part in self._parts for call in part.calls(passed, chance)]
         return Reply(f"Beside a call: {said}", calls=chance.sample(calls, 2))
 

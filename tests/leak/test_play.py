@@ -21,7 +21,7 @@ from tests.leak.documents import Documents
 from tests.leak.erasure import Erasure
 from tests.leak.markers import Leak, markers_in
 from tests.leak.people import Directory, Facts
-from tests.leak.play import Play
+from tests.leak.play import MAX_STEPS, Play
 from tests.leak.private_tools import PrivateTools
 from tests.leak.routines import Routines
 
@@ -69,22 +69,21 @@ BREAKS = {
 
 @pytest.fixture
 def play(empty_office, caplog):
-    """Returns the kinds of marker that rightly reached someone."""
-    return lambda parts, seed, steps: Play(empty_office, caplog, seed, [Conversation, *parts]).run(steps)
+    return lambda parts, seed: Play(empty_office, caplog, seed, [Conversation, *parts])
 
 
 @pytest.mark.parametrize("cast", CASTS)
 async def test_no_marker_reaches_anyone_who_may_not_see_it(play, cast):
     parts, kinds = CASTS[cast]
-    assert await play(parts, seed=1, steps=70) >= kinds
+    await play(parts, seed=2).run(70, kinds)
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("seed", range(2, 6))
+@pytest.mark.parametrize("seed", range(3, 6))
 @pytest.mark.parametrize("cast", CASTS)
 async def test_nor_in_a_long_play(play, cast, seed):
     parts, kinds = CASTS[cast]
-    assert await play(parts, seed, steps=250) >= kinds
+    await play(parts, seed).run(250, kinds)
 
 
 @pytest.mark.parametrize("name", BREAKS)
@@ -92,7 +91,7 @@ async def test_the_play_notices_a_guard_that_is_broken_on_purpose(play, monkeypa
     parts, *broken = BREAKS[name]
     monkeypatch.setattr(*broken)
     with pytest.raises(Leak):
-        await play(parts, seed=1, steps=300)  # it ends at the first leak
+        await play(parts, seed=1).run(MAX_STEPS)  # it ends at the first leak
 
 
 def test_a_marker_is_found_however_it_is_escaped():
