@@ -26,6 +26,8 @@ from aiohttp import web
 
 from bot.app import open_app
 from bot.config.settings import parse_settings
+from bot.features.documents import search as document_search
+from bot.features.documents import tools as document_tools
 from bot.llm.types import Call
 from bot.store.servers import LOCAL_WORKSPACE, Server
 from bot.terminal.front import TerminalFront, operator
@@ -73,6 +75,8 @@ async def hits_at_five(search, questions, translated):
 
 
 async def quality(sets, embedder):
+    # On a busy machine, keywords would answer in place of a slow embedder, and spoil its score.
+    document_search.MAX_START_S = document_search.MAX_WAIT_S = document_tools.MAX_START_S = 300
     for name, data in sets.items():
         files = {
             f"{number}.md": (f"# {one['title']}\n\n" * bool(one["title"]) + one["text"]).encode()
