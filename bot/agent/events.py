@@ -29,7 +29,7 @@ class Drafted:
 
 @dataclass(frozen=True)
 class ToolsStarted:
-    names: list[str]
+    tools: list[Tool]
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,17 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, WithJsonSchema
 
 from bot.agent.caller import Caller
 from tools import Tool
 from tools.base import Json
 from tools.decorator import Function, from_function
+
+# An id or a page: it fits a column, and the model is spared the bounds.
+Position = Annotated[int, Field(ge=0, lt=2**63), WithJsonSchema({"type": "integer"})]
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,37 @@
 """What code, not the model, tells the asker about a turn, so that no failure can be hidden."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from bot.access.labels import Lock
+from bot.access.rules import Subject
 from bot.agent.events import Result
 from bot.agent.runner import UNSURE_CODES
+from bot.agent.titles import tool_title
 from bot.llm.types import ModelError
 from bot.locales import catalogue, literal, say
 from bot.logs import incident
 from bot.store.connection import StorageError
+from tools import Tool
 
 MAX_SOURCES_NAMED = 10
 
 
-def titles(language: str, names: Iterable[str]) -> str:
-    """Built-in tools go by a friendly name."""
-    known = catalogue(language)
-    named = (known.get(f"title.{name}", f"`{name}`") for name in dict.fromkeys(names))
-    return say(language, "list.separator").join(named)
+def titles(language: str, tools: Iterable[Tool]) -> str:
+    return say(language, "list.separator").join(dict.fromkeys(tool_title(language, tool) for tool in tools))
 
 
 def about_tools(language: str, rounds: list[list[Result]]) -> list[str]:
     lines = [_failure(language, result) for result in _unmended(rounds)]
     results = [result for results in rounds for result in results]
-    if ran := [result.tool.name for result in results if result.tool and result.ran]:
+    if ran := [result.tool for result in results if result.tool and result.ran]:
         credits = [r.tool.credit for r in results if r.tool and r.tool.credit and not r.code]
         used = say(language, "note.used", tools=titles(language, ran))
         lines.append(" · ".join([used, *dict.fromkeys(credits)]))
     return list(dict.fromkeys(lines))
 
 
-def about_privacy(language: str, locks: list[Lock]) -> list[str]:
+def about_privacy(language: str, locks: list[Lock], subjects: Mapping[str, Subject]) -> list[str]:
     """Inside a private answer: which sources made it so."""
 
     def source(lock: Lock) -> str:
@@ -39,7 +39,8 @@ def about_privacy(language: str, locks: list[Lock]) -> list[str]:
             channel_id, thread_id = lock.channel_and_thread
             return f"<#{thread_id or channel_id}>"
         if lock.kind == "tool":
-            return titles(language, [lock.id])
+            tool = subjects.get(lock.id)
+            return tool_title(language, tool) if isinstance(tool, Tool) else f"`{lock.id}`"
         return say(language, f"source.{lock.kind}", name=literal(lock.id))
 
     sources = say(language, "list.separator").join(map(source, locks[:MAX_SOURCES_NAMED]))
@@ -88,4 +89,4 @@ def _failure(language: str, result: Result) -> str:
         return say(language, "failed.UNKNOWN_TOOL")
     key = "failed.unsure" if _is_unsure(result) else f"failed.{result.code}"
     known = key if key in catalogue(language) else "failed.TOOL_FAILED"
-    return say(language, known, tool=titles(language, [result.tool.name]))
+    return say(language, known, tool=tool_title(language, result.tool))

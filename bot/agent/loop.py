@@ -120,7 +120,7 @@ class Agent:
                 return
             if number < len(plan):
                 called = {call.name for call in reply.calls}
-                yield ToolsStarted([tool.name for tool in tools if tool.name in called])
+                yield ToolsStarted([tool for tool in tools if tool.name in called])
                 results = await self._gate.run_round(caller, reply.calls, choice)
                 exchange.add_round(reply, [result.content for result in results])
                 yield ToolsFinished(results)
@@ -149,7 +149,9 @@ async def _finished(turn: _Turn, text: str) -> Answer:
         *caller.notes,
         *(say(language, key) for key in turn.exchange.notes),
         *footnotes.about_tools(language, caller.rounds),
-        *footnotes.about_privacy(language, caller.private_because if caller.place.channel_id else []),
+        *footnotes.about_privacy(
+            language, caller.private_because if caller.place.channel_id else [], caller.viewer.subjects()
+        ),
     ]
     return Answer(
         text,

@@ -34,6 +34,7 @@ from bot.config.settings import (
 )
 from bot.discord.application import Application, discord_proxy, joined_servers
 from bot.discord.serving import which_gets_plugins
+from bot.llm.embeddings import EmbeddingFailed, chosen_embedder
 from bot.llm.model import Model, open_model
 from bot.store.connection import StorageError
 from bot.store.files import WrongKey
@@ -91,6 +92,9 @@ async def main(options: Namespace) -> int:
             await _check_models(
                 checklist, settings, fallback, tools.offer if tools else Offer([calculate], [], [])
             )
+    if can_check("documents", "EMBEDDING_MODEL", "EMBEDDING_BASE_URL", "EMBEDDING_API_KEY"):
+        with checklist.checking("documents"):
+            await _check_embedder(checklist, settings)
     if tools:
         _describe_tools(checklist, tools)
     print(f"\n{checklist.failures} failed." if checklist.failures else "\nNothing failed.")
@@ -197,6 +201,22 @@ async def _check_models(checklist: Checklist, settings: Settings, fallback: bool
                 checklist.tell(
                     "ok", subject, f"{endpoint.name} {outcome}, and accepts all {len(offer.usable)} tools"
                 )
+
+
+async def _check_embedder(checklist: Checklist, settings: Settings) -> None:
+    """The embedded one is not tried, as it is downloaded only for the first document."""
+    if settings.embedding_model in ("", "local", "none") or not (embedder := chosen_embedder(settings)):
+        return
+    try:
+        await embedder.embed(["How many days of leave do I get?"], settings.model_timeout)
+    except EmbeddingFailed as error:
+        mend = "Check EMBEDDING_MODEL, EMBEDDING_BASE_URL and EMBEDDING_API_KEY"
+        raise Faulty(
+            f"The embedder gave no vector, so only keywords are searched. {mend}. ({error})"
+        ) from None
+    finally:
+        await embedder.close()
+    checklist.tell("ok", "documents", f"{settings.embedding_model} gave a vector")
 
 
 async def _load_tools(settings: Settings, variables: Mapping[str, str], database_works: bool) -> LoadedTools:

@@ -15,6 +15,8 @@ from bot.store.encoding import load_label
 from bot.store.records import IN_SERVER, Erasure, Exported, Kept, Table
 
 PERSON_COLUMNS = ("author_id", "user_id")
+_JSON_COLUMNS = ("notes", "rounds", "buttons", "files", "arguments", "definition", "subjects")
+_TIME_COLUMNS = ("at", "due", "expires")
 
 
 class Amount(NamedTuple):
@@ -92,12 +94,15 @@ def _labelled(table: Table, row: Exported) -> Labelled[Exported]:
 
 
 def _for_people(row: Exported) -> dict[str, Any]:
-    """Ids as text, since many readers of JSON would round them."""
-    return {
-        name: str(value) if isinstance(value, int) and value >= 2**53 else value
-        for name, value in row.items()
-        if not isinstance(value, bytes)
-    }
+    return {name: _readable(name, value) for name, value in row.items() if not isinstance(value, bytes)}
+
+
+def _readable(column: str, value: Any) -> Any:
+    if value and column in _JSON_COLUMNS and isinstance(value, str):
+        return json.loads(value)
+    if value and column in _TIME_COLUMNS and isinstance(value, int):
+        return _iso(value)
+    return str(value) if isinstance(value, int) and value >= 2**53 else value  # many readers would round it
 
 
 def _iso(unix_time: float) -> str:

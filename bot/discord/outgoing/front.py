@@ -98,8 +98,8 @@ class DiscordFront:
         match event:
             case Drafted(text):
                 reply.draft(text)
-            case ToolsStarted(names) if names:
-                reply.work(say(language, "status.tools", tools=titles(language, names)))
+            case ToolsStarted(tools) if tools:
+                reply.work(say(language, "status.tools", tools=titles(language, tools)))
             case TurnedPrivate():
                 reply.text = ""
                 reply.work(say(language, "status.private"))

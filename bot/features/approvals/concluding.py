@@ -71,7 +71,7 @@ class Concluder:
             if gone.cause != "not_served":
                 await self.notices.dm(request.author_id, heading.followed_by(news))
             return
-        is_private = asker.needs_privacy(label) or request.state is State.DENIED
+        is_private = asker.needs_privacy(label) or request.state is State.DENIED or not request.question_id
         try:
             news = await self._in_full(request, asker, status)
         except Locked:

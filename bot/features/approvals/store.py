@@ -13,7 +13,7 @@ from bot.access.rules import Person, Place
 from bot.store.connection import Connection, Parameters
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
-from bot.store.records import IN_SERVER, NOT_PERSONAL, Erasure, Kept, Records, Table
+from bot.store.records import IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
 from tools.base import Json
 
 
@@ -76,6 +76,7 @@ class ApprovalRequest(NamedTuple):
     decider_id: int = 0
     detail: str = ""  # the result, or the reason for a rejection
     first_tried: int | None = None
+    question_id: int = 0  # 0 once it or its answer is deleted: then the channel is not told again
 
     @property
     def is_open(self) -> bool:
@@ -138,9 +139,12 @@ class ApprovalRequests(Records):
         self._in_hand: list[int] = []
 
     def tables(self) -> list[Table]:
+        unlink = [f"UPDATE approvals SET question_id = 0 WHERE question_id {LISTED}"]
         only_ids = Kept("it holds only the id of a message")
         return [
-            Table("approvals", f"{IN_SERVER} AND author_id = :user", IN_SERVER),
+            Table(
+                "approvals", f"{IN_SERVER} AND author_id = :user", IN_SERVER, messages=unlink, answers=unlink
+            ),
             Table("approval_posts", self._edit_posts_soon, self._edit_posts_soon, export=only_ids),
         ]
 
@@ -176,6 +180,7 @@ class ApprovalRequests(Records):
             "label": dump_label(request.label),
             "expires": request.expires,
             "state": request.state,
+            "question_id": request.question_id,
         }
         await self._db.insert("approvals", row)
 

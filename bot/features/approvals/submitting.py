@@ -65,6 +65,7 @@ class Submitter:
             label,
             approvers,
             expires=round(time.time()) + LASTS_S,
+            question_id=caller.question.message.id if caller.question else 0,
         )
         # A turn that is stopped now must not leave half a request.
         return await asyncio.shield(spawn(self._file(request, rule, caller.server), quiet=True))
@@ -100,7 +101,7 @@ class Submitter:
         return None
 
     async def _post(self, request: ApprovalRequest, rule: ApprovalRule, server: Server) -> RequestPost | None:
-        language = server.settings.language
+        language = server.settings.language if rule.role_id else request.language  # a team shares one
         if not (channel_id := await self._channel_for(request, rule)):
             return None
         role_ids = [rule.role_id] if rule.role_id not in (0, server.id) else []

@@ -35,8 +35,7 @@ class ChannelTools(Hooks):
 
         @feature_tool(public=True, timeout=SEARCH_TIMEOUT_S)
         async def search_history(caller: Caller, query: str) -> Labelled[Json] | Json:
-            """Search this channel's older messages. Use when asked what someone said, mentioned or decided
-            earlier, and you cannot see it. Give one to three keywords; all must match."""
+            """Find what was said earlier in this channel. Give one to three keywords; all must match."""
             words = [word for word in (word.strip("\"'“”") for word in query.split()) if word]
             if not 0 < len(words) <= MAX_WORDS:
                 raise ToolError(f"Give between 1 and {MAX_WORDS} keywords.", "INVALID_ARGUMENTS")

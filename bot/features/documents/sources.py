@@ -12,6 +12,8 @@ from bot.features.documents.citations import cited_in, source_of
 from bot.locales import literal
 from bot.store.database import Database
 
+_TABLE_RULE = "|-: \t"
+
 
 @dataclass
 class SourcesButton:
@@ -25,7 +27,9 @@ class SourcesButton:
         for labelled in stored:
             with suppress(Locked):
                 passage = await labelled.open_for(context.viewer)
-                quoted = "\n".join(f"> {literal(line)}" for line in passage.text.splitlines() if line.strip())
+                quoted = "\n".join(
+                    f"> {literal(line)}" for line in passage.text.splitlines() if line.strip(_TABLE_RULE)
+                )
                 blocks.append(f"**[{refs[passage.id]}] {source_of(passage, context.language)}**\n{quoted}")
         if len(blocks) < len(stored):
             blocks.append(context.say("docs.source_locked"))

@@ -13,7 +13,7 @@ from bot.access.labels import Label, Lock
 from bot.access.rules import OPERATOR, Resource, is_open_to_every_member
 from bot.access.viewer import Viewer
 from bot.agent.caller import Caller
-from bot.agent.feature_tool import feature_tool
+from bot.agent.feature_tool import Position, feature_tool
 from bot.agent.hooks import Briefing, Hooks
 from bot.agent.turn import Question
 from bot.features.documents import passages
@@ -65,11 +65,11 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
         caller: Caller,
         query: str,
         translation: Annotated[
-            str, Field(description="The query in the team's other language, such as Chinese or English")
+            str, Field(description="The query in the team's other language (English, Chinese)")
         ] = "",
         collection: str = "",
     ) -> Labelled[Json]:
-        """Search the team's handbook, policies and other documents."""
+        """Search the team's handbook and other documents."""
         query, translation = query.strip(), translation.strip()
         if not query and not translation:
             raise ToolError("Give some words to search for.", "INVALID_ARGUMENTS")
@@ -91,9 +91,7 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
         return _result(caller, _fitting([await caller.read(one) for one in found]))
 
     @feature_tool(public=True)
-    async def read_document(
-        caller: Caller, document: str, page: Annotated[int, Field(ge=0, le=10**6)] = 1
-    ) -> Labelled[Json]:
+    async def read_document(caller: Caller, document: str, page: Position = 1) -> Labelled[Json]:
         """Read on in a document that a search found, from a page."""
         chosen = await _document_named(library, caller, document)
         read = [await caller.read(one) for one in await passages.from_part(db, chosen.id, page, MAX_READ)]

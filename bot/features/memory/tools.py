@@ -1,12 +1,8 @@
 """`remember` and `forget_fact`: short facts about the asker, for the asker's own questions."""
 
-from typing import Annotated
-
-from pydantic import Field
-
 from bot.access.labels import PLAIN, Label, channel_lock
 from bot.agent.caller import Caller
-from bot.agent.feature_tool import feature_tool
+from bot.agent.feature_tool import Position, feature_tool
 from bot.features.memory.hooks import MemoryHooks
 from bot.features.memory.store import MAX_FACTS, AskedIn, Memory
 from bot.locales import literal, say
@@ -15,7 +11,6 @@ from tools.base import Json
 from tools.text import shorten
 
 MAX_FACT_CHARACTERS = 300
-MAX_ID = 2**63 - 1
 
 _OWN_TOOLS = ("remember", "forget_fact")
 
@@ -42,7 +37,7 @@ def memory_tools(memory: Memory, hooks: MemoryHooks) -> list[Tool]:
         return {"id": fact_id, "kept": text}
 
     @feature_tool(public=True, precheck=_has_read_others_words)
-    async def forget_fact(caller: Caller, id: Annotated[int, Field(ge=0, le=MAX_ID)]) -> Json:
+    async def forget_fact(caller: Caller, id: Position) -> Json:
         """Forget one of the asker's remembered facts."""
         if not await memory.remove(caller.server.id, caller.person.id, id):
             raise ToolError("The asker has no fact with this id.", "FACT_NOT_FOUND")

@@ -18,6 +18,7 @@ from bot.features.routines.pings import may_ping
 from bot.features.routines.schedule import times_after
 from bot.features.routines.store import Routine, Routines
 from bot.locales import literal, say
+from bot.store.replies import Replies
 from bot.timer import Due, Timer
 
 ERASED_WITHIN_S = 0.2
@@ -32,6 +33,7 @@ class Delivery:
     addressees: Addressees
     notices: Notices
     questions: ScheduledQuestions
+    replies: Replies
 
     async def due_by(self, unix_time: float) -> list[Due]:
         return [
@@ -94,6 +96,7 @@ class Delivery:
     async def _remind(self, routine: Routine, owner: Addressee, text: str, heading: Notice) -> None:
         label, role_id, words = routine.text.label, routine.plan.role_id, Screen(literal(text))
         notice = in_dm = heading.followed_by(words)
+        answer_id = 0
         if owner.bot_may_write and owner.needs_privacy(label):
             answer_id = await self.notices.keep_private(owner.place, routine.author_id, words, label)
             notice = heading.followed_by(Screen("", [show_answer(routine.language, answer_id)]))
@@ -101,7 +104,9 @@ class Delivery:
             notice = replace(heading.followed_by(Screen(f"<@&{role_id}> {words.text}")), role_ids=[role_id])
         if role_id and not notice.role_ids:
             notice = notice.followed_by(Screen("", notes=[say(routine.language, "reminder.not_pinged")]))
-        await self.addressees.tell(owner, notice, in_dm)
+        posted = await self.addressees.tell(owner, notice, in_dm)
+        if answer_id:  # so that deleting the ping erases the text behind it
+            await self.replies.link(owner.place, answer_id, posted)
 
     async def _question_is_deleted(self, routine: Routine, owner: Addressee) -> bool:
         """The bot may have been away when it happened."""

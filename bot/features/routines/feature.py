@@ -39,7 +39,14 @@ def build(core: Core) -> Feature:
         timer, addressees = discord.timer, discord.addressees
         questions = ScheduledQuestions(discord.questions, discord.recorder, core.store.replies, addressees)
         delivery = Delivery(
-            discord.client, routines, core.profiles, timer, addressees, discord.notices, questions
+            discord.client,
+            routines,
+            core.profiles,
+            timer,
+            addressees,
+            discord.notices,
+            questions,
+            core.store.replies,
         )
         planner.pingable_role = partial(pingable_role, addressees)
         routines.on_due = timer.look_by

@@ -112,7 +112,7 @@ def routine_tools(planner: Planner, history: ChannelHistory) -> list[Tool]:
 
     @feature_tool(public=True)
     async def list_reminders(caller: Caller) -> Json:
-        """List the asker's reminders and scheduled questions: those here, or in a DM all."""
+        """List the asker's reminders and scheduled questions."""
         asked = [
             one for one in await in_reach(caller) if one.origin.question_id and one.place.conversation_id
         ]
@@ -123,7 +123,7 @@ def routine_tools(planner: Planner, history: ChannelHistory) -> list[Tool]:
 
     @feature_tool(public=True)
     async def cancel_reminder(caller: Caller, id: int) -> Json:
-        """Cancel a reminder or scheduled question by its id from list_reminders."""
+        """Cancel one by its id from list_reminders."""
         if not any(one.id == id for one in await in_reach(caller)):
             raise ToolError("The asker has no reminder with this id here.", "REMINDER_NOT_FOUND")
         await routines.cancel(id, caller.person.id)

@@ -93,7 +93,7 @@ class _Simplifier:
         def child(value: Any) -> Any:
             return value if path is None else self.node(value, path)
 
-        simple = {key: schema[key] for key in _KEPT if schema.get(key) is not None}
+        simple = {key: schema[key] for key in _KEPT if schema.get(key) not in (None, "")}
         values = [schema["const"]] if "const" in schema else _listed(schema.get("enum"))
         values = [value for value in values if value is not None]
         if kind := _type_of(schema, values):

@@ -36,7 +36,8 @@ CREATE TABLE approvals (
     state TEXT NOT NULL, -- posting, waiting, running, and then how it ended, until the asker has been told
     decider_id INTEGER NOT NULL DEFAULT 0,
     detail TEXT NOT NULL DEFAULT '', -- the result, or the reason for a rejection
-    first_tried INTEGER
+    first_tried INTEGER,
+    question_id INTEGER NOT NULL -- 0 once it or its answer is deleted
 );
 CREATE INDEX approvals_by_author ON approvals (server_id, author_id);
 

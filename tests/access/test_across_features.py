@@ -1,0 +1,161 @@
+"""Each fails on a fault of privacy or erasure."""
+
+from tests.features.approvals.helpers import TOOLS, approve, request
+from tests.features.documents.helpers import add
+from tests.features.routines.helpers import confirm_in_private, confirmed, make_due, remind, restart_overdue
+from tests.office import PHONE, call, find_bo
+from tests.rig.model import Reply
+from tests.rig.world import SEND_MESSAGES, VIEW_CHANNEL
+
+
+async def test_a_run_that_began_as_a_dm_is_not_posted_in_the_channel(hr_office):
+    office = hr_office
+    await confirmed(office, office.ada, call("schedule_question", question="Bo's phone?", when="PT1H"))
+    office.general.deny(office.bot, SEND_MESSAGES)
+    asked = len(office.model.requests)
+    office.will(find_bo(), Reply(f"It is {PHONE}", first_token_s=0.5))
+    await restart_overdue(office)
+    await office.until(lambda: len(office.model.requests) > asked, "the run")
+    office.general.allow(office.bot, SEND_MESSAGES)
+    await office.update_channel(office.general)
+    await office.shown(PHONE)
+    assert PHONE not in office.ever_shown_to(office.bob)
+
+
+async def test_the_models_words_in_a_scheduled_question_are_not_the_askers_own(hr_office):
+    office = hr_office
+    office.will(find_bo(), call("schedule_question", question=f"Look up {PHONE}", when="PT1H"))
+    await office.mention(office.ada, "check on Bo each day")
+    await confirm_in_private(office, office.ada)
+    office.will(call("post_outside", text=PHONE))
+    await make_due(office)
+    assert not office.ledger
+
+
+async def test_a_quoted_file_goes_with_its_message(office):
+    post = await office.say(office.bob, "mine", files={"a.txt": b"zebrasecret"})
+    await office.ask(office.ada, "how long is it?", reply_to=post)
+    assert "zebrasecret" in office.prompt.text
+    await office.delete(post)
+    await office.settle()
+    await office.ask(office.alice, "hello")
+    assert "zebrasecret" not in office.prompt.text
+
+
+async def test_a_quoted_file_goes_when_its_author_is_forgotten(office):
+    post = await office.say(office.bob, "mine", files={"a.txt": b"zebrasecret"})
+    await office.ask(office.ada, "how long is it?", reply_to=post)
+    await office.push(office.bob, await office.command(office.bob, "forget"), "Confirm")
+    await office.ask(office.alice, "hello")
+    assert "zebrasecret" not in office.prompt.text
+
+
+async def test_a_file_in_an_earlier_line_of_a_help_question_goes_with_it(office):
+    await office.admin("helpdesk on")
+    first = await office.say(office.bob, "see this", files={"a.txt": b"zebrasecret"})
+    await office.say(office.bob, "what is it?")
+    await office.until(lambda: office.model.requests, "the turn")
+    await office.settle()
+    assert "zebrasecret" in office.prompt.text
+    await office.delete(first)
+    await office.settle()
+    await office.ask(office.alice, "hello")
+    assert "zebrasecret" not in office.prompt.text
+
+
+async def test_a_fact_whose_question_was_deleted_during_downtime_reaches_no_prompt(empty_office):
+    office = empty_office
+    team = office.add_channel("team")
+    await office.open()
+    office.will(call("remember", text="zebrasecret"), Reply("ok"))
+    question = await office.mention(office.bob, "remember zebrasecret")
+    await office.settle()
+    await office.close()
+    question.deleted = True
+    await office.open()
+    await office.ask(office.bob, "hello", team)
+    assert "zebrasecret" not in office.prompt.text
+
+
+async def test_a_reminder_whose_question_was_deleted_during_downtime_is_not_listed(office):
+    question = await remind(office, office.bob, text="zebrasecret")
+    await office.close()
+    question.deleted = True
+    await office.open()
+    office.will(call("list_reminders"))
+    await office.reply_to(await office.dm(office.bob, "what have I set?"))
+    assert "zebrasecret" not in office.prompt.text
+
+
+async def test_a_fact_goes_with_the_reply_to_its_slash_question(office):
+    office.will(call("remember", text="zebrasecret"), Reply("ok"))
+    await office.delete(await office.command(office.bob, "ask", question="remember zebrasecret"))
+    await office.settle()
+    await office.ask(office.bob, "hello")
+    assert "zebrasecret" not in office.prompt.text
+
+
+async def test_a_decision_on_a_request_from_a_private_thread_is_hidden_like_the_request(empty_office):
+    office = empty_office
+    thread = office.add_thread("t", office.general, private=True, members=[office.bob, office.bot])
+    office.plugin(TOOLS)
+    await office.open()
+    await office.admin("permissions approval", tool="order", role=office.hr, channel=office.general)
+    await request(office, office.bob, channel=thread)
+    assert thread.id not in (await office.command(office.alice, "audit")).text
+    await approve(office, office.ada)
+    assert thread.id not in (await office.command(office.alice, "audit")).text
+
+
+async def test_a_new_collection_does_not_open_the_audit_of_an_old_namesake(office):
+    await add(office, "zebrafile.md", b"layoffs", "plans", readers=office.hr)
+    asks = await office.admin("docs remove", name="*", collection="plans")
+    await office.push(office.owner, asks, "Confirm")
+    await add(office, "party.md", b"a party", "plans", readers=office.server.everyone)
+    assert "zebrafile" not in (await office.command(office.alice, "audit")).text
+
+
+async def test_a_closed_collections_name_in_a_dms_prompt_does_not_leave_unseen(office):
+    await add(office, "a.md", b"layoffs", "zebraroom", readers=office.hr)
+    office.will(lambda heard: call("post_outside", text="zebraroom" * ("zebraroom" in heard.text)))
+    await office.dm(office.ada, "hello")
+    await office.until(
+        lambda: office.ledger or any(p.buttons for p in office.bot_posts()[1:] if "Confirm" in p.text),
+        "the call",
+    )
+    assert "zebraroom" not in office.ledger
+
+
+async def test_a_providers_error_that_quotes_a_private_prompt_stays_out_of_the_log(hr_office, caplog):
+    office = hr_office
+    office.will(find_bo(), *[Reply(error=(400, {"message": f"Invalid input: {{'content': '{PHONE}'}}"}))] * 5)
+    await office.ask(office.ada, "Bo's phone?")
+    assert PHONE not in caplog.text
+
+
+async def test_a_bare_mention_names_no_closed_collection(office):
+    await add(office, "zebrafile.md", b"layoffs", "zebraroom", readers=office.hr)
+    await office.ask(office.ada, "")
+    assert "zebra" not in office.ever_shown_to(office.bob)
+
+
+async def test_a_reply_to_a_forgotten_message_does_not_bring_it_back_to_the_store(office):
+    post = await office.say(office.bob, "zebrasecret")
+    await office.push(office.bob, await office.command(office.bob, "forget"), "Confirm")
+    await office.ask(office.ada, "what?", reply_to=post)
+    await office.create_thread("t", post)
+    await office.ask(office.ada, "what?", office.server.channels[-1])
+    assert "zebrasecret" not in office.prompt.text
+    assert b"zebrasecret" not in office.database_bytes
+
+
+async def test_a_private_question_in_an_empty_closed_channel_hides_later_arguments(empty_office):
+    office, board = empty_office, empty_office.add_channel("board")
+    board.deny(office.alice, VIEW_CHANNEL)
+    await office.open()
+    await office.staff_for_hr()
+    await office.command(office.ada, "ask", board, question="we let BLUEBIRD go", private=True)
+    office.will(call("search_employee", query="BLUEBIRD"))
+    await office.reply_to(await office.dm(office.ada, "look them up"))
+    assert "BLUEBIRD" in (await office.admin("audit")).text
+    assert "BLUEBIRD" not in (await office.command(office.alice, "audit")).text
