@@ -4,12 +4,16 @@ import asyncio
 import os
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 
-def inherited(names: Iterable[str]) -> dict[str, str]:
-    return {name: os.environ[name] for name in names if name in os.environ}
+def bare_environment() -> dict[str, str]:
+    """What Python needs to start and to find Deskhand, and none of the bot's secrets."""
+    needed = ("SYSTEMROOT", "APPDATA", "HOME", "LD_LIBRARY_PATH", "PYTHONHOME")
+    inherited = {name: os.environ[name] for name in needed if name in os.environ}
+    return inherited | {"PYTHONPATH": str(Path(__file__).parents[1])}
 
 
 async def start_python(arguments: Sequence[str], environment: Mapping[str, str]) -> Process:

@@ -18,6 +18,8 @@ from tools import File, Tool, ToolContext
 T = TypeVar("T")
 NoManager = Literal["none", "unlinked", "ambiguous"]
 
+ROLES_TRUSTED_S = 10
+
 
 @dataclass
 class Profile:
@@ -58,6 +60,9 @@ class Caller:
         self.editors: dict[str, AnswerEditor] = {}  # by feature
         self.found_tools: dict[str, Tool] = {}  # offered for the rest of the turn
         self.saw_file = False  # an earlier message's file is in its prompt
+        self.closed_channels: dict[
+            str, str
+        ] = {}  # names in its prompt that not all here may know, as mentions
         self.given_urls: set[str] = set()
         self._label = PLAIN
         self._private_locks: set[Lock] = set()
@@ -137,6 +142,10 @@ class Caller:
     def would_turn_private(self, label: Label) -> bool:
         """Whether reading this would make a public turn private."""
         return not self.private and any(map(self.viewer.needs_privacy, label.locks))
+
+    @property
+    def roles_are_old(self) -> bool:
+        return time.monotonic() - self.roles_read_at > ROLES_TRUSTED_S
 
     async def refresh_roles(self) -> bool:
         """False if they cannot be had."""

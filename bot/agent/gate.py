@@ -25,7 +25,6 @@ from bot.store.connection import StorageError
 from tools import Tool, ToolError
 from tools.base import Json
 
-ROLES_TRUSTED_S = 10
 MAX_CALLS_IN_A_ROUND = 20
 MAX_INVALID_ROUNDS = 2
 MAX_QUOTED_CHARACTERS = 2000
@@ -73,7 +72,7 @@ class Gate:
         """Raises ToolError. Nothing is run or recorded."""
         if not (tool := self._tool(caller, call)):
             raise ToolError("There is no such tool.", "UNKNOWN_TOOL")
-        await _check_allowed(caller, tool, refresh=not tool.public and _roles_are_old(caller))
+        await _check_allowed(caller, tool, refresh=not tool.public and caller.roles_are_old)
         _check_tries(caller, tool)
         given, arguments = _validated(tool, call)
         approval = None
@@ -179,10 +178,6 @@ async def _check_allowed(caller: Caller, tool: Tool, refresh: bool) -> None:
         raise ToolError("This person's roles could not be checked.", "PERMISSION_DENIED")
     if not caller.viewer.may_use(tool):
         raise ToolError("This person may not use this tool here. An admin can allow it.", "PERMISSION_DENIED")
-
-
-def _roles_are_old(caller: Caller) -> bool:
-    return time.monotonic() - caller.roles_read_at > ROLES_TRUSTED_S
 
 
 def _check_tries(caller: Caller, tool: Tool) -> None:

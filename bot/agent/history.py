@@ -169,7 +169,7 @@ def _clipped(message: StoredMessage) -> StoredMessage:
 def _replay(messages: list[StoredMessage], caller: Caller) -> list[PastTurn]:
     past, clock = [], prompt.TimeLines(caller.profile.timezone)
     for message in messages:
-        said = prompt.line(message.speaker, prompt.named(message.text, caller.viewer), message.attached)
+        said = prompt.line(message.speaker, prompt.named(message.text, caller), message.attached)
         caller.saw_file |= bool(message.attached)
         if time_line := clock.before(message.id):
             said = f"{time_line}\n{said}"

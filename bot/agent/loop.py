@@ -140,7 +140,7 @@ class Agent:
 async def _finished(turn: _Turn, text: str) -> Answer:
     """With all that code adds to the model's words."""
     caller, attachments, language = turn.caller, turn.question.attachments, turn.caller.language
-    shown = _shown(caller, text)
+    shown, text = _shown(caller, text), prompt.unnamed(text, caller)
     for editor in caller.editors.values():
         await editor.finish(caller, shown)
         text = editor.replayed(text)
@@ -166,6 +166,7 @@ async def _finished(turn: _Turn, text: str) -> Answer:
 
 
 def _shown(caller: Caller, text: str) -> str:
+    text = prompt.unnamed(text, caller)
     for editor in caller.editors.values():
         text = editor.shown(text)
     if caller.label.restricted and "](" in text:

@@ -5,7 +5,7 @@ import re
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from bot.access.viewer import Viewer
+from bot.access.labels import Label, Lock
 from bot.agent.caller import Caller
 from bot.agent.hooks import Briefing
 from bot.agent.toolbox import Offer
@@ -51,14 +51,26 @@ def line(speaker: str, *texts: str) -> str:
     return "\n  ".join(f"{speaker}: {text}".splitlines()).replace("<|", "<\\|")  # a chat template's tokens
 
 
-def named(text: str, viewer: Viewer) -> str:
+def named(text: str, caller: Caller) -> str:
     """Mentions of channels are stored as ids, and get their names only for someone who can view them."""
+    viewer = caller.viewer
 
     def name(mention: re.Match[str]) -> str:
-        found = viewer.channels.name_for(viewer.person, int(mention[1]), viewer.place)
-        return f"#{found}" if found else mention[0]
+        if not (found := viewer.channels.name_for(viewer.person, int(mention[1]), viewer.place)):
+            return mention[0]
+        if caller.would_turn_private(Label.of(Lock("channel", mention[1]))):
+            caller.closed_channels[found] = mention[0]
+        return f"#{found}"
 
     return _CHANNEL_MENTION.sub(name, text) if "<#" in text else text
+
+
+def unnamed(answer: str, caller: Caller) -> str:
+    """As mentions again, which Discord shows by name only to those who can view the channel."""
+    if not caller.closed_channels or caller.private:
+        return answer
+    names = "|".join(map(re.escape, sorted(caller.closed_channels, key=len, reverse=True)))
+    return re.sub(rf"#({names})(?![A-Za-z0-9_-])", lambda name: caller.closed_channels[name[1]], answer)
 
 
 class TimeLines:
@@ -93,7 +105,7 @@ def build(
         )
         system.append(f"Locked for this person (if one is needed, say to ask an admin): {names}.")
     system += briefing.system
-    quoted, asked = (named(text, caller.viewer) for text in (attachments.quoted, question.message.text))
+    quoted, asked = (named(text, caller) for text in (attachments.quoted, question.message.text))
     parts = [
         f"[Sent on {caller.now:%A %Y-%m-%d %H:%M}]",
         *briefing.context,

@@ -75,10 +75,10 @@ class AuditLog(Records):
         }
         return await self._db.insert("audit", row)
 
-    async def record_change(self, server_id: int, user_id: int, detail: str, subject: str = "") -> None:
-        """Every admin sees a change; one to documents, only if they may read those."""
-        names_documents = detail.startswith("/docs") and subject.startswith("docs:")
-        label = Label.of(Lock.parse(subject)) if names_documents else PLAIN
+    async def record_change(
+        self, server_id: int, user_id: int, detail: str, subject: str = "", label: Label = PLAIN
+    ) -> None:
+        """A change concerns the whole server, so every admin who passes its label sees it."""
         await self.record(Place(server_id), user_id, subject, CHANGE, detail, label)
 
     async def amend(self, row_id: int, outcome: str, ms: int, returned: Sequence[Returned] = ()) -> None:

@@ -15,12 +15,11 @@ from bot.text import limits
 from bot.text.limits import Unreadable
 from bot.text.passages import Passage
 from tools import ToolError
-from tools.child import inherited, kill, start_python
+from tools.child import bare_environment, kill, start_python
 from tools.text import shorten
 
 MAX_READERS = 4  # at one time
 
-_NEEDED_TO_START = ("SYSTEMROOT", "APPDATA", "HOME", "LD_LIBRARY_PATH", "PYTHONHOME")
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
 
 
@@ -78,7 +77,7 @@ class FileReader:
 
     async def _ask(self, job: dict[str, object], data: bytes) -> Any:
         if not self._child:
-            self._child = await start_python(["-m", "bot.text.reader_process"], inherited(_NEEDED_TO_START))
+            self._child = await start_python(["-m", "bot.text.reader_process"], bare_environment())
         requests, answers = self._child.stdin, self._child.stdout
         assert requests and answers
         requests.write(json.dumps(job | {"size": len(data)}).encode() + b"\n" + data)

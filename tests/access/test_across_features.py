@@ -1,6 +1,6 @@
-"""Each fails on a fault of privacy or erasure."""
+"""Privacy and erasure where two features meet."""
 
-from tests.features.approvals.helpers import TOOLS, approve, request
+from tests.features.approvals.helpers import TOOLS, approve, concluded, order, request
 from tests.features.documents.helpers import add
 from tests.features.routines.helpers import confirm_in_private, confirmed, make_due, remind, restart_overdue
 from tests.office import PHONE, call, find_bo
@@ -159,3 +159,105 @@ async def test_a_private_question_in_an_empty_closed_channel_hides_later_argumen
     await office.reply_to(await office.dm(office.ada, "look them up"))
     assert "BLUEBIRD" in (await office.admin("audit")).text
     assert "BLUEBIRD" not in (await office.command(office.alice, "audit")).text
+
+
+async def with_approvals(office):
+    office.plugin(TOOLS)
+    await office.open()
+    await office.admin("permissions approval", tool="order", role=office.hr, channel=office.general)
+    return office
+
+
+async def test_a_hidden_channels_name_reaches_no_public_answer(empty_office):
+    office = empty_office
+    hidden = office.add_channel("zebraroom")
+    hidden.deny(office.server.everyone, VIEW_CHANNEL)
+    for reader in (office.hr, office.bot):
+        hidden.allow(reader, VIEW_CHANNEL)
+    await office.open()
+    await office.say(office.ada, f"let's go on in <#{hidden.id}>")
+    office.will(lambda heard: Reply(heard.text[-300:]))
+    await office.ask(office.ada, "sum this channel up")
+    assert "zebraroom" not in office.ever_shown_to(office.bob)
+
+
+async def test_a_request_whose_question_was_deleted_does_not_post_its_words_again(empty_office):
+    office = await with_approvals(empty_office)
+    answer = await request(office, office.bob, order("zebrasecret"))
+    await office.bulk_delete([answer.reply_to, answer])
+    await office.settle()
+    await approve(office, office.ada)
+    news = await concluded(office)
+    assert news.only_for or "zebrasecret" not in news.text
+
+
+async def test_forget_takes_every_features_words_out_of_the_files(empty_office):
+    office, bob = await with_approvals(empty_office), empty_office.bob
+    await request(office, bob, order("zebraorder"))
+    await remind(office, bob, text="zebrareminder")
+    await confirmed(
+        office, bob, call("schedule_question", question="zebraquestion", when="PT1H", repeat="0 9 * * *")
+    )
+    await make_due(office)
+    office.will(call("remember", text="zebrafact"))
+    await office.reply_to(await office.dm(bob, "remember it"))
+    await office.reply_to(await office.dm(bob, "zebradm", files={"a.txt": b"zebrafile"}))
+    await office.say(bob, "zebramessage")
+    office.will(call("search_server", query="zebramessage"), Reply("ok"))
+    await office.ask(bob, "look")
+    assert b"zebraquestion" in office.database_bytes
+    await office.push(bob, await office.command(bob, "forget"), "Confirm")
+    assert b"zebra" not in office.database_bytes
+
+
+async def test_deleting_a_private_reminders_ping_takes_its_stored_copy(office):
+    office.will(call("set_reminder", text="zebrasecret", when="PT1H", repeat="0 9 * * *"), Reply("ok"))
+    await office.command(office.bob, "ask", question="remind me", private=True)
+    await make_due(office)
+    ping = await office.button("Show answer")
+    await office.delete(ping)
+    await office.settle()
+    assert not office.sql("SELECT 1 FROM private_turns WHERE answer LIKE '%zebrasecret%'")
+
+
+async def test_a_restricted_scheduled_question_stays_out_of_the_history(hr_office):
+    office = hr_office
+    await office.admin("permissions results", tool="search_employee", visibility="public")
+    office.will(find_bo(), call("schedule_question", question=f"Is it {PHONE}?", when="PT1H"))
+    await office.mention(office.ada, "set it up")
+    await office.click(office.ada, await office.button("Confirm"), "Confirm")
+    await office.settle()
+    await office.admin_confirms("history clear")  # or a month passes
+    office.will(call("my_profile"), Reply("ok"))
+    await make_due(office)
+    await office.ask(office.bob, "hello")
+    assert PHONE not in office.prompt.text
+
+
+async def test_two_servers_share_nothing(empty_office):
+    office, ada = empty_office, empty_office.ada
+    other = office.add_server("Other", office.owner)
+    other.members[ada] = []
+    there = office.add_channel("there", other)
+    await office.open()
+    await add(office, "a.md", b"zebrasecret", "handbook", readers=office.server.everyone)
+    post = await office.say(ada, "zebrasecret")
+    await remind(office, ada, text="zebrasecret")
+    office.will(call("remember", text="zebrasecret"))
+    await office.reply_to(await office.dm(ada, "zebrasecret"))
+    calls = [
+        ("search_server", {"query": "zebrasecret"}),
+        ("read_channel", {"channel": office.general.id}),
+        ("search_documents", {"query": "zebrasecret"}),
+        ("read_document", {"document": "a.md"}),
+        ("list_reminders", {}),
+    ]
+    office.will(Reply(calls=calls))
+    links = [
+        f"https://discord.com/channels/{s.id}/{post.channel.id}/{post.id}" for s in (office.server, other)
+    ]
+    await office.command(ada, "ask", there, question=" ".join(links), private=True)
+    assert len(office.prompt.results) == 5
+    assert "zebra" not in office.prompt.question + "".join(office.prompt.results)
+    data = await office.push(ada, await office.command(ada, "me", there), "Download")
+    assert 'zebrasecret",' not in data.text.replace('\\"', "")

@@ -4,7 +4,6 @@ import asyncio
 
 import pytest
 
-from bot.agent import gate
 from bot.discord.outgoing import front
 from tests.office import PHONE, call, find_bo
 from tests.rig.model import Reply
@@ -155,7 +154,7 @@ async def test_a_dm_is_answered_only_for_a_current_member(office):
 @pytest.mark.parametrize("change", ["disabled", "role removed", "left"])
 async def test_a_right_that_ends_during_the_turn_is_not_used(hr_office, monkeypatch, change):
     office = hr_office
-    monkeypatch.setattr(gate, "ROLES_TRUSTED_S", 0.1)
+    monkeypatch.setattr("bot.agent.caller.ROLES_TRUSTED_S", 0.1)
     office.will(Reply(calls=find_bo().calls, first_token_s=0.4))
     question = await office.mention(office.ada, "Bo?")
     await office.until(lambda: office.model.requests, "the request")

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from bot.access.labels import Lock
 from bot.access.viewer import Viewer
+from bot.agent.titles import tool_title
 from bot.agent.toolbox import Toolbox
-from bot.discord.ui.forms import summary, tool_title
+from bot.discord.ui.forms import summary
 from bot.locales import catalogue, literal, say
 from bot.store.servers import Server
 from tools import Tool

@@ -3,8 +3,7 @@
 import json
 import re
 
-from bot.agent.titles import MAX_LABEL_CHARACTERS, visible
-from bot.agent.titles import tool_title as tool_title
+from bot.agent.titles import MAX_LABEL_CHARACTERS, tool_title, visible
 from bot.locales import catalogue, literal, say
 from tools import Tool
 from tools.base import Json

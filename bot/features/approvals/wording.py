@@ -4,7 +4,8 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from bot.discord.ui.forms import form, tool_title
+from bot.agent.titles import tool_title
+from bot.discord.ui.forms import form
 from bot.features.approvals.store import ApprovalRequest, State
 from bot.locales import literal, say
 from tools import Tool

@@ -1,7 +1,6 @@
 """The channels and threads that a caller may read. Any other looks as if it did not exist."""
 
 import re
-import time
 from typing import NamedTuple
 
 import discord
@@ -9,7 +8,6 @@ import discord
 from bot.access.labels import Label, channel_lock
 from bot.access.rules import Place
 from bot.agent.caller import Caller
-from bot.agent.gate import ROLES_TRUSTED_S
 from bot.discord.members import UNKNOWN_CHANNEL
 from bot.discord.places import ServerChannel, cached_parent, is_hidden, place_of
 from bot.store.erasing import Eraser
@@ -102,7 +100,7 @@ class ReadableChannels:
 
     async def _guild(self, caller: Caller) -> discord.Guild | None:
         """None if the caller's roles are old and cannot be had anew."""
-        is_fresh = time.monotonic() - caller.roles_read_at <= ROLES_TRUSTED_S or await caller.refresh_roles()
+        is_fresh = not caller.roles_are_old or await caller.refresh_roles()
         return self._client.get_guild(caller.server.id) if is_fresh else None
 
 

@@ -148,7 +148,7 @@ class Recap:
 
 def as_line(message: StoredMessage, caller: Caller) -> str:
     answer = message.answer and f"[You answered] {shorten(message.answer, MAX_ANSWER_CHARACTERS)}"
-    return prompt.line(message.speaker, prompt.named(message.text, caller.viewer), answer or "")
+    return prompt.line(message.speaker, prompt.named(message.text, caller), answer or "")
 
 
 def _active_threads(source: Source, first_id: int) -> list[str]:

@@ -162,7 +162,7 @@ def _note_gap(caller: Caller, whole_from: int) -> None:
 def _shown(hit: StoredMessage, place: Place, words: list[str], caller: Caller) -> Json:
     link = link_to(place, hit.id)
     caller.given_urls |= urls.found_in(link)
-    text = _excerpt(prompt.named(hit.text, caller.viewer), words)
+    text = _excerpt(prompt.named(hit.text, caller), words)
     shown = {"from": hit.speaker, "time": periods.for_model(hit.id, caller), "text": text}
     if hit.answer:
         shown["your_answer"] = _excerpt(hit.answer, words)

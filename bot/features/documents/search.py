@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 from importlib import import_module
+from math import sqrt
 from typing import TYPE_CHECKING
 
 from bot.background import spawn
@@ -61,11 +62,16 @@ class DocumentSearch:
         return fused(by_keyword, by_meaning, self._table.languages([*by_keyword, *by_meaning]), asked_in)
 
     async def _by_keyword(self, wordings: list[str], collections: Sequence[Collection]) -> Scores:
-        """Best first. Chinese takes far more terms to say the same, so a score counts per term."""
+        """Best first. Scores do not compare across languages, so each wording's are scaled to its best.
+
+        How well that one fits, term for term, still counts a little: a wording may match only by chance.
+        """
         scores: dict[int, float] = {}
         for terms in filter(None, (query_terms(wording, MAX_TERMS) for wording in wordings)):
-            for passage_id, score in await passages.by_keywords(self._db, terms, collections, CANDIDATES):
-                scores[passage_id] = max(score / len(terms), scores.get(passage_id, 0))
+            found = await passages.by_keywords(self._db, terms, collections, CANDIDATES)
+            for passage_id, score in found:
+                best = found[0][1]
+                scores[passage_id] = max(score / best * sqrt(best / len(terms)), scores.get(passage_id, 0))
         return dict(sorted(scores.items(), key=lambda scored: -scored[1])[:CANDIDATES])
 
     async def _by_meaning(self, query: str, collections: Sequence[Collection], starts: bool) -> Scores:

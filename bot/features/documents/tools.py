@@ -25,10 +25,11 @@ from bot.store.database import Database
 from bot.store.servers import Server
 from tools import Tool, ToolError
 from tools.base import Json
+from tools.output import MAX_RESULT_CHARACTERS
 
 MAX_FOUND = 8
 MAX_READ = 200  # passages
-MAX_RESULT_CHARACTERS = 15_000  # the gate would cut a longer result in mid-passage
+MAX_PASSAGES_CHARACTERS = MAX_RESULT_CHARACTERS - 1000  # the gate would cut a longer result in mid-passage
 MAX_NAMED = 20
 
 TOOL_NAMES = ("search_documents", "read_document")
@@ -154,7 +155,7 @@ def _fitting(found: list[StoredPassage]) -> list[StoredPassage]:
     size = 0
     for count, passage in enumerate(found):
         size += len(json.dumps(_described(passage, 0), ensure_ascii=False))
-        if size > MAX_RESULT_CHARACTERS:
+        if size > MAX_PASSAGES_CHARACTERS:
             return found[:count]
     return found
 

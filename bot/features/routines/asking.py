@@ -43,7 +43,7 @@ class ScheduledQuestions:
             label=label,
         )
         is_secret = owner.needs_privacy(label)
-        if not is_secret:  # a private or restricted question stays out of the channel's history
+        if not is_secret and not label.restricted:  # the history has no label for a question's words
             await self._recorder.record_question(question)
         if not (answer := await self._questions.answer_unattended(question)):
             raise TryLater  # it was stopped by a shutdown, or by an erasure that takes the routine too

@@ -25,14 +25,18 @@ CREATE TABLE unindexed_messages (
     server_id INTEGER NOT NULL,
     PRIMARY KEY (outdated, id, conversation_id)
 ) WITHOUT ROWID;
-INSERT OR IGNORE INTO unindexed_messages SELECT 0, id, conversation_id, server_id FROM messages ORDER BY id;
+INSERT OR IGNORE INTO unindexed_messages (outdated, id, conversation_id, server_id)
+SELECT 0, id, conversation_id, server_id FROM messages ORDER BY id;
 
 CREATE TRIGGER message_added AFTER INSERT ON messages BEGIN
-    INSERT INTO unindexed_messages VALUES (0, new.id, new.conversation_id, new.server_id) ON CONFLICT DO NOTHING;
+    INSERT INTO unindexed_messages (outdated, id, conversation_id, server_id)
+    VALUES (0, new.id, new.conversation_id, new.server_id) ON CONFLICT DO NOTHING;
 END;
 CREATE TRIGGER message_changed AFTER UPDATE OF text, answer ON messages BEGIN
-    INSERT INTO unindexed_messages VALUES (1, new.id, new.conversation_id, new.server_id) ON CONFLICT DO NOTHING;
+    INSERT INTO unindexed_messages (outdated, id, conversation_id, server_id)
+    VALUES (1, new.id, new.conversation_id, new.server_id) ON CONFLICT DO NOTHING;
 END;
 CREATE TRIGGER message_deleted AFTER DELETE ON messages BEGIN
-    INSERT INTO unindexed_messages VALUES (1, old.id, old.conversation_id, old.server_id) ON CONFLICT DO NOTHING;
+    INSERT INTO unindexed_messages (outdated, id, conversation_id, server_id)
+    VALUES (1, old.id, old.conversation_id, old.server_id) ON CONFLICT DO NOTHING;
 END;

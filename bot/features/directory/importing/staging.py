@@ -5,18 +5,15 @@ import json
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from bot.features.directory.importing.refusal import MAX_SECONDS, ImportRefused, check_size
 from bot.features.directory.importing.report import ImportReport
 from bot.features.directory.links import LinkChanges
 from bot.features.directory.store import Directory
-from tools.child import inherited, run_python
+from tools.child import bare_environment, run_python
 
 log = logging.getLogger(__name__)
-
-_NEEDED_TO_START = ("SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME")
 
 
 @dataclass(frozen=True)
@@ -67,8 +64,7 @@ async def stage_import(
 
 async def _run_worker(job: Mapping[str, object], data: bytes) -> Any:
     """The worker gets none of the bot's secrets."""
-    environment = inherited(_NEEDED_TO_START)
-    environment |= {"PYTHONPATH": str(Path(__file__).parents[4]), "PYPINYIN_NO_PHRASES": "1"}
+    environment = bare_environment() | {"PYPINYIN_NO_PHRASES": "1"}
     request = json.dumps(job).encode() + b"\n" + data
     try:
         async with asyncio.timeout(MAX_SECONDS):
