@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from importlib.resources import files
-from itertools import groupby
 from pathlib import Path
 
 from bot.store.connection import Connection, DatabaseFile, StorageError, error_name, sqlite3
@@ -29,9 +28,8 @@ class InUse(DatabaseRefused):
 
 def migrations() -> list[str]:
     """The script of each format, from the first on."""
-    parts = sorted((files(__package__) / "migrations").iterdir(), key=lambda part: part.name)
-    formats = groupby(parts, key=lambda part: part.name[:4])
-    return ["\n".join(part.read_text("utf-8") for part in group) for _, group in formats]
+    steps = sorted((files(__package__) / "migrations").iterdir(), key=lambda step: step.name)
+    return [step.read_text("utf-8") for step in steps]
 
 
 def as_stored(file: DatabaseFile) -> DatabaseFile:
