@@ -12,6 +12,7 @@ import secrets
 import sys
 import time
 from contextlib import closing
+from datetime import date, timedelta
 
 import psutil
 
@@ -93,7 +94,11 @@ class Bench(Timer):
             columns = "server_id, conversation_id, id, channel_id, author_id, speaker, text, slash"
             sql = f"INSERT INTO messages ({columns}) VALUES (?,?,?,?,?,?,?,1)"
             db.executemany(sql, map(message, range(count)))
-            rows = ((server, general, general, n % 200, int(now)) for n in range(self.size(AUDIT_ROWS)))
+            calls = self.size(AUDIT_ROWS)
+            rows = (
+                (server, general, general, n % 200, int(now - 30 * DAY_S * (1 - n / calls)))
+                for n in range(calls)
+            )
             columns = (
                 "server_id, conversation_id, channel_id, user_id, at, private_thread, tool, outcome, detail"
             )
@@ -209,7 +214,9 @@ class Bench(Timer):
 
         me = await office.command(office.bob, "me")
         await self.during("Download my data", downloaded(office.click(office.bob, me, "Download my data")))
-        await self.during("/audit export", downloaded(office.slash(office.owner, "audit", export=True)))
+        # At ten times the size, the whole audit is too large for an upload.
+        week = {"export": True, "since": str(date.today() - timedelta(days=7))}
+        await self.during("/audit export of a week", downloaded(office.slash(office.owner, "audit", **week)))
         await self.time("deskhand export audit", self.terminal, "export", "audit", runs=1)
         await self.time("deskhand export person", self.terminal, "export", "person", office.bob.id, runs=1)
         await self.during("deskhand backup", self.terminal("backup", "copy.db"))
