@@ -54,6 +54,10 @@ class Timer:
     async def command(self, person, path, **values):
         return await self.finished(self.office.slash(person, path, **values))
 
+    async def acknowledged(self, person, path):
+        asked = await self.office.slash(person, path)
+        return asked.acknowledged - asked.began
+
     async def click(self, person, post, label):
         return await self.finished(self.office.click(person, post, label))
 
@@ -76,7 +80,7 @@ class Timer:
         return time.perf_counter() - began
 
     async def during(self, name, work):
-        """The worst wait of a command, which needs only the event loop, and of an answer."""
+        """The worst wait for a command's acknowledgement, which needs only the event loop, and of an answer."""
         office, began = self.office, time.perf_counter()
         quiet = await office.create_channel("quiet")
         task, commands, answers = asyncio.create_task(work), [], []
@@ -87,7 +91,7 @@ class Timer:
                 await asyncio.wait([task], timeout=0.1)
 
         await asyncio.gather(
-            keep(commands, self.command, office.alice, "settings"),
+            keep(commands, self.acknowledged, office.alice, "tools"),
             keep(answers, self.question, channel=quiet),
         )
         await task
