@@ -80,7 +80,7 @@ class Timer:
         return time.perf_counter() - began
 
     async def during(self, name, work):
-        """The worst wait for a command's acknowledgement, which needs only the event loop, and of an answer."""
+        """The worst waits: for an acknowledgement, which needs only the event loop, and for an answer."""
         office, began = self.office, time.perf_counter()
         quiet = await office.create_channel("quiet")
         task, commands, answers = asyncio.create_task(work), [], []
