@@ -24,7 +24,10 @@ lint: .venv/.dev .venv/.local
 bench: .venv/.dev
 	$(BIN)/python -m tests.rig.race "deskhand=$(CURDIR)/$(BIN)/deskhand"
 	$(BIN)/python -m bench.features
+	$(BIN)/python -m bench.many_tools
+	$(BIN)/python -m bench.model
 	$(BIN)/python -m bench.directory
+	$(BIN)/python -m bench.channels
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

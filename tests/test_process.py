@@ -86,7 +86,7 @@ async def test_kills_at_random_moments_lose_no_shown_answer_and_repeat_no_write(
         await office.launch()
         for room, kind in zip(rooms, ("short", "short", "long", "book"), strict=True):
             questions.append(await office.mention(office.bob, f"{kind} {len(questions)}", room))
-        await office.click(office.bob, await office.shown(f'"room": "{len(questions) - 1}"'), "Confirm")
+        await office.click(office.bob, await office.shown(f"Room: `{len(questions) - 1}`"), "Confirm")
         await asyncio.sleep(chance.uniform(0, 0.25))
         await office.kill()
     await office.launch()

@@ -1,11 +1,12 @@
 """A tool's result as text and files. However large or endless it is, only its beginning is read."""
 
 import codecs
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Set, Sized, ValuesView
 from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic_core import to_json, to_jsonable_python
 
@@ -25,6 +26,13 @@ _COLLECTIONS = (list, tuple, Set, deque, range, ValuesView, Iterator)
 class Output:
     text: str  # it may go on past the limit, but may then lack its end
     files: list[File]
+
+
+class Carrier(ABC):
+    """Holds a result together with something for the gate, such as its label."""
+
+    @abstractmethod
+    def map(self, change: Callable[[Any], Any]) -> "Carrier": ...
 
 
 def as_output(value: object, abandoned: Callable[[], object] = bool) -> Output:

@@ -14,7 +14,7 @@ from typing import Any
 
 from tools.base import Json, Tool
 from tools.decorator import DefinitionError, FunctionTool
-from tools.output import Output, as_output, as_output_of_items
+from tools.output import Carrier, Output, as_output, as_output_of_items
 from tools.registry import Registry
 from tools.threads import SideLoop, in_thread
 
@@ -81,19 +81,21 @@ def _borrowed(tool: FunctionTool, module: str) -> bool:
 def _off_the_bots_loop(tool: FunctionTool, loop: SideLoop) -> Tool:
     """Its result is read where it was made: an iterator in it runs the plugin's code too."""
 
-    async def run(arguments: Json, context: object) -> Output:
+    async def run(arguments: Json, context: object) -> Output | Carrier:
         call, task = tool.bind(arguments, context), asyncio.current_task()
         assert task
 
         def read(value: Any) -> Any:
             later = inspect.isawaitable(value) or isinstance(value, AsyncIterator)
+            if isinstance(value, Carrier):
+                return value.map(partial(as_output, abandoned=task.cancelling))
             return value if later else as_output(value, abandoned=task.cancelling)
 
-        async def on_its_loop(start: Callable[[], Any]) -> Output:
+        async def on_its_loop(start: Callable[[], Any]) -> Output | Carrier:
             value = read(start())
             while inspect.isawaitable(value):
                 value = read(await value)
-            return value if isinstance(value, Output) else await as_output_of_items(value)
+            return value if isinstance(value, Output | Carrier) else await as_output_of_items(value)
 
         if inspect.iscoroutinefunction(tool.function):
             return await loop.run(on_its_loop, call)

@@ -5,6 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from bot.access.labels import Label
 from bot.access.viewer import Viewer
+from tools.output import Carrier
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -21,7 +22,7 @@ class Returned(NamedTuple):
     lock: str = ""  # which a reader of the audit must pass to see the name
 
 
-class Labelled(Generic[T]):
+class Labelled(Carrier, Generic[T]):
     """What the store gives out, and what a tool returns if it read something that has readers."""
 
     def __init__(self, value: T, label: Label, returned: Sequence[Returned] = ()) -> None:

@@ -3,10 +3,11 @@
 import json
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any, Literal
 
 from bot.access.labelled import Labelled
-from bot.store.connection import Row
+from bot.store.connection import Connection, Row
 from bot.store.database import Database
 
 BATCH = 500  # rows in one statement: answers are committed in between
@@ -112,12 +113,15 @@ class Records:
     async def _delete_in_batches(self, table: str, condition: str, erasure: Erasure) -> int:
         """For a large table, whose rows the condition finds in the order of their `id`."""
         find = f"SELECT id FROM {table} WHERE {condition} AND id > :after ORDER BY id LIMIT {BATCH}"
-        delete = f"""DELETE FROM {table} WHERE {condition} AND id IN (SELECT value FROM json_each(:batch))
-                     RETURNING 1"""
+        sql = f"DELETE FROM {table} WHERE {condition} AND id IN (SELECT value FROM json_each(:batch))"
+
+        def delete(batch: list[int], connection: Connection) -> int:
+            return connection.execute(sql, erasure.values | {"batch": json.dumps(batch)}).rowcount
+
         await self._db.run("SELECT 1")  # so that the survey sees every write that was asked for before this
         count = after = 0
         # Looking for a few rows among many is the slow part, so no answer waits for that.
         while batch := [row[0] for row in await self._db.survey(find, erasure.values | {"after": after})]:
-            count += len(await self._db.run(delete, erasure.values | {"batch": json.dumps(batch)}))
+            count += await self._db.step(partial(delete, batch))
             after = batch[-1]
         return count

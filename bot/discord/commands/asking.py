@@ -75,7 +75,7 @@ class AskCommands:
     @action("follow_up", anyone, defers=False)
     async def follow_up(self, context: CommandContext) -> None:
         title, label = context.say("private.follow_up_title"), context.say("private.follow_up_label")
-        await context.ask_for_text("followed_up", title, label, MAX_QUESTION_CHARACTERS)
+        await context.ask_for_text("followed_up", "question", title, label, MAX_QUESTION_CHARACTERS)
 
     @action("followed_up", anyone, defers=False)
     async def followed_up(self, context: CommandContext) -> None:

@@ -59,12 +59,12 @@ class CommandContext:
         return str(self.sent["components"][0]["component"].get("value") or "")
 
     async def ask_for_text(
-        self, form_id: str, title: str, label: str, max_length: int, *, required: bool = True
+        self, form_id: str, field_id: str, title: str, label: str, max_length: int, *, required: bool = True
     ) -> None:
         """Responds with a form. It goes to the action that `form_id` names, also after a restart."""
         form = discord.ui.Modal(title=title, custom_id=form_id)
         field: Any = discord.ui.TextInput(
-            custom_id="text", style=discord.TextStyle.paragraph, max_length=max_length, required=required
+            custom_id=field_id, style=discord.TextStyle.paragraph, max_length=max_length, required=required
         )
         form.add_item(discord.ui.Label(text=label, component=field))
         form.stop()  # so that discord.py does not keep it

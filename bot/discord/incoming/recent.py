@@ -9,9 +9,9 @@ MAX_REMEMBERED = 5000
 
 
 class Recent(OrderedDict[int, T]):
-    def __init__(self, most: int = MAX_REMEMBERED) -> None:
+    def __init__(self, most: int | None = None) -> None:
         super().__init__()
-        self._most = most
+        self._most = most or MAX_REMEMBERED
 
     def put(self, some_id: int, value: T) -> bool:
         """Whether that is news: the id had no value, or another."""

@@ -62,7 +62,8 @@ class Pacer:
     def has_spare_room(self, channel_id: int) -> bool:
         """Whether a call that nobody waits for leaves room for a new question. 0 stands for no channel."""
         sends = self._buckets.get(("POST", channel_id), USUAL_BUCKET)
-        return self._wanted + self._open < CALLS_PER_SECOND * 3 // 4 and sends > self._open_in[channel_id] + 1
+        ending = min(self._open, CALLS_PER_SECOND // 4)  # or many slow answers would stop all reminders
+        return self._wanted + ending < CALLS_PER_SECOND * 3 // 4 and sends > self._open_in[channel_id] + 1
 
     async def _before(
         self, _: object, call: SimpleNamespace, request: aiohttp.TraceRequestStartParams

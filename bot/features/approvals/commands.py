@@ -94,7 +94,7 @@ class ApprovalCommands:
         await self._waiting(request_id)
         title, label = context.say("approval.reject_title"), context.say("approval.reject_label")
         form_id = control_id("request_rejected", request_id)
-        await context.ask_for_text(form_id, title, label, MAX_REASON_CHARACTERS, required=False)
+        await context.ask_for_text(form_id, "reason", title, label, MAX_REASON_CHARACTERS, required=False)
 
     @action("request_rejected", anyone, in_place=True)
     async def rejected(self, context: CommandContext, request_id: str) -> Screen:

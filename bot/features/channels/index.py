@@ -13,7 +13,6 @@ BATCH = 250
 SECURE_BATCH = 25  # to take a message's words out of the index's pages takes about a millisecond
 MAX_SECURE_BACKLOG = 2000  # past this, it is quicker to mark them as deleted, and then write the index anew
 MAX_BATCHES_BEFORE_A_SEARCH = 4
-MERGE_PAGES = 200
 MAX_INDEXED_CHARACTERS = 12_000
 
 _IS_SECURE = "SELECT v FROM message_words_config WHERE k = 'secure-delete'"
@@ -39,7 +38,7 @@ class MessageIndex(Records):
 
     async def catch_up(self) -> None:
         await self.forget()
-        while await self._take_in_newest():
+        while await self._take_in_newest(is_urgent=False):
             await self.forget()
 
     async def prepare_for_search(self) -> None:
@@ -48,7 +47,7 @@ class MessageIndex(Records):
             if not self._forgetting.locked() and await self._backlog(outdated=True) <= BATCH:
                 await self.forget()
             for _ in range(MAX_BATCHES_BEFORE_A_SEARCH):
-                if not await self._take_in_newest():
+                if not await self._take_in_newest(is_urgent=True):
                     break
 
     async def forget(self) -> None:
@@ -56,21 +55,19 @@ class MessageIndex(Records):
         async with self._forgetting:
             backlog = await self._backlog(outdated=True)
             if backlog <= MAX_SECURE_BACKLOG and await self._db.run(_IS_SECURE) == [(1,)]:
-                while backlog and await self._step(True, SECURE_BATCH):
+                while backlog and await self._step(True, SECURE_BATCH, is_urgent=backlog <= BATCH):
                     pass
                 return
             # The setting is stored, so after a crash the next run comes here too.
             await self._db.run(_COMMAND, ("secure-delete", 0))
-            while await self._step(True, BATCH):
+            while await self._step(True, BATCH, is_urgent=False):
                 pass
-            pages = -MERGE_PAGES  # a negative number begins a merge of all, and a positive one goes on
-            while await self._db.transaction(partial(_merge, pages)):
-                pages = MERGE_PAGES
+            await self._db.merge_index("message_words")
             await self._db.run(_COMMAND, ("secure-delete", 1))
 
-    async def _take_in_newest(self) -> bool:
+    async def _take_in_newest(self, is_urgent: bool) -> bool:
         """One batch. True if there may be more."""
-        return await self._backlog(outdated=False) > 0 and await self._step(False, BATCH)
+        return await self._backlog(outdated=False) > 0 and await self._step(False, BATCH, is_urgent)
 
     async def _follow_erasure(self, erasure: Erasure) -> int:
         await self.forget()
@@ -80,8 +77,9 @@ class MessageIndex(Records):
         sql = "SELECT count(*) FROM (SELECT 1 FROM unindexed_messages WHERE outdated = ? LIMIT ?)"
         return int((await self._db.run(sql, (outdated, MAX_SECURE_BACKLOG + 1)))[0][0])
 
-    async def _step(self, outdated: bool, size: int) -> bool:
-        return await self._db.transaction(partial(_reindex, outdated, size)) == size
+    async def _step(self, outdated: bool, size: int, is_urgent: bool) -> bool:
+        run = self._db.transaction if is_urgent else self._db.step
+        return await run(partial(_reindex, outdated, size)) == size
 
 
 def _reindex(outdated: bool, size: int, connection: Connection) -> int:
@@ -113,10 +111,3 @@ def _reindex(outdated: bool, size: int, connection: Connection) -> int:
     sql = "DELETE FROM unindexed_messages WHERE outdated = ? AND (id, conversation_id) >= (?, ?)"
     connection.execute(sql, (outdated, *batch[0][:2]))
     return len(batch)
-
-
-def _merge(pages: int, connection: Connection) -> bool:
-    """False once there was nothing left to merge."""
-    before = connection.total_changes
-    connection.execute(_COMMAND, ("merge", pages))
-    return connection.total_changes - before > 1

@@ -15,7 +15,6 @@ from bot.text.keywords import indexable, match_any
 from bot.text.passages import Passage
 
 BATCH = 200  # passages in one transaction: answers are committed in between
-MERGED_PAGES = 200  # of the index, likewise
 PART_CHARACTERS = 8000  # of a document that has no pages
 # Ranking takes about a microsecond for each passage that a word is in. In a large library, the commonest
 # words, which say least, are left out until the matches of the rest number half its passages, or these.
@@ -66,18 +65,10 @@ async def erase(db: Database, document_ids: Sequence[int]) -> None:
         connection.executemany("DELETE FROM passages WHERE id = ?", some)
         return len(some) == BATCH
 
-    def merge(pages: int, connection: Connection) -> bool:
-        before = connection.total_changes
-        connection.execute("INSERT INTO passage_index (passage_index, rank) VALUES ('merge', ?)", (pages,))
-        return connection.total_changes - before > 1
-
     for document_id in document_ids:
-        while await db.transaction(partial(delete_some, passage_ids(document_id))):
+        while await db.step(partial(delete_some, passage_ids(document_id))):
             pass
-    # FTS5 only marks words as deleted, until its segments are merged. A negative number starts on them all.
-    await db.transaction(partial(merge, -MERGED_PAGES))
-    while await db.transaction(partial(merge, MERGED_PAGES)):
-        pass
+    await db.merge_index("passage_index")
 
 
 async def document_ids(db: Database, collections: Sequence[Collection]) -> list[int]:

@@ -4,6 +4,7 @@ import csv
 import io
 
 from bot.access.labelled import Returned
+from bot.access.labels import Label, Lock
 from bot.access.rules import Place
 from tests.office import call, find_bo
 from tests.rig.world import MANAGE_THREADS, VIEW_CHANNEL
@@ -69,7 +70,9 @@ async def test_the_audit_role_reads_the_audit_but_no_name_of_a_closed_document(o
     audit, server_id = office.app.core.store.audit, int(office.server.id)
     row_id = await audit.record(Place(server_id), 7, "search_documents", "STARTED", "")
     await audit.amend(row_id, "OK", 1, [Returned("LAYOFFS.pdf", "docs:board")])
-    await audit.record_change(server_id, 7, "/docs add LAYOFFS.pdf", "docs:board")
+    await audit.record_change(
+        server_id, 7, "/docs add LAYOFFS.pdf", "docs:board", Label.of(Lock("docs", "board"))
+    )
     assert "Only admins" in (await office.command(office.ada, "audit")).text
     assert f"admins: <@&{office.hr.id}>" in (await office.admin("settings", audit_role=office.hr)).text
     for person in (office.ada, office.alice):

@@ -20,13 +20,13 @@ LEAVE = Tool("leave", "", {"properties": PROPERTIES}, dict, None, title={"en": "
 def test_it_has_a_title_and_labels():
     arguments = {"first_day": "2027-05-03", "note": "Dear Bo,\nsee you", "made_up": [1, True]}
     assert form("zh-CN", LEAVE, arguments) == (
-        "**请假**\nFrom: `2027-05-03`\nNote: \n```\nDear Bo,\nsee you\n```\n`made_up`: `[1, true]`"
+        "**请假**\nFrom：`2027-05-03`\nNote：\n```\nDear Bo,\nsee you\n```\n`made_up`：`[1, true]`"
     )
 
 
 def test_a_plugins_own_label_is_in_the_readers_language():
     tool = replace(LEAVE, labels={"first_day": {"zh-CN": "开始日期"}})
-    assert "开始日期: `a`" in form("zh-CN", tool, {"first_day": "a"})
+    assert "开始日期：`a`" in form("zh-CN", tool, {"first_day": "a"})
     assert "From: `a`" in form("en", tool, {"first_day": "a"})
 
 

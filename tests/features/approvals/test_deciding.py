@@ -18,9 +18,7 @@ def audited(office):
 
 async def test_a_call_waits_for_its_approval_and_then_runs_as_the_asker(office):
     answer = await request(office, office.bob, order(), Reply("Approved!"))
-    assert f"will be shown to someone else with the role <@&{office.hr.id}>" in office.ever_shown_to(
-        office.bob
-    )
+    assert f"will be shown to anyone in <@&{office.hr.id}>" in office.ever_shown_to(office.bob)
     assert json.loads(office.prompt.results[0])["pending"] and office.prompt.body["tool_choice"] == "none"
     assert "Not done yet" in answer.text and f"<@&{office.hr.id}>" in answer.text and not office.ledger
     (post,) = posts(office)
@@ -147,7 +145,7 @@ async def test_a_tools_own_failure_reaches_the_asker(office):
     await request(office, office.bob, order("unicorn"))
     form = await approve(office, office.ada)
     assert "Out of stock." in (await concluded(office)).text
-    assert "the tool failed" in form.text and "stock" not in form.text
+    assert "did not go through" in form.text and "stock" not in form.text
 
 
 @pytest.mark.parametrize("takes_dms", [True, False])

@@ -171,7 +171,7 @@ def test_chinese_names_under_english_headers_are_mostly_guessed_and_a_wrong_gues
         people, report = read_people(text.encode("gb18030"))
         read_rightly += [person.name for person in people] == names
         first = next(person.name for person in people if not person.name.isascii())
-        assert f"{report.guessed_encoding}. Check that these read rightly: {first}" in report.render(
+        assert f"{report.guessed_encoding}. Check that these look right: {first}" in report.render(
             "en", False
         )
         assert [person.name for person in read_people(text.encode("gb18030"), encoding="gbk")[0]] == names

@@ -25,7 +25,7 @@ async def test_a_replacement_shows_its_report_and_changes_nothing_until_it_is_co
     assert (staged.replaces, staged.people) == (True, 3)
     assert staged.report("en").splitlines() == [
         r"new\_staff.csv: found 3 people in 4 rows.",
-        "Against the previous directory of 2: 2 added, 1 removed, 0 changed.",
+        "Compared with the current directory (people: 2): 2 added, 1 removed, 0 changed.",
         "- Added: Cy Newman, Di Newman",
         "- Removed: Ann Oldfield",
         "Columns kept:",
