@@ -64,7 +64,7 @@ class Database:
         return await self._in_use(self._main.call(partial(_all_or_nothing, work)))
 
     async def step(self, work: Callable[[Connection], T]) -> T:
-        """One transaction of a long job. It waits for a lull, or each of an answer's statements would wait."""
+        """One transaction of a long job. It waits for a lull, so as not to cut into an answer."""
         asked_at = time.monotonic()
         while (now := time.monotonic()) < min(self._used_at + LULL_S, asked_at + MAX_WAIT_FOR_LULL_S):
             await asyncio.sleep(LULL_S)
