@@ -19,7 +19,7 @@ _OFFSET = re.compile(r"(?:utc|gmt)?_?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?")
 @tool(public=True)
 async def get_current_time(context: ToolContext, timezone: str | None = None) -> dict[str, str]:
     """Get the current date, time and weekday. Use whenever they matter; never guess them.
-    Give timezone (IANA, like Asia/Tokyo) only if asked about another place."""
+    Give timezone (IANA) only if asked about another place."""
     name = "_".join((timezone or "").lower().split())
     zone = await asyncio.to_thread(_find_zone, name) if name else context.timezone
     return describe(datetime.now(zone))
