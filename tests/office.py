@@ -20,6 +20,8 @@ from bot.app import open_app
 from bot.config.settings import parse_settings
 from bot.discord.application import inspect_token
 from bot.discord.client import Bot
+from bot.features.directory.importing import worker
+from bot.features.directory.store import Directory
 from bot.llm.model import open_model
 from tests.rig.model import Reply
 from tests.rig.stage import Stage
@@ -60,6 +62,14 @@ def find_bo():
 
 def discord_agent(app, model):
     return Agent(app.core, model, StoredHistory(app.core.store.history, app.core.store.private))
+
+
+async def load_staff(directory, data, server_id, encoding=""):
+    """Imports by the worker's own code, without the cost of starting a process."""
+    import_id = await directory.begin(server_id, "staff.csv")
+    report, links = worker.run(data, directory.file, server_id, import_id, "", encoding)
+    await directory.commit(import_id, report.people, links)
+    return report
 
 
 class Heard:
@@ -244,7 +254,10 @@ class Office(Stage):
         return self.add_thread("thread", post)
 
     async def staff_for_hr(self):
-        await self.admin("directory import", file=("staff.csv", STAFF))
+        if self.client:
+            await load_staff(Directory(self.app.core.store.db), STAFF, int(self.server.id))
+        else:
+            await self.admin("directory import", file=("staff.csv", STAFF))
         await self.admin("permissions allow", tool="search_employee", target=self.hr)
 
     # What is left behind

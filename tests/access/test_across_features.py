@@ -261,3 +261,15 @@ async def test_two_servers_share_nothing(empty_office):
     assert "zebra" not in office.prompt.question + "".join(office.prompt.results)
     data = await office.push(ada, await office.command(ada, "me", there), "Download")
     assert 'zebrasecret",' not in data.text.replace('\\"', "")
+
+
+async def test_facts_are_verified_after_a_restart_before_anyone_asks(empty_office):
+    office, quiet = empty_office, empty_office.add_channel("quiet")
+    await office.open()
+    office.will(call("remember", text="zebrafact"))
+    await office.ask(office.bob, "remember it")
+    await office.open()
+    calls = office.rest.calls.copy()
+    await office.ask(office.bob, "hello", quiet)
+    assert "zebrafact" in office.prompt.text
+    assert not [route for route in office.rest.calls - calls if route.startswith("GET")]

@@ -19,7 +19,9 @@ def build(core: Core) -> Feature:
     def on_discord(discord: "DiscordCore") -> "DiscordPart":
         from bot.discord.parts import DiscordPart
         from bot.features.memory.commands import MeCommands
+        from bot.features.memory.verifying import FactVerifier
 
-        return DiscordPart([MeCommands(memory, core.profiles, core.store)])
+        verifier = FactVerifier(memory, core.store.servers, core.store.history, discord.notices)
+        return DiscordPart([MeCommands(memory, core.profiles, core.store)], listeners=[verifier])
 
     return Feature(memory_tools(memory, hooks), [memory], hooks, on_discord)

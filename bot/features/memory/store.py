@@ -87,6 +87,17 @@ class Memory(Records):
             for key, text, label, question_id, slash, *place in rows
         ]
 
+    async def questions_since(self, server_id: int, first_id: int) -> list[AskedIn]:
+        """With which facts were kept on Discord."""
+        if not self._with_facts:
+            return []
+        rows = await self._db.scan(
+            """SELECT question_id, slash, conversation_id, channel_id FROM personal_facts
+               WHERE server_id = ? AND question_id >= ? AND conversation_id""",
+            (server_id, first_id),
+        )
+        return [AskedIn(Place(server_id, *place), question_id, slash) for question_id, slash, *place in rows]
+
     async def add(self, user_id: int, text: str, label: Label, asked_in: AskedIn) -> int | None:
         """None if they have MAX_FACTS already. The same text under the same label is kept once."""
         place = asked_in.place

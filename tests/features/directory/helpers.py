@@ -7,22 +7,17 @@ import openpyxl
 
 from bot.access.rules import OPERATOR, Place, Rules
 from bot.access.viewer import Viewer
-from bot.features.directory.importing.worker import run
 from bot.features.directory.store import Directory
 from bot.features.directory.tools import directory_tools
 from bot.store.database import Database
-from tests.office import call
+from tests.office import call, load_staff
 
 SERVER = 7
 SAMPLES = Path(__file__).with_name("samples")
 
 
 async def load(directory, data, server=SERVER, encoding=""):
-    """Imports by the worker's own code, without the cost of starting a process."""
-    import_id = await directory.begin(server, "staff.csv")
-    report, links = run(data, directory.file, server, import_id, "", encoding)
-    await directory.commit(import_id, report.people, links)
-    return report
+    return await load_staff(directory, data, server, encoding)
 
 
 async def search(directory, server=SERVER, viewer=None, **arguments):
