@@ -22,6 +22,7 @@ class Reader(ABC):
         self.usage: Usage | None = None
         self.written_bytes = 0
         self._characters = 0
+        self._new_text: list[str] = []  # of the events that came together, which is scanned in one go
 
     @abstractmethod
     def read(self, event: Json) -> None:
@@ -35,6 +36,9 @@ class Reader(ABC):
                     return
         except (AttributeError, LookupError, TypeError, ValueError):
             raise Failed("down", "an event had an unknown shape", transient=True) from None
+        finally:
+            self._scan("".join(self._new_text))
+            self._new_text.clear()
 
     def count(self, written: str) -> None:
         self.written_bytes += len(written.encode(errors="replace"))
@@ -42,9 +46,12 @@ class Reader(ABC):
         self.overflowed |= self._characters > MAX_REPLY_CHARACTERS
 
     def add_text(self, text: str) -> None:
+        self._new_text.append(text)
+
+    def _scan(self, text: str) -> None:
         """In slices, as only `visible` can tell which of it is reasoning."""
         start = 0
-        while start < len(text) and not self.overflowed:
+        while start < len(text) and self._characters <= MAX_REPLY_CHARACTERS:
             room = MAX_TEXT_CHARACTERS - self.visible.length
             if room <= 0:
                 self.overflowed = True
