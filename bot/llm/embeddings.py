@@ -54,9 +54,10 @@ class Embedder:
     def wake(self) -> None:
         """Starts it in the background, or keeps it from ending."""
         self._used_at = time.monotonic()
-        if (not self._serving or self._serving.done()) and self._used_at >= self._start_at:
+        is_ending = self._started.is_set() and not self.is_ready
+        if (not self._serving or self._serving.done() or is_ending) and self._used_at >= self._start_at:
             self._started.clear()
-            self._serving = asyncio.create_task(self._serve())
+            self._serving = asyncio.create_task(self._serve(self._serving))
 
     async def start(self) -> None:
         """Returns once it is ready, or has failed."""
@@ -88,10 +89,12 @@ class Embedder:
             self._serving.cancel()
             await asyncio.wait([self._serving])
 
-    async def _serve(self) -> None:
+    async def _serve(self, previous: asyncio.Task[None] | None) -> None:
         async with AsyncExitStack() as stack:
             self._failure = f"{self.name} has stopped."
             try:
+                if previous:
+                    await asyncio.wait([previous])  # its process may still be exiting
                 self._client = await self._connect(stack)
                 self._used_at = time.monotonic()  # a download may have taken long
                 self._started.set()
