@@ -136,9 +136,11 @@ async def test_it_waits_for_a_database_that_another_process_holds(empty_office):
     with closing(sqlite3.connect(office.home / "deskhand.db", isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         question = await office.mention(office.bob, "hi")
-        assert "calculate" in (await office.command(office.ada, "tools")).text
-        await asyncio.sleep(0.5)
+        await asyncio.sleep(0.5)  # the question's write now waits, and commands queue behind it
+        command = await office.slash(office.ada, "tools")
+        assert command.acknowledged
     assert (await final(office, question)).text == "ok"
+    await office.until(lambda: "calculate" in command.original.text, "the list of tools")
 
 
 @posix_only
