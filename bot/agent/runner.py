@@ -60,8 +60,9 @@ class Runner:
         except Locked:
             failure = ToolError("This person may not read that.", "PERMISSION_DENIED")
         except Exception as error:
-            # Its text could quote the arguments, or the tool's own data.
-            cause = type(error).__name__ if caller.private or caller.label.restricted else repr(error)[:1000]
+            # Its text could quote the arguments, or the tool's own data: a feature labels that on return.
+            is_closed = caller.private or caller.label.restricted or isinstance(tool, FeatureTool)
+            cause = type(error).__name__ if is_closed else repr(error)[:1000]
             trace = "".join(traceback.format_tb(error.__traceback__)[-3:]).rstrip()
             log.error("%s raised %s\n%s", tool.name, cause, trace)
             failure = ToolError("The tool failed.")

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from bot.discord.outgoing import front
+from bot.features.routines.store import Routines
 from tests.office import PHONE, call, find_bo
 from tests.rig.model import Reply
 from tests.rig.world import READ_HISTORY, VIEW_CHANNEL
@@ -90,6 +91,18 @@ async def test_a_result_made_public_in_one_channel_stays_out_of_the_log(empty_of
     office.will(call("picky", text=PHONE))
     await office.ask(office.bob, "pass it on")
     assert "picky raised ValueError" in caplog.text and PHONE not in caplog.text
+
+
+async def test_a_public_tool_that_fails_before_it_has_labelled_its_data_logs_none(
+    office, monkeypatch, caplog
+):
+    async def fail(*arguments):
+        raise KeyError(PHONE)
+
+    monkeypatch.setattr(Routines, "of", fail)
+    office.will(call("list_reminders"))
+    await office.ask(office.bob, "my reminders?")
+    assert "list_reminders raised KeyError" in caplog.text and PHONE not in caplog.text
 
 
 async def test_no_later_public_prompt_or_search_holds_a_private_answer(hr_office):
