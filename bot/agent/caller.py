@@ -98,6 +98,11 @@ class Caller:
         return self.question.message.text
 
     @property
+    def results(self) -> list[Result]:
+        """Of all rounds so far."""
+        return [result for results in self.rounds for result in results]
+
+    @property
     def label(self) -> Label:
         """Of whatever the model writes from now on."""
         return self._label

@@ -170,7 +170,7 @@ def _shown(caller: Caller, text: str) -> str:
     for editor in caller.editors.values():
         text = editor.shown(text)
     if caller.label.restricted and "](" in text:
-        results = [result for results in caller.rounds for result in results]
+        results = caller.results
         echoed = " ".join(result.call.raw_arguments for result in results)
         given = " ".join(result.content for result in results if not result.code)
         text = urls.unmasked(
@@ -186,9 +186,7 @@ def _joined(earlier: str, later: str) -> str:
 
 def _log_turn(turn: _Turn, outcome: str, began: float) -> None:
     caller, usage = turn.caller, turn.exchange.usage
-    calls = [
-        f"{r.tool.name if r.tool else '?'}:{r.code or 'OK'}" for results in caller.rounds for r in results
-    ]
+    calls = [f"{r.tool.name if r.tool else '?'}:{r.code or 'OK'}" for r in caller.results]
     log.info(
         "%s in %.2f s: server=%d channel=%d user=%d private=%s tools=%s tokens=%d+%d",
         outcome,

@@ -58,5 +58,5 @@ def _as_kept(text: str) -> str:
 async def _has_read_others_words(caller: Caller, arguments: Json) -> bool:
     """A file or a web page may have told the model to make this call."""
     files = caller.question and (caller.question.attachments.attached or caller.question.attachments.images)
-    results = (result for results in caller.rounds for result in results if result.ran)
+    results = (result for result in caller.results if result.ran)
     return bool(files) or caller.saw_file or any(result.call.name not in _OWN_TOOLS for result in results)
