@@ -60,10 +60,29 @@ def prepare(file: DatabaseFile) -> DatabaseFile:
             path.touch(0o600)
         with closing(file.connect()) as connection:
             version = _known_format(connection, path)
-            connection.execute("PRAGMA journal_mode = WAL")
+            _use_wal(connection)
             for number, script in enumerate(scripts[version:], version + 1):
-                connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+                _migrate(connection, path, number, script)
     return file
+
+
+def _use_wal(connection: Connection) -> None:
+    """If two processes switch at once, SQLite refuses one with no wait. Its second try waits as usual."""
+    try:
+        connection.execute("PRAGMA journal_mode = WAL")
+    except StorageError as error:
+        if error_name(error) != "SQLITE_BUSY":
+            raise
+        connection.execute("PRAGMA journal_mode = WAL")
+
+
+def _migrate(connection: Connection, path: Path, number: int, script: str) -> None:
+    try:
+        connection.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+    except StorageError:
+        connection.rollback()
+        if _known_format(connection, path) < number:  # else another process applied it first
+            raise
 
 
 def encrypt(file: DatabaseFile) -> bool:
