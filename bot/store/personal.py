@@ -51,7 +51,7 @@ class PersonalData:
         counts = {}
         for table in self._tables:
             erased = not isinstance(table.person, Kept) and not isinstance(table.export, Kept)
-            if erased and table.name != "last_servers" and (condition := await self._condition(table)):
+            if erased and table.counted and (condition := await self._condition(table)):
                 counts[table.name] = f"(SELECT count(*) FROM {table.name} WHERE {condition})"
         (row,) = await self._db.survey(
             f"SELECT {', '.join(counts.values())}", Erasure(server_id, user_id).values

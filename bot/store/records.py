@@ -84,6 +84,7 @@ class Table:
     # A person's rows for their export, as a condition or a function, or why there are none. By default,
     # `person` if that is a condition, or else the rows with their `author_id` or `user_id`.
     export: str | Callable[[Erasure], Awaitable[Sequence[Labelled[Exported]]]] | Kept | None = None
+    counted: bool = True  # whether `/forget` counts these rows when it says how much it would erase
     # Whole statements, which run in one transaction, so that the very next question finds nothing.
     messages: Sequence[str] = ()  # these are deleted
     answers: Sequence[str] = ()  # our replies to these questions are deleted

@@ -89,7 +89,7 @@ class Servers(Records):
             Table("servers", NOT_PERSONAL, closed),
             Table("rules", own_deny, closed, export=f"{IN_SERVER} AND target_id = :user"),
             Table("history_marks", marks, marks, export=f"{IN_SERVER} AND subject_id = :user"),
-            Table("last_servers", f"{IN_SERVER} AND user_id = :user", IN_SERVER),
+            Table("last_servers", f"{IN_SERVER} AND user_id = :user", IN_SERVER, counted=False),
         ]
 
     async def load(self) -> None:
