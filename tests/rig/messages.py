@@ -202,6 +202,8 @@ class Messages:
         channel, query = self._channel_of(request), request.query
         limit = int(query.get("limit", 50))
         require(1 <= limit <= 100, "limit must be 1 to 100")
+        if not channel.permits(self.bot):
+            raise Refused(403, 50001, "Missing Access")
         if not channel.permits(self.bot, READ_HISTORY):
             return respond([])
         posts = [p for p in self.posts.values() if p.channel is channel and not p.deleted]

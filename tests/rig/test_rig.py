@@ -13,8 +13,10 @@ from tests.rig.gateway import MEMBERS
 from tests.rig.stage import Stage
 from tests.rig.world import (
     ATTACH_FILES,
+    CONNECT,
     HIDDEN_FLAG,
     HIDDEN_NAME,
+    MANAGE_THREADS,
     MENTION_EVERYONE,
     READ_HISTORY,
     SEND_MESSAGES,
@@ -211,3 +213,34 @@ async def test_embeddings_put_texts_that_share_words_near_each_other(stage):
         sum(a * b for a, b in zip(plain.embedding, one.embedding, strict=True)) for one in packed
     )
     assert same == pytest.approx(1) and near > 0.5 > far and stage.model.embeddings.texts[:3] == texts
+
+
+@pytest.mark.parametrize("kind", [discord.VoiceChannel, discord.StageChannel])
+async def test_the_chat_of_a_voice_or_stage_channel_takes_connect(stage, kind):
+    voice, bob = stage.add_voice_channel("call", stage=kind is discord.StageChannel), stage.add_member("bob")
+    voice.deny(bob, CONNECT)
+    await stage.connect()
+    await stage.say(stage.ada, "hello", voice)
+    seen = await stage.seen(voice)
+    await seen.send("the minutes")
+    assert type(seen) is kind and [m.content async for m in seen.history()] == ["the minutes", "hello"]
+    assert stage.ever_readable_by(stage.ada) == "the minutes" and not stage.ever_readable_by(bob)
+
+    voice.deny(stage.bot, CONNECT)
+    await stage.update_channel(voice)
+    seen = await stage.seen(voice)
+    assert seen.name == "call"
+    with pytest.raises(discord.Forbidden):
+        await anext(seen.history())
+
+
+async def test_a_member_who_is_timed_out_can_only_read(stage):
+    mod = stage.add_member("mod", stage.add_role("Mod", MANAGE_THREADS))
+    thread = stage.add_thread("pay", stage.general, private=True, members=[stage.ada])
+    guild = await stage.connect()
+    for seconds, timed_out in [(3600, True), (0, False)]:
+        await stage.time_out(mod, seconds)
+        member = await guild.fetch_member(int(mod.id))
+        assert member.is_timed_out() == timed_out
+        assert thread.permits(mod) == member.guild_permissions.manage_threads == (not timed_out)
+        assert stage.general.permits(mod, READ_HISTORY)

@@ -17,7 +17,21 @@ from aiohttp import web
 from .gateway import Gateway
 from .model import Model
 from .rest import Rest
-from .world import CATEGORY, EPHEMERAL, FORUM, READ_HISTORY, TEXT, THREAD, Channel, Person, Post, Role, Server
+from .world import (
+    CATEGORY,
+    EPHEMERAL,
+    FORUM,
+    READ_HISTORY,
+    STAGE,
+    TEXT,
+    THREAD,
+    VOICE,
+    Channel,
+    Person,
+    Post,
+    Role,
+    Server,
+)
 
 T = TypeVar("T")
 
@@ -83,6 +97,13 @@ class Venue:
         forum = self.add_channel(name, server, under)
         forum.type = FORUM
         return forum
+
+    def add_voice_channel(
+        self, name: str, stage: bool = False, server: Server | None = None, under: Channel | None = None
+    ) -> Channel:
+        channel = self.add_channel(name, server, under)
+        channel.type = STAGE if stage else VOICE
+        return channel
 
     def add_thread(
         self,
@@ -188,6 +209,15 @@ class Venue:
         """In place of those that they have. The bot keeps its own role."""
         server = server or self.server
         server.members[person] = [*(role for role in server.members[person] if role.managed_by), *roles]
+        await self._update_member(person, server)
+
+    async def time_out(self, person: Person, seconds: float = 3600, server: Server | None = None) -> None:
+        """Times a member out from now on. With 0 seconds it lifts their timeout."""
+        server = server or self.server
+        server.timed_out_until[person] = time.time() + seconds if seconds else 0
+        await self._update_member(person, server)
+
+    async def _update_member(self, person: Person, server: Server) -> None:
         if self.gateway.hears_of(person):
             await self.gateway.dispatch_server("GUILD_MEMBER_UPDATE", server, **server.member_json(person))
         await self.gateway.dispatch_access(server)
