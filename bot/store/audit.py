@@ -11,6 +11,7 @@ from bot.access.rules import Place
 from bot.access.viewer import Viewer
 from bot.clock import DAY_S, now
 from bot.store.connection import Connection
+from bot.store.database import named_values
 from bot.store.encoding import dump_label, load_label
 from bot.store.records import IN_SERVER, Erasure, Exported, Kept, Records, Table
 
@@ -73,7 +74,8 @@ class AuditLog(Records):
             "detail": detail,
             "label": dump_label(label),
         }
-        return await self._db.insert("audit", row)
+        ((row_id,),) = await self._db.run(f"INSERT INTO audit {named_values(row)} RETURNING id", row)
+        return int(row_id)
 
     async def record_change(
         self, server_id: int, user_id: int, detail: str, subject: str = "", label: Label = PLAIN
@@ -129,7 +131,7 @@ class AuditLog(Records):
         """A row that names what a tool returned takes that tool's lock."""
         sql = f"SELECT detail, label, subjects, {_AS_STORED} FROM audit WHERE {IN_SERVER} AND user_id = :user"
         rows = []
-        for detail, label, subjects, *stored in await self._db.survey(sql, person.values):
+        for detail, label, subjects, *stored in await self._db.scan(sql, person.values, whole_table=True):
             returned = _returned(subjects)
             row = dict(zip(AuditRow._fields, [*stored, detail, [one.name for one in returned]], strict=False))
             locks = [one.lock for one in returned] + [str(row["tool"])] * bool(returned)

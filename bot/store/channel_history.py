@@ -254,7 +254,7 @@ class ChannelHistory(Records):
         sql = f"""WITH listed (conversation) AS ({conversations})
                   SELECT conversation FROM listed WHERE EXISTS ({holds_any})"""
         count = 0
-        for (conversation_id,) in await self._db.survey(sql, erasure.values):
+        for (conversation_id,) in await self._db.scan(sql, erasure.values, whole_table=True):
             narrowed = f"conversation_id = {conversation_id:d} AND {condition}"
             count += await self._delete_in_batches("messages", narrowed, erasure)
         return count

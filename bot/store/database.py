@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Self, TypeVar
@@ -22,49 +22,45 @@ MERGE_PAGES = 50
 class Database:
     """No transaction outlasts one call, so no turn holds a lock while it waits for the event loop."""
 
-    def __init__(self, file: DatabaseFile, main: Worker, scanner: Worker, surveyor: Worker) -> None:
+    def __init__(
+        self, file: DatabaseFile, main: Worker, for_searches: Worker, for_whole_tables: Worker
+    ) -> None:
         self.file = file
         self.scrubber = Scrubber(file, main)
         self._main = main
-        self._scanner = scanner
-        self._surveyor = surveyor
+        self._for_searches = for_searches
+        self._for_whole_tables = for_whole_tables
         self._used_at = 0.0
 
     @classmethod
     @asynccontextmanager
     async def open(cls, file: DatabaseFile) -> AsyncIterator[Self]:
         file = await asyncio.to_thread(prepare, file)
-        main, scanner, surveyor = (Worker(file.connect) for _ in range(3))
-        async with main, scanner, surveyor:
-            yield cls(file, main, scanner, surveyor)
+        main, for_searches, for_whole_tables = (Worker(file.connect) for _ in range(3))
+        async with main, for_searches, for_whole_tables:
+            yield cls(file, main, for_searches, for_whole_tables)
 
     async def run(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        """A write or a quick read. These run in the order in which they were asked for."""
+        """Runs a write or a quick read. These run in the order in which they were asked for."""
         if not sql.lstrip().startswith(("SELECT", "PRAGMA")):
             self.scrubber.give_way()
         return await self._in_use(self._main.rows(sql, parameters))
 
-    async def scan(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        """A read that may be slow, on a connection of its own, so that no answer waits for it."""
-        return await self._scanner.rows(sql, parameters)
+    async def scan(self, sql: str, parameters: Parameters = (), *, whole_table: bool = False) -> list[Row]:
+        """Runs a read that may be slow on a second connection, so that no answer waits for it.
 
-    async def survey(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        """A read through a whole table, on a third connection, so that no search waits for it either."""
-        return await self._surveyor.rows(sql, parameters)
+        A pass through a `whole_table` takes a third, so that no search waits for it either.
+        """
+        return await (self._for_whole_tables if whole_table else self._for_searches).rows(sql, parameters)
 
-    async def insert(self, table: str, row: Mapping[str, object], verb: str = "INSERT") -> int:
-        """Returns the new row's id, in a table that has one."""
-        sql = f"{verb} INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})"
-        self.scrubber.give_way()
-        return await self._in_use(self._main.call(lambda db: db.execute(sql, row).lastrowid or 0))
+    async def transaction(self, work: Callable[[Connection], T], *, gives_way: bool = False) -> T:
+        """Runs all of `work` or nothing, on the database's thread. Answers wait for it, so keep it short.
 
-    async def transaction(self, work: Callable[[Connection], T]) -> T:
-        """All or nothing, on the database's thread. Answers wait for it, so keep it short."""
-        self.scrubber.give_way()
-        return await self._in_use(self._main.call(partial(_all_or_nothing, work)))
-
-    async def step(self, work: Callable[[Connection], T]) -> T:
-        """One transaction of a long job. It waits for a lull, so as not to cut into an answer."""
+        Each step of a long job `gives_way`: it waits for a lull, so as not to cut into an answer.
+        """
+        if not gives_way:
+            self.scrubber.give_way()
+            return await self._in_use(self._main.call(partial(_all_or_nothing, work)))
         asked_at = time.monotonic()
         while (now := time.monotonic()) < min(self._used_at + LULL_S, asked_at + MAX_WAIT_FOR_LULL_S):
             await asyncio.sleep(LULL_S)
@@ -74,7 +70,7 @@ class Database:
         return result
 
     async def merge_index(self, table: str) -> None:
-        """FTS5 only marks words as deleted, until its segments are merged."""
+        """Merges the segments of an FTS5 index. Until then, it only marks words as deleted."""
 
         def merge(pages: int, connection: Connection) -> bool:
             before = connection.total_changes
@@ -82,11 +78,11 @@ class Database:
             return connection.total_changes - before > 1
 
         pages = -MERGE_PAGES  # a negative number begins a merge of all, and a positive one goes on
-        while await self.step(partial(merge, pages)) or pages < 0:
+        while await self.transaction(partial(merge, pages), gives_way=True) or pages < 0:
             pages = MERGE_PAGES
 
     async def scrub(self) -> None:
-        """After an erasure: no trace of it stays in the files. No answer waits for this."""
+        """Takes every trace of what was erased out of the files. No answer waits for this."""
         await self.scrubber.request()
 
     async def _in_use(self, statement: Awaitable[T]) -> T:
@@ -94,6 +90,11 @@ class Database:
             return await statement
         finally:
             self._used_at = time.monotonic()
+
+
+def named_values(columns: Collection[str]) -> str:
+    """Returns the end of an INSERT whose parameters are named like its columns."""
+    return f"({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
 
 
 def _all_or_nothing(work: Callable[[Connection], T], connection: Connection) -> T:

@@ -75,7 +75,9 @@ class Eraser:
         counts = (
             f"(SELECT count(*) FROM {name} WHERE {condition})" for name in ("messages", "private_turns")
         )
-        return int((await self._db.survey(f"SELECT {' + '.join(counts)}", erasure.values))[0][0])
+        return int(
+            (await self._db.scan(f"SELECT {' + '.join(counts)}", erasure.values, whole_table=True))[0][0]
+        )
 
     async def _erase(self, cause: Cause, server_id: int, subject_ids: Collection[int], until_id: int) -> int:
         erasure = Erasure(server_id, min(subject_ids) if cause == "person" else 0, ids=subject_ids)

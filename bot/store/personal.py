@@ -53,8 +53,8 @@ class PersonalData:
             erased = not isinstance(table.person, Kept) and not isinstance(table.export, Kept)
             if erased and table.counted and (condition := await self._condition(table)):
                 counts[table.name] = f"(SELECT count(*) FROM {table.name} WHERE {condition})"
-        (row,) = await self._db.survey(
-            f"SELECT {', '.join(counts.values())}", Erasure(server_id, user_id).values
+        (row,) = await self._db.scan(
+            f"SELECT {', '.join(counts.values())}", Erasure(server_id, user_id).values, whole_table=True
         )
         by_table = dict(zip(counts, row, strict=True))
         return Amount(by_table.pop("messages"), by_table.pop("private_turns"), sum(by_table.values()))
@@ -66,7 +66,10 @@ class PersonalData:
             return []
         columns = await self._columns(table)
         sql = f"SELECT {', '.join(f'`{name}`' for name in columns)} FROM {table.name} WHERE {condition}"
-        rows = [dict(zip(columns, row, strict=True)) for row in await self._db.survey(sql, person.values)]
+        rows = [
+            dict(zip(columns, row, strict=True))
+            for row in await self._db.scan(sql, person.values, whole_table=True)
+        ]
         return [_labelled(table, row) for row in rows]
 
     async def _condition(self, table: Table) -> str:

@@ -119,10 +119,12 @@ class Records:
         def delete(batch: list[int], connection: Connection) -> int:
             return connection.execute(sql, erasure.values | {"batch": json.dumps(batch)}).rowcount
 
-        await self._db.run("SELECT 1")  # so that the survey sees every write that was asked for before this
+        await self._db.run("SELECT 1")  # so that the scan sees every write that was asked for before this
         count = after = 0
         # Looking for a few rows among many is the slow part, so no answer waits for that.
-        while batch := [row[0] for row in await self._db.survey(find, erasure.values | {"after": after})]:
-            count += await self._db.step(partial(delete, batch))
+        while batch := [
+            row[0] for row in await self._db.scan(find, erasure.values | {"after": after}, whole_table=True)
+        ]:
+            count += await self._db.transaction(partial(delete, batch), gives_way=True)
             after = batch[-1]
         return count

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bot.access.rules import Place
 from bot.store.connection import Connection
+from bot.store.database import named_values
 from bot.store.records import IN_SERVER, LISTED, Erasure, Kept, Records, Table
 
 _HAS_REPLY = "SELECT 1 FROM replies WHERE question_id = ? AND failed = ? LIMIT 1"
@@ -30,7 +31,7 @@ class Replies(Records):
         ]
 
     async def open(self, reply: OpenReply) -> None:
-        await self._db.insert("open_replies", reply._asdict(), "REPLACE")
+        await self._db.run(f"REPLACE INTO open_replies {named_values(reply._fields)}", reply._asdict())
 
     async def still_open(self) -> list[OpenReply]:
         rows = await self._db.run(f"SELECT {', '.join(OpenReply._fields)} FROM open_replies")

@@ -60,9 +60,11 @@ class Scrubber:
     async def request_daily(self) -> None:
         """For single messages, and for what retention has ended. Called every hour."""
         today = int(time.time() // DAY_S)
-        last = await self._main.rows("SELECT value FROM facts WHERE name = 'scrub_day'")
+        last = await self._main.rows("SELECT value FROM install_notes WHERE name = 'scrub_day'")
         if last != [(today,)]:
-            await self._main.rows("REPLACE INTO facts (name, value) VALUES ('scrub_day', ?)", (today,))
+            await self._main.rows(
+                "REPLACE INTO install_notes (name, value) VALUES ('scrub_day', ?)", (today,)
+            )
             if last:
                 await self._store_wish()
 
@@ -95,10 +97,10 @@ class Scrubber:
             await self.empty_log()
 
     async def _store_wish(self) -> None:
-        await self._main.rows("REPLACE INTO facts (name, value) VALUES ('scrub', random())")
+        await self._main.rows("REPLACE INTO install_notes (name, value) VALUES ('scrub', random())")
 
     async def _wish(self) -> int | None:
-        rows = await self._main.rows("SELECT value FROM facts WHERE name = 'scrub'")
+        rows = await self._main.rows("SELECT value FROM install_notes WHERE name = 'scrub'")
         return rows[0][0] if rows else None
 
     async def _rewrite(self, yields: bool) -> None:
@@ -114,7 +116,7 @@ class Scrubber:
                     self._rest_until = time.monotonic() + REST_AFTER_FAILURE_S
                     log.warning("Could not rewrite the database (%s). It needs twice its size free", error)
                 return
-            await self._main.rows("DELETE FROM facts WHERE name = 'scrub' AND value = ?", (wish,))
+            await self._main.rows("DELETE FROM install_notes WHERE name = 'scrub' AND value = ?", (wish,))
             self._wanted_since = self._times_given_way = 0
 
     async def _vacuum(self, stops: Callable[[], bool]) -> None:

@@ -85,7 +85,7 @@ class Servers(Records):
         own_deny = Kept("nobody may erase their own deny")
         marks = Kept("it keeps what was erased from being fetched again")
         return [
-            Table("facts", NOT_PERSONAL, Kept("it is about the whole install")),
+            Table("install_notes", NOT_PERSONAL, Kept("it is about the whole install")),
             Table("servers", NOT_PERSONAL, closed),
             Table("rules", own_deny, closed, export=f"{IN_SERVER} AND target_id = :user"),
             Table("history_marks", marks, marks, export=f"{IN_SERVER} AND subject_id = :user"),
@@ -94,7 +94,7 @@ class Servers(Records):
 
     async def load(self) -> None:
         """In place, as turns in progress hold the servers."""
-        self.first_served_id = await self.fact("first_server") or 0
+        self.first_served_id = await self.install_note("first_server") or 0
         sql = f"SELECT id, settings, {', '.join(Standing._fields)} FROM servers"
         for server_id, settings, *standing in await self._db.run(sql):
             server = self.known.setdefault(server_id, Server(server_id))
@@ -108,12 +108,13 @@ class Servers(Records):
             if recording is not None:
                 server.recording.setdefault(subject_id, Recording(recording))
 
-    async def fact(self, name: str) -> Any:
-        rows = await self._db.run("SELECT value FROM facts WHERE name = ?", (name,))
+    async def install_note(self, name: str) -> Any:
+        """Returns what was noted about the whole install under that name, or None."""
+        rows = await self._db.run("SELECT value FROM install_notes WHERE name = ?", (name,))
         return rows[0][0] if rows else None
 
-    async def set_fact(self, name: str, value: object) -> None:
-        await self._db.insert("facts", {"name": name, "value": value}, "REPLACE")
+    async def set_install_note(self, name: str, value: object) -> None:
+        await self._db.run("REPLACE INTO install_notes (name, value) VALUES (?, ?)", (name, value))
 
     async def save(self, server_id: int, standing: Standing) -> Server:
         await self._db.run(
@@ -129,7 +130,7 @@ class Servers(Records):
         """The one that gets the plugins, for good."""
         if not self.first_served_id:
             self.first_served_id = server_id
-            await self.set_fact("first_server", server_id)
+            await self.set_install_note("first_server", server_id)
 
     async def configure(self, server: Server, **changes: Any) -> None:
         sql = "UPDATE servers SET settings = json_patch(settings, ?) WHERE id = ?"
@@ -201,4 +202,4 @@ class Servers(Records):
         """The servers in which someone has written or asked. Slow."""
         sql = """SELECT server_id FROM usage WHERE user_id = :user
                  UNION SELECT server_id FROM messages WHERE author_id = :user"""
-        return {row[0] for row in await self._db.survey(sql, {"user": user_id})}
+        return {row[0] for row in await self._db.scan(sql, {"user": user_id}, whole_table=True)}

@@ -31,8 +31,9 @@ def leave_stale_copy(office):
     """Bytes that only a rewrite removes, as a row that once moved leaves them."""
     with closing(sqlite3.connect(office.home / "deskhand.db", isolation_level=None)) as connection:
         connection.executescript(
-            """PRAGMA secure_delete = OFF; INSERT INTO facts VALUES ('old', printf('%.99999c STALE', 'x'));
-               DELETE FROM facts WHERE name = 'old'"""
+            """PRAGMA secure_delete = OFF;
+               INSERT INTO install_notes VALUES ('old', printf('%.99999c STALE', 'x'));
+               DELETE FROM install_notes WHERE name = 'old'"""
         )
     assert b"STALE" in office.database_bytes
 
@@ -62,16 +63,16 @@ async def test_a_rewrite_gives_way_to_a_write_and_stays_wanted(tmp_path):
         await db.run("CREATE TABLE ballast AS SELECT zeroblob(100) FROM json_each(?)", (str([0] * 100_000),))
         scrubbing_now = asyncio.create_task(db.scrub())
         while not scrubbing_now.done():
-            await db.run("REPLACE INTO facts VALUES ('busy', 1)")
-        assert await db.run("SELECT 1 FROM facts WHERE name = 'scrub'")
+            await db.run("REPLACE INTO install_notes VALUES ('busy', 1)")
+        assert await db.run("SELECT 1 FROM install_notes WHERE name = 'scrub'")
         await db.scrub()
-        assert not await db.run("SELECT 1 FROM facts WHERE name = 'scrub'")
+        assert not await db.run("SELECT 1 FROM install_notes WHERE name = 'scrub'")
 
 
 async def test_the_file_is_rewritten_once_a_day_anyway(office):
     await office.tidy()
     leave_stale_copy(office)
-    office.sql("UPDATE facts SET value = value - 1 WHERE name = 'scrub_day'")
+    office.sql("UPDATE install_notes SET value = value - 1 WHERE name = 'scrub_day'")
     await office.tidy()
     await gone(office, b"STALE")
 
@@ -109,7 +110,9 @@ async def test_an_erasure_that_is_stopped_hides_at_once_and_ends_after_the_resta
     async def stop_here(erasure):
         raise StorageError
 
-    office.app.core.store.erase.tables.insert(0, Table("facts", stop_here, Kept("-"), history=stop_here))
+    office.app.core.store.erase.tables.insert(
+        0, Table("install_notes", stop_here, Kept("-"), history=stop_here)
+    )
     await office.push(office.alice, await office.command(office.alice, command), "Confirm")
     await office.ask(office.bob, "and?")
     await office.reply_to(await office.dm(office.alice, "and?"))

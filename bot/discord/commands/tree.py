@@ -67,10 +67,10 @@ async def sync(tree: app_commands.CommandTree, servers: Servers) -> None:
     await tree.set_translator(translator)
     payload = [await command.get_translated_payload(tree, translator) for command in tree.get_commands()]
     digest = hashlib.sha256(json.dumps([tree.client.application_id, payload]).encode()).hexdigest()
-    while digest != await servers.fact("commands"):
+    while digest != await servers.install_note("commands"):
         try:
             await tree.sync()
-            await servers.set_fact("commands", digest)
+            await servers.set_install_note("commands", digest)
         except DISCORD_FAILURES as error:
             if not is_transient(error):
                 raise

@@ -11,7 +11,7 @@ from bot.access.labelled import Labelled
 from bot.access.labels import Label
 from bot.access.rules import Person, Place
 from bot.store.connection import Connection, Parameters
-from bot.store.database import Database
+from bot.store.database import Database, named_values
 from bot.store.encoding import dump_label, load_label
 from bot.store.records import IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
 from tools.base import Json
@@ -124,7 +124,7 @@ class ApprovalRules(Records):
 
     async def set(self, server_id: int, name: str, rule: ApprovalRule) -> None:
         row = {"server_id": server_id, "tool": name} | rule._asdict()
-        await self._db.insert("approval_rules", row, "REPLACE")
+        await self._db.run(f"REPLACE INTO approval_rules {named_values(row)}", row)
         await self.load()
 
     async def remove(self, server_id: int, name: str) -> None:
@@ -182,7 +182,7 @@ class ApprovalRequests(Records):
             "state": request.state,
             "question_id": request.question_id,
         }
-        await self._db.insert("approvals", row)
+        await self._db.run(f"INSERT INTO approvals {named_values(row)}", row)
 
     async def add_post(self, request_id: int, post: RequestPost) -> None:
         def add(connection: Connection) -> None:

@@ -78,7 +78,7 @@ class MessageIndex(Records):
         return int((await self._db.run(sql, (outdated, MAX_SECURE_BACKLOG + 1)))[0][0])
 
     async def _step(self, outdated: bool, size: int, is_urgent: bool) -> bool:
-        run = self._db.transaction if is_urgent else self._db.step
+        run = partial(self._db.transaction, gives_way=not is_urgent)
         return await run(partial(_reindex, outdated, size)) == size
 
 

@@ -113,11 +113,12 @@ class Ranking:
             return []
         patterns = {f"word{number}": containing(word) for number, word in enumerate(words)}
         held = " + ".join(f"({holds(name)} IS TRUE)" for name in patterns)
-        return await self._db.survey(
+        return await self._db.scan(
             f"""SELECT {held} AS held, {_COLUMNS} FROM messages m
                 WHERE m.server_id = :server AND held > 0 AND {_allowed("m", "m.id")}
                 ORDER BY held DESC, m.id DESC LIMIT {MAX_SCORED}""",
             _values(within) | patterns | {"first": first_id, "before": before_id},
+            whole_table=True,
         )
 
 

@@ -66,7 +66,7 @@ async def erase(db: Database, document_ids: Sequence[int]) -> None:
         return len(some) == BATCH
 
     for document_id in document_ids:
-        while await db.step(partial(delete_some, passage_ids(document_id))):
+        while await db.transaction(partial(delete_some, passage_ids(document_id)), gives_way=True):
             pass
     await db.merge_index("passage_index")
 

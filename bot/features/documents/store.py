@@ -14,7 +14,7 @@ from bot.features.documents.terms import Collection, Document
 from bot.locales import Refused
 from bot.store.audit import retire_lock
 from bot.store.connection import Connection
-from bot.store.database import Database
+from bot.store.database import Database, named_values
 from bot.store.records import LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
 from bot.store.servers import LOCAL_WORKSPACE, Servers
 from bot.text.reader import Reading
@@ -101,7 +101,7 @@ class Library(Records):
         """Replaces a document of that name. Returns where the next one is to go. Follow it with `settle`."""
         row = {"server_id": destination.server_id, "name": name, "digest": digest, "pages": reading.pages}
         row |= {"passages": len(reading.passages), "added_at": int(time.time())}
-        document_id = await self._db.insert("documents", row)
+        ((document_id,),) = await self._db.run(f"INSERT INTO documents {named_values(row)} RETURNING id", row)
         try:
             await passages.write(self._db, document_id, name, reading.passages)
             collection_id = await self._db.transaction(partial(_publish, destination, document_id, name))

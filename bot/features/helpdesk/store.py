@@ -16,7 +16,9 @@ class HelpChannels(Records):
         self.ids = {row[0] for row in await self._db.run("SELECT channel_id FROM help_channels")}
 
     async def add(self, server_id: int, channel_id: int) -> None:
-        await self._db.insert("help_channels", {"channel_id": channel_id, "server_id": server_id}, "REPLACE")
+        await self._db.run(
+            "REPLACE INTO help_channels (channel_id, server_id) VALUES (?, ?)", (channel_id, server_id)
+        )
         self.ids.add(channel_id)
 
     async def remove(self, server_id: int, channel_id: int) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from bot.access.labelled import Labelled
 from bot.access.labels import PLAIN, Label, person_lock
 from bot.access.rules import Place
-from bot.store.database import Database
+from bot.store.database import Database, named_values
 from bot.store.encoding import dump_label, load_label
 from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
 from bot.store.servers import LOCAL_WORKSPACE
@@ -131,7 +131,7 @@ class Memory(Records):
         """An empty one ends their setting."""
         if zone:
             row = {"server_id": server_id, "user_id": user_id, "timezone": zone}
-            await self._db.insert("personal_zones", row, "REPLACE")
+            await self._db.run(f"REPLACE INTO personal_zones {named_values(row)}", row)
             self._with_zone.add((server_id, user_id))
         else:
             sql = f"DELETE FROM personal_zones WHERE {_OF_PERSON}"

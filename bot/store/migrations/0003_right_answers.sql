@@ -1,0 +1,3 @@
+-- Notes on the install
+
+ALTER TABLE facts RENAME TO install_notes;
