@@ -28,7 +28,6 @@ FEATURES = (
     "directory",
     "documents",
     "helpdesk",
-    "logins",
     "memory",
     "routines",
 )  # folders of bot/features
@@ -78,7 +77,6 @@ async def open_app(
     With `only_tool`, what that tool does not need is not started.
     """
     from bot.config.settings import NAMES
-    from bot.store.logins import Logins
     from bot.text.reader import read_download
     from tools.builtin.catalogue import builtin_tools
     from tools.mcp import connect_servers
@@ -94,5 +92,5 @@ async def open_app(
         os.environ.update({name: value for name, value in variables.items() if name not in NAMES})
         if only_tool not in registry.tools(extensions=False):
             load_plugins(registry, home / "plugins")
-        servers = connect_servers(registry, home / "mcp.json", variables, Logins(core.store.db), only_tool)
+        servers = connect_servers(registry, home / "mcp.json", variables, core.store.logins, only_tool)
         yield App(core, features, await enter(servers))

@@ -38,6 +38,11 @@ def parser() -> argparse.ArgumentParser:
     for feature in feature_modules("arguments"):
         feature.add_commands(commands, on_server)
 
+    mcp = commands.add_parser("mcp", help="sign the bot in to an MCP server, or out")
+    verbs = mcp.add_subparsers(dest="verb", required=True)
+    for verb, about in (("login", "sign in, also with no browser here"), ("logout", "erase the login")):
+        verbs.add_parser(verb, help=about).add_argument("name", help="the server's name in mcp.json")
+
     commands.add_parser("eval", help="score the model on tool choice, arguments and honesty")
     _add_data_commands(commands, on_server)
     return top

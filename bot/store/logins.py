@@ -10,7 +10,7 @@ _VALUE = "SELECT value FROM mcp_logins WHERE key = ? AND (expires_at IS NULL OR 
 
 
 class Logins(Records):
-    """A `TokenStore`."""
+    """Keeps the tokens for `tools.mcp`, as its `TokenStore`."""
 
     def tables(self) -> Sequence[Table]:
         return [Table("mcp_logins", NOT_PERSONAL, Kept("a login is the bot's, for all its servers"))]
@@ -20,6 +20,8 @@ class Logins(Records):
         return rows[0][0] if rows else None
 
     async def swap(self, name: str, key: str, old: str | None, new: str | None, seconds: int | None) -> bool:
+        """Stores `new` only if the key still holds `old`. Returns whether it did."""
+
         def if_unchanged(connection: Connection) -> bool:
             now = time.time()
             (current,) = connection.execute(_VALUE, (key, now)).fetchone() or (None,)
@@ -36,5 +38,5 @@ class Logins(Records):
         return await self._db.transaction(if_unchanged)
 
     async def forget(self, name: str) -> bool:
-        """All of one server's, also from a URL that it no longer has. Returns whether there was any."""
+        """Erases a server's logins, also from a URL that it no longer has. Returns whether it had any."""
         return bool(await self._db.run("DELETE FROM mcp_logins WHERE name = ? RETURNING key", (name,)))

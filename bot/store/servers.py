@@ -4,12 +4,14 @@ import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 from bot.access.rules import Place, Rule, Rules
 from bot.clock import MAX_AHEAD_S, time_of
 from bot.store.database import Database
 from bot.store.records import IN_SERVER, NOT_PERSONAL, Kept, Records, Table
+from bot.store.rules import delete_rule, read_rules, write_rule
 
 LOCAL_WORKSPACE = 0  # the terminal's server, until a real one is served
 
@@ -138,30 +140,17 @@ class Servers(Records):
         server.settings = replace(server.settings, **changes)
 
     async def set_rule(self, server: Server, rule: Rule) -> None:
-        sql = (
-            "REPLACE INTO rules (server_id, tool, scope_id, kind, target_id, value) VALUES (?, ?, ?, ?, ?, ?)"
-        )
-        await self._db.run(
-            sql, (server.id, rule.subject, rule.scope_id, rule.kind, rule.target_id, rule.value)
-        )
+        await self._db.transaction(partial(write_rule, server.id, rule))
         await self._load_rules(server)
 
     async def remove_rule(self, server: Server, rule: Rule) -> bool:
-        """Whatever its value."""
-        removed = await self._db.run(
-            """DELETE FROM rules WHERE (server_id, tool, scope_id, kind, target_id) = (?, ?, ?, ?, ?)
-               RETURNING 1""",
-            (server.id, rule.subject, rule.scope_id, rule.kind, rule.target_id),
-        )
+        """Removes the rule, or the one that says its opposite. Returns whether there was either."""
+        removed = await self._db.transaction(partial(delete_rule, server.id, rule))
         await self._load_rules(server)
-        return bool(removed)
+        return removed
 
     async def _load_rules(self, server: Server) -> None:
-        sql = "SELECT tool, scope_id, kind, target_id, value FROM rules WHERE server_id = ?"
-        rows = await self._db.run(sql, (server.id,))
-        server.rules.replace(
-            Rule(tool, scope, kind, target, bool(on)) for tool, scope, kind, target, on in rows
-        )
+        server.rules.replace(await read_rules(self._db, server.id))
 
     async def mark_erased(self, server: Server, subject_ids: Collection[int], until_id: int) -> None:
         server.note_erased(subject_ids, until_id)

@@ -11,6 +11,7 @@ from bot.store.channel_history import ChannelHistory
 from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 from bot.store.erasing import Eraser
+from bot.store.logins import Logins
 from bot.store.personal import PersonalData
 from bot.store.private import PrivateHistory
 from bot.store.records import Records
@@ -30,6 +31,7 @@ class Store:
         self.replies = Replies(db)
         self.audit = AuditLog(db)
         self.usage = UsageLog(db)
+        self.logins = Logins(db)
         self.erase = Eraser(db, self.servers)
         self.personal = PersonalData(db, self.erase.tables)
         self._records: list[Records] = []
@@ -93,6 +95,6 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
         store = Store(db)
         await store.refresh()  # notes the version that is about to be read
         await store.include(
-            store.servers, store.private, store.history, store.replies, store.audit, store.usage
+            store.servers, store.private, store.history, store.replies, store.audit, store.usage, store.logins
         )
         yield store

@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from bot.access.labels import Lock
+from bot.access.rules import Rule
 from bot.access.viewer import Viewer
 from bot.features.documents import passages
 from bot.features.documents.terms import Collection, Document
@@ -16,13 +17,13 @@ from bot.store.audit import retire_lock
 from bot.store.connection import Connection
 from bot.store.database import Database, named_values
 from bot.store.records import LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
+from bot.store.rules import delete_rules_about, move_rules_about, read_rules, write_rule
 from bot.store.servers import LOCAL_WORKSPACE, Servers
 from bot.text.reader import Reading
 
 ABANDONED_AFTER_S = 3600  # the import that staged it was killed
 
 _RETIRE = "UPDATE documents SET state = 'removed', collection_id = NULL, name = '', digest = ''"
-_DELETE_RULES = "DELETE FROM rules WHERE server_id = ? AND tool = ?"
 
 
 class Destination(NamedTuple):
@@ -83,10 +84,9 @@ class Library(Records):
         return {row[1]: Document(*row) for row in await self._db.run(sql, (collection_id,))}
 
     async def readers(self, server_id: int, name: str) -> set[int]:
-        """The roles and members that a rule allows. Of the local workspace, no rules are in memory."""
-        sql = """SELECT target_id FROM rules
-                 WHERE (server_id, tool) = (?, ?) AND kind IN ('role', 'member') AND value"""
-        return {row[0] for row in await self._db.run(sql, (server_id, _subject(name)))}
+        """Returns the roles and members that a rule allows, also on a server that is not in memory."""
+        rules = (rule for rule in await read_rules(self._db, server_id) if rule.subject == _subject(name))
+        return {rule.target_id for rule in rules if rule.kind in ("role", "member") and rule.value}
 
     async def destination(self, server_id: int, name: str, readers: int | None) -> Destination:
         """Refuses readers other than the collection's own: a file must reach nobody by surprise."""
@@ -121,7 +121,7 @@ class Library(Records):
             sql = """DELETE FROM collections
                      WHERE id = :id AND NOT EXISTS (SELECT 1 FROM documents WHERE collection_id = :id)"""
             if connection.execute(sql, values).rowcount:
-                connection.execute(_DELETE_RULES, (collection.server_id, _subject(collection.name)))
+                delete_rules_about(collection.server_id, _subject(collection.name), connection)
             return count
 
         return await self._db.transaction(remove)
@@ -154,10 +154,9 @@ class Library(Records):
 
     async def _erase_server(self, erasure: Erasure) -> int:
         def erase(connection: Connection) -> int:
-            connection.execute("DELETE FROM collections WHERE server_id = :server", erasure.values)
-            connection.execute(
-                "DELETE FROM rules WHERE server_id = :server AND tool GLOB 'docs:*'", erasure.values
-            )
+            sql = "DELETE FROM collections WHERE server_id = :server RETURNING name"
+            for (name,) in connection.execute(sql, erasure.values).fetchall():
+                delete_rules_about(erasure.server_id, _subject(name), connection)
             return connection.execute(f"{_RETIRE} WHERE server_id = :server", erasure.values).rowcount
 
         if count := await self._db.transaction(erase):
@@ -184,18 +183,17 @@ def _publish(destination: Destination, document_id: int, name: str, connection: 
 
 def _clear_name(connection: Connection, server_id: int, name: str) -> None:
     """A collection inherits nothing from an earlier one of its name."""
-    connection.execute(_DELETE_RULES, (server_id, _subject(name)))
+    delete_rules_about(server_id, _subject(name), connection)
     retire_lock(connection, server_id, Lock("docs", name))
 
 
 def _create(destination: Destination, connection: Connection) -> int:
     server_id, name, _, readers = destination
     _clear_name(connection, server_id, name)
-    rules = [] if readers is None else [("role", readers), *([("public", 0)] if readers == server_id else [])]
-    connection.executemany(
-        "INSERT INTO rules (server_id, tool, scope_id, kind, target_id, value) VALUES (?, ?, ?, ?, ?, 1)",
-        [(server_id, _subject(name), server_id, kind, target_id) for kind, target_id in rules],
-    )
+    if readers is not None:
+        write_rule(server_id, Rule(_subject(name), server_id, "role", readers, True), connection)
+    if readers == server_id:
+        write_rule(server_id, Rule(_subject(name), server_id, "public", 0, True), connection)
     sql = "INSERT INTO collections (server_id, name) VALUES (?, ?)"
     return connection.execute(sql, (server_id, name)).lastrowid or 0
 
@@ -209,9 +207,4 @@ def _adopt(server_id: int, connection: Connection) -> None:
             "UPDATE documents SET server_id = ? WHERE collection_id = ?", (server_id, collection_id)
         )
         _clear_name(connection, server_id, name)
-        connection.execute(
-            """UPDATE rules SET server_id = :server, scope_id = :server,
-                   target_id = iif(kind = 'role', :server, 0)
-               WHERE server_id = :local AND tool = :subject""",
-            values | {"subject": _subject(name)},
-        )
+        move_rules_about(LOCAL_WORKSPACE, server_id, _subject(name), connection)

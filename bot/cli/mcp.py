@@ -23,9 +23,9 @@ async def main(options: Namespace) -> int:
     name = server_name(options.name)
     async with open_store(settings) as store:
         if options.verb == "login":
-            await _log_in(name, Logins(store.db))
+            await _log_in(name, store.logins)
         else:
-            await _log_out(name, Logins(store.db))
+            await _log_out(name, store.logins)
             await store.db.scrub()
     return 0
 
@@ -73,7 +73,7 @@ def _has_browser() -> bool:
 
 
 async def _log_out(name: str, logins: Logins) -> None:
-    """Also for a server that mcp.json no longer has."""
+    """Revokes and erases a login, also to a server that mcp.json no longer has."""
     entry = read_config(CONFIG, read_variables())[0].get(name)
     login = Login(name, entry, logins) if entry and entry.url else None
     signed_in = login and await login.auth.get_tokens()

@@ -1,1 +1,0 @@
-"""Signing the bot in to MCP servers that want OAuth."""
