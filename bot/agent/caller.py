@@ -95,7 +95,7 @@ class Caller:
         """The question, unless the model wrote it for a routine with something restricted in sight."""
         if not self.question or (self.unattended and self.question.label.restricted):
             return ""
-        return self.question.message.text
+        return "\n".join(filter(None, [self.question.attachments.earlier_lines, self.question.message.text]))
 
     @property
     def results(self) -> list[Result]:

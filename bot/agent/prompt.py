@@ -110,6 +110,6 @@ def build(
         f"[Sent on {caller.now:%A %Y-%m-%d %H:%M}]",
         *briefing.context,
         quoted and f"[The last message replies to]\n{quoted}\n[The last message]",
-        line(question.message.speaker, asked, attachments.attached),
+        line(question.message.speaker, named(attachments.earlier_lines, caller), asked, attachments.attached),
     ]
     return Prompt("\n".join(system), history, "\n".join(filter(None, parts)), attachments.images)

@@ -43,6 +43,7 @@ class Attachments:
     attached: str = ""  # the text of its files
     images: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # on files that could not be read
+    earlier_lines: str = ""  # of a question that was joined from several messages: the asker's own words
 
 
 @dataclass(frozen=True, kw_only=True)
