@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.office import PHONE, call, find_bo
+from tests.store.recordings import restore_ids_and_posts
 
 DUMP = Path(__file__).with_name("format_1.sql")
 DAY_S = 86_400
@@ -36,22 +37,8 @@ def rebuild_discord(office, dump):
     office.cy = office.add_member("cy", office.keepers)
     office.people, office.quiet, office.wiped = map(office.add_channel, ("people", "quiet", "wiped"))
     office.ada_dm, office.bob_dm = map(office.rest.dm_with, (office.ada, office.bob))
-    for name, old_id in re.findall(r"^-- id (\w+) (\d+)", dump, re.M):
-        getattr(office, name).id = old_id
-    office.server.everyone.id = office.server.id
-    office.server.members[office.bot][0].managed_by = office.bot.id
-    for line in re.findall(r"^-- post (.+)", dump, re.M):
-        fields = json.loads(line)
-        channel, author = getattr(office, fields.pop("channel")), getattr(office, fields.pop("author"))
-        post = office.rest.new_post(channel, author)
-        if parent_id := fields.pop("reply_to", None):
-            post.make_reply(next(p for p in office.rest.posts.values() if p.id == parent_id))
-        post.data |= fields
-        channel.last_message_id = post.id
-    for table in (office.rest.people, office.rest.channels, office.rest.posts):
-        renumbered = {thing.id: thing for thing in table.values()}
-        table.clear()
-        table.update(renumbered)
+    ids = dict(re.findall(r"^-- id (\w+) (\d+)", dump, re.M))
+    restore_ids_and_posts(office, ids, map(json.loads, re.findall(r"^-- post (.+)", dump, re.M)))
 
 
 async def open_old(office, days):
