@@ -1,6 +1,8 @@
 """Puts one case to the model, on the real loop, gate and schemas."""
 
+import asyncio
 import os
+import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -23,7 +25,6 @@ from bot.store.servers import LOCAL_WORKSPACE, Server
 from bot.terminal.front import TerminalFront, operator, operators_question
 from tools import Tool, ToolError
 from tools.base import Json
-from tools.child import run_python
 
 DOCUMENT_TOOLS = ("search_documents", "read_document")
 # These need neither the network nor the operator's data, so they run for real. Every other tool is canned.
@@ -104,8 +105,11 @@ async def _sync_handbook(home: Path) -> None:
     ]
     variables = {name: value for name, value in os.environ.items() if name not in NAMES}
     variables |= {"EMBEDDING_MODEL": "none", "TIMEZONE": str(ZONE)}
-    status, _ = await run_python(["-c", script, *command, str(home)], b"", variables)
-    if status:
+    quiet = asyncio.subprocess.DEVNULL
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-c", script, *command, str(home), stdout=quiet, stderr=quiet, env=variables
+    )
+    if status := await process.wait():
         raise RuntimeError(f"The handbook of the evaluation was not imported (status {status})")
 
 

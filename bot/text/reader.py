@@ -3,24 +3,20 @@
 It works in a child process, because a file can take any amount of time and memory to parse.
 """
 
-import asyncio
-import json
-from asyncio.subprocess import Process
 from dataclasses import dataclass
-from itertools import groupby
-from typing import Any, Self
-from weakref import WeakKeyDictionary
 
+from bot.child import Child, ChildFailed
 from bot.text import limits
 from bot.text.limits import Unreadable
 from bot.text.passages import Passage
 from tools import ToolError
-from tools.child import bare_environment, kill, start_python
 from tools.text import shorten
 
-MAX_READERS = 4  # at one time
-
-_slots: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore] = WeakKeyDictionary()
+_REFUSALS = {
+    "too_slow": "unreadable.too_slow",
+    "died": "unreadable.too_complex",
+    "crashed": "unreadable.damaged",  # each parser has errors of its own for what it cannot make sense of
+}
 
 
 @dataclass(frozen=True)
@@ -36,62 +32,37 @@ class Reading:
 
     @property
     def scan_ranges(self) -> str:
-        """Such as `2, 5–9`."""
-        runs = ([page for _, page in run] for _, run in groupby(enumerate(self.scans), lambda n: n[1] - n[0]))
-        return shorten(", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs), 100)
+        """Lists the pages that have no text, such as `2, 5–9`."""
+        runs: list[list[int]] = []
+        for page in self.scans:
+            if runs and page == runs[-1][-1] + 1:
+                runs[-1].append(page)
+            else:
+                runs.append([page])
+        return shorten(", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs), 100)
 
 
-class FileReader:
+class FileReader(Child):
     """Reads one file after another in one process, which starts with the first and ends with the block."""
 
     def __init__(self) -> None:
-        self._child: Process | None = None
-        self._slot = _slots.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(MAX_READERS))
-
-    async def __aenter__(self) -> Self:
-        await self._slot.acquire()
-        return self
-
-    async def __aexit__(self, *error: object) -> None:
-        self._slot.release()
-        await self._stop()
+        super().__init__("bot.text.reader_process:read", limits.MAX_MEMORY_MEGABYTES, Unreadable)
 
     async def read(
         self, name: str, data: bytes, content_type: str = "", *, characters: int = 0, from_web: bool = False
     ) -> Reading:
-        """Raises Unreadable. A page `from_web` loses its menus, and is not cut into passages."""
+        """Reads a file, or raises Unreadable. A page `from_web` loses its menus, and has no passages."""
         limits.check_size(len(data))
         job = {"name": name, "content_type": content_type, "characters": characters, "from_web": from_web}
         try:
-            async with asyncio.timeout(limits.MAX_SECONDS):
-                answer = await self._ask(job, data)
-        except TimeoutError:
-            await self._stop()
-            raise Unreadable("unreadable.too_slow", most=limits.MAX_SECONDS) from None
-        except (ConnectionError, EOFError):
-            await self._stop()
-            raise Unreadable("unreadable.too_complex") from None
-        if "refused" in answer:
-            raise Unreadable(answer["refused"], **answer["values"])
+            answer = await self.run(data, job, limits.MAX_SECONDS)
+        except ChildFailed as failure:
+            raise Unreadable(_REFUSALS[failure.cause], most=limits.MAX_SECONDS) from None
         return Reading(**answer | {"passages": list(map(Passage._make, answer["passages"]))})
-
-    async def _ask(self, job: dict[str, object], data: bytes) -> Any:
-        if not self._child:
-            self._child = await start_python(["-m", "bot.text.reader_process"], bare_environment())
-        requests, answers = self._child.stdin, self._child.stdout
-        assert requests and answers
-        requests.write(json.dumps(job | {"size": len(data)}).encode() + b"\n" + data)
-        await requests.drain()
-        return json.loads(await answers.readexactly(int(await answers.readuntil())))
-
-    async def _stop(self) -> None:
-        child, self._child = self._child, None
-        if child:
-            await kill(child)
 
 
 async def read_download(data: bytes, content_type: str, characters: int) -> tuple[str, str]:
-    """For `read_page`: the title, and the beginning of the text."""
+    """Returns a download's title and the beginning of its text, for `read_page`."""
     try:
         async with FileReader() as reader:
             reading = await reader.read("", data, content_type, characters=characters, from_web=True)

@@ -1,11 +1,6 @@
-"""The reader's process. For each file it reads a line with the job, then the bytes, and answers in JSON."""
+"""The reader's job, which runs in a child process."""
 
-import faulthandler
-import json
-import os
 import re
-import signal
-import sys
 import unicodedata
 from itertools import islice
 from typing import Any
@@ -13,7 +8,6 @@ from typing import Any
 from bot.text import formats, limits
 from bot.text.limits import Unreadable
 from bot.text.passages import split
-from tools.child import limit_memory
 
 _MORE_THAN_A_PAGE_NUMBER = re.compile(r"[^\W\d_]|.{20}", re.DOTALL)
 # A log's colours, control characters, and those that show as nothing and would part a word in the index.
@@ -22,7 +16,7 @@ _LINE_END = re.compile(r"\r{0,2}\n|\r")
 
 
 def read(data: bytes, name: str, content_type: str, from_web: bool, characters: int) -> dict[str, Any]:
-    """The fields of a Reading."""
+    """Returns the fields of a Reading."""
     title, pages = (
         formats.web_page(data, content_type) if from_web else ("", formats.to_pages(name, data, content_type))
     )
@@ -51,31 +45,3 @@ def read(data: bytes, name: str, content_type: str, from_web: bool, characters: 
 def _cleaned(text: str) -> str:
     text = _LINE_END.sub("\n", _INVISIBLE.sub("", text)).replace("\xa0", " ")
     return unicodedata.normalize("NFC", text).strip()
-
-
-def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
-    limit_memory(limits.MAX_MEMORY_MEGABYTES * limits.MEGABYTE)
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a parser may print
-    while line := sys.stdin.buffer.readline():
-        job = json.loads(line)
-        faulthandler.dump_traceback_later(
-            limits.MAX_SECONDS + 1, exit=True
-        )  # even if the bot is killed first
-        try:
-            answer = read(sys.stdin.buffer.read(job.pop("size")), **job)
-        except Unreadable as refusal:
-            answer = {"refused": refusal.key, "values": refusal.values}
-        except MemoryError:
-            raise
-        except Exception:  # each parser has errors of its own for what it cannot make sense of
-            answer = {"refused": "unreadable.damaged", "values": {}}
-        faulthandler.cancel_dump_traceback_later()
-        encoded = json.dumps(answer, ensure_ascii=False).encode()
-        answers.writelines([b"%d\n" % len(encoded), encoded])
-        answers.flush()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,10 +1,10 @@
 """Each server's staff directory. It is written and erased in batches, so no answer waits for it."""
 
-import asyncio
 import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,13 +14,12 @@ from bot.store.connection import Connection, DatabaseFile
 from bot.store.database import Database
 from bot.store.records import Erasure, Kept, Records, Table
 from bot.store.servers import LOCAL_WORKSPACE
+from bot.store.staged import StagedRows, is_staged
 
 BATCH_ROWS = 2000
-ABANDONED_AFTER_S = 3600
 
 _LIVE = "FROM staff_imports WHERE server_id = ? AND state = 'live'"
 _EVERYONE = f"SELECT {FIELDS_SQL} FROM staff_people WHERE import_id = (SELECT id {_LIVE}) ORDER BY number"
-_STILL_STAGED = "SELECT 1 FROM staff_imports WHERE id = :id AND state = 'staged'"
 
 
 class Status(NamedTuple):
@@ -35,6 +34,8 @@ class Directory(Records):
     def __init__(self, db: Database) -> None:
         super().__init__(db)
         self.links = Links(db)
+        # An import fills pages of its own, so it needs no full scrub.
+        self._imports = StagedRows(db, "staff_imports", self._erase_rows_of, db.scrubber.empty_log)
 
     @property
     def file(self) -> DatabaseFile:
@@ -46,7 +47,7 @@ class Directory(Records):
         return [Table(name, employers, self._erase_server) for name in names]
 
     async def status(self, server_id: int) -> Status | None:
-        rows = await self._db.run(f"SELECT people, filename, imported_at {_LIVE}", (server_id,))
+        rows = await self._db.run(f"SELECT people, filename, added_at {_LIVE}", (server_id,))
         return Status(*rows[0]) if rows else None
 
     async def everyone(self, server_id: int) -> list[dict[str, str]]:
@@ -73,7 +74,7 @@ class Directory(Records):
         return status.people if status else 0
 
     async def adopt(self, server_id: int) -> None:
-        """Only if the server has none. Imports that wait at either end lapse."""
+        """Hands the terminal's directory to a server that has none. Waiting imports of both lapse."""
 
         def hand_over(connection: Connection) -> None:
             ends = {"from": LOCAL_WORKSPACE, "to": server_id}
@@ -91,25 +92,23 @@ class Directory(Records):
 
     async def begin(self, server_id: int, filename: str) -> int:
         """Opens an import, for `write_import` to fill."""
-        rows = await self._db.run(
-            "INSERT INTO staff_imports (server_id, filename, imported_at) VALUES (?, ?, ?) RETURNING id",
-            (server_id, filename, int(time.time())),
-        )
-        return int(rows[0][0])
+        return await self._imports.begin({"server_id": server_id, "filename": filename})
 
     async def commit(self, import_id: int, people: int, links: LinkChanges) -> bool:
-        """False if the import has lapsed. Others that wait lapse now: their reports are out of date."""
+        """Makes an import live, unless it has lapsed. Others that wait lapse: their reports are outdated."""
 
         def switch(connection: Connection) -> bool:
+            if not is_staged(connection, "staff_imports", import_id):
+                return False
             changed = connection.execute(
-                "UPDATE staff_imports SET state = iif(id = :id, 'live', 'dead'), people = :people, "
-                "imported_at = :now WHERE server_id = (SELECT server_id FROM staff_imports WHERE id = :id) "
-                f"AND EXISTS ({_STILL_STAGED}) RETURNING server_id",
+                """UPDATE staff_imports
+                   SET state = iif(id = :id, 'live', 'dead'), people = :people, added_at = :now
+                   WHERE server_id = (SELECT server_id FROM staff_imports WHERE id = :id)
+                   RETURNING server_id""",
                 {"id": import_id, "people": people, "now": int(time.time())},
             ).fetchall()
-            if changed:
-                carry_links(connection, changed[0][0], links)
-            return bool(changed)
+            carry_links(connection, changed[0][0], links)
+            return True
 
         switched = await self._db.transaction(switch)
         await self.links.load()
@@ -117,36 +116,23 @@ class Directory(Records):
         return switched
 
     async def discard(self, import_id: int) -> None:
-        await self._db.run(
-            "UPDATE staff_imports SET state = 'dead' WHERE id = ? AND state = 'staged'", (import_id,)
-        )
+        await self._imports.discard(import_id)
         await self.tidy()
 
     async def tidy(self) -> None:
         """Erases replaced and abandoned imports, also those that a killed process left behind."""
-        dead = await self._db.run(
-            "UPDATE staff_imports SET state = 'dead' "
-            "WHERE state = 'dead' OR (state = 'staged' AND imported_at < ?) RETURNING id",
-            (time.time() - ABANDONED_AFTER_S,),
-        )
-        batches = 0
-        for (import_id,) in dead:
-            batches += await self._erase(import_id, "staff_people", "number")
-            batches += await self._erase(import_id, "staff_terms", "term")
-            await self._db.run("DELETE FROM staff_imports WHERE id = ?", (import_id,))
-        if batches:  # not a full scrub, which answers would wait for: an import fills pages of its own
-            await self._db.scrubber.empty_log()
+        await self._imports.purge()
 
-    async def _erase(self, import_id: int, table: str, key: str) -> int:
-        batches = 0
-        rows = f"FROM {table} WHERE import_id = :id"
-        batch = f"SELECT max({key}) FROM (SELECT {key} {rows} ORDER BY {key} LIMIT {BATCH_ROWS})"
-        while await self._db.run(f"SELECT 1 {rows} LIMIT 1", {"id": import_id}):
-            started = time.monotonic()
-            await self._db.run(f"DELETE {rows} AND {key} <= ({batch})", {"id": import_id})
-            await asyncio.sleep(time.monotonic() - started)  # another process's turn to write
-            batches += 1
-        return batches
+    async def _erase_rows_of(self, import_ids: list[int]) -> None:
+        def delete_some(import_id: int, table: str, key: str, connection: Connection) -> int:
+            rows = f"FROM {table} WHERE import_id = :id"
+            last = f"SELECT max({key}) FROM (SELECT {key} {rows} ORDER BY {key} LIMIT {BATCH_ROWS})"
+            return connection.execute(f"DELETE {rows} AND {key} <= ({last})", {"id": import_id}).rowcount
+
+        for import_id in import_ids:
+            for table, key in (("staff_people", "number"), ("staff_terms", "term")):
+                while await self._db.transaction(partial(delete_some, import_id, table, key), gives_way=True):
+                    pass
 
     async def live_import(self, server_id: int) -> int | None:
         rows = await self._db.run(f"SELECT id {_LIVE}", (server_id,))
@@ -169,7 +155,7 @@ class Directory(Records):
         return [entry for (entry,) in rows]
 
     async def one_of_each(self, import_id: int, field: str, limit: int) -> list[Employee]:
-        """Someone from each department, say, the largest first. The index spares reading every row."""
+        """Returns one person for each value of a field, the commonest first, from the index alone."""
         rows = await self._db.scan(
             "SELECT substr(entry, 1, 4) FROM staff_terms WHERE import_id = ? AND term BETWEEN ? AND ? "
             "ORDER BY length(entry) DESC LIMIT ?",
@@ -191,7 +177,7 @@ class Directory(Records):
 
 
 def read_live(file: DatabaseFile, server_id: int) -> list[Employee]:
-    """For the importing process, which has no event loop."""
+    """Reads the live directory, for the importing process, which has no event loop."""
     with closing(file.connect()) as connection:
         return [Employee(*row) for row in connection.execute(_EVERYONE, (server_id,))]
 
@@ -199,7 +185,7 @@ def read_live(file: DatabaseFile, server_id: int) -> list[Employee]:
 def write_import(
     file: DatabaseFile, import_id: int, people: Iterable[Employee], index: Iterable[tuple[str, bytes]]
 ) -> None:
-    """For the importing process. Stops early if the import lapses."""
+    """Writes a staged import's rows, for the importing process. Stops early if the import lapses."""
     tables: dict[str, Iterator[tuple[object, ...]]] = {
         f"staff_people (import_id, number, {FIELDS_SQL})": (
             (import_id, number, *person) for number, person in enumerate(people)
@@ -211,7 +197,7 @@ def write_import(
             while batch := list(islice(rows, BATCH_ROWS)):
                 connection.execute("BEGIN IMMEDIATE")
                 started = time.monotonic()
-                if not connection.execute(_STILL_STAGED, {"id": import_id}).fetchone():
+                if not is_staged(connection, "staff_imports", import_id):
                     return
                 connection.executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(batch[0]))})", batch)
                 held = time.monotonic() - started

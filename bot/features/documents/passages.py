@@ -11,6 +11,7 @@ from bot.locales import Refused
 from bot.store.connection import Connection, Row
 from bot.store.database import Database
 from bot.store.records import LISTED
+from bot.store.staged import is_staged
 from bot.text.keywords import indexable, match_any
 from bot.text.passages import Passage
 
@@ -28,8 +29,7 @@ _SELECT = f"""SELECT p.id, c.name, d.name, p.page, p.part, p.outline, p.text FRO
 
 async def write(db: Database, document_id: int, name: str, passages: Sequence[Passage]) -> None:
     def insert(rows: list[tuple[int, int, Passage]], connection: Connection) -> None:
-        sql = "SELECT 1 FROM documents WHERE id = ? AND state = 'staged'"
-        if not connection.execute(sql, (document_id,)).fetchall():
+        if not is_staged(connection, "documents", document_id):
             raise Refused("docs.changed_meanwhile")
         connection.executemany(
             "INSERT INTO passages (id, part, page, outline, text) VALUES (?, ?, ?, ?, ?)",

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -15,15 +14,14 @@ from bot.features.documents.terms import Collection, Document
 from bot.locales import Refused
 from bot.store.audit import retire_lock
 from bot.store.connection import Connection
-from bot.store.database import Database, named_values
+from bot.store.database import Database
 from bot.store.records import LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
 from bot.store.rules import delete_rules_about, move_rules_about, read_rules, write_rule
 from bot.store.servers import LOCAL_WORKSPACE, Servers
+from bot.store.staged import StagedRows
 from bot.text.reader import Reading
 
-ABANDONED_AFTER_S = 3600  # the import that staged it was killed
-
-_RETIRE = "UPDATE documents SET state = 'removed', collection_id = NULL, name = '', digest = ''"
+_RETIRE = "UPDATE documents SET state = 'dead', collection_id = NULL, name = '', digest = ''"
 
 
 class Destination(NamedTuple):
@@ -43,7 +41,7 @@ class Library(Records):
         self._servers = servers
         self._collections: dict[int, dict[str, Collection]] = {}  # by server and name
         self._newest_id = 0
-        self._purging = asyncio.Lock()
+        self._documents = StagedRows(db, "documents", partial(passages.erase, db), db.scrub)
         self.grew = asyncio.Event()  # there may be passages to embed
 
     def tables(self) -> list[Table]:
@@ -100,13 +98,12 @@ class Library(Records):
     async def add(self, destination: Destination, name: str, digest: str, reading: Reading) -> Destination:
         """Replaces a document of that name. Returns where the next one is to go. Follow it with `settle`."""
         row = {"server_id": destination.server_id, "name": name, "digest": digest, "pages": reading.pages}
-        row |= {"passages": len(reading.passages), "added_at": int(time.time())}
-        ((document_id,),) = await self._db.run(f"INSERT INTO documents {named_values(row)} RETURNING id", row)
+        document_id = await self._documents.begin(row | {"passages": len(reading.passages)})
         try:
             await passages.write(self._db, document_id, name, reading.passages)
             collection_id = await self._db.transaction(partial(_publish, destination, document_id, name))
         except BaseException:
-            await self._db.run(f"{_RETIRE} WHERE id = ? AND state = 'staged'", (document_id,))
+            await self._documents.discard(document_id)
             raise
         return destination._replace(collection_id=collection_id)
 
@@ -130,12 +127,10 @@ class Library(Records):
         """Takes in the changes, and erases from the files what was removed or replaced."""
         await self._servers.load()  # first, so that a new collection never meets the rules of an old one
         await self.load()
-        await self._purge()
+        await self.tidy()
 
     async def tidy(self) -> None:
-        sql = f"{_RETIRE} WHERE collection_id IS NULL AND state = 'staged' AND added_at < ?"
-        await self._db.run(sql, (time.time() - ABANDONED_AFTER_S,))
-        await self._purge()
+        await self._documents.purge()
 
     async def adopt(self, server_id: int) -> None:
         if self.collections(LOCAL_WORKSPACE):
@@ -143,14 +138,6 @@ class Library(Records):
         if self.collections(LOCAL_WORKSPACE) or self.collections(server_id):
             await self._servers.load()  # the terminal may have set rules before the server was known
             await self.load()
-
-    async def _purge(self) -> None:
-        async with self._purging:
-            sql = "SELECT id FROM documents WHERE collection_id IS NULL AND state = 'removed'"
-            if removed := [row[0] for row in await self._db.run(sql)]:
-                await passages.erase(self._db, removed)
-                await self._db.run(f"DELETE FROM documents WHERE id {LISTED}", {"ids": json.dumps(removed)})
-                await self._db.scrub()
 
     async def _erase_server(self, erasure: Erasure) -> int:
         def erase(connection: Connection) -> int:

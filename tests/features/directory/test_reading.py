@@ -255,7 +255,7 @@ def test_an_admin_names_and_drops_columns_by_hand(columns, person):
 def test_a_bad_file_is_refused_with_its_cause_and_none_of_its_cells(data, columns, cause):
     with pytest.raises(ImportRefused) as refused:
         read(data, columns)
-    assert refused.value.cause == cause
+    assert refused.value.key == cause
     assert not any("Ann" in refused.value.message(language) for language in LANGUAGES)
 
 

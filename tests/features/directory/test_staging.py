@@ -68,7 +68,7 @@ async def test_an_import_left_by_a_killed_process_is_erased_later(directory, mon
     await stage_import(directory, SERVER, "new.csv", NEW)
     await directory.tidy()
     assert b"Newman" in on_disk(directory)
-    monkeypatch.setattr(store, "ABANDONED_AFTER_S", -1)
+    monkeypatch.setattr("bot.store.staged.ABANDONED_AFTER_S", -1)
     await directory.tidy()
     assert b"newman" not in on_disk(directory).lower()
 

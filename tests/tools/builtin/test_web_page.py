@@ -180,7 +180,7 @@ async def test_the_reader_gets_no_secrets_and_dies_with_a_cancelled_call(public_
 
     def readers():
         started = set(psutil.Process().children()) - before
-        return [child for child in started if "bot.text.reader_process" in child.cmdline()]
+        return [child for child in started if "bot.text.reader_process:read" in child.cmdline()]
 
     await until(readers)
     (child,) = readers()

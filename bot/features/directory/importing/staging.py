@@ -1,17 +1,20 @@
 """An import, from the file to the moment when it replaces the directory."""
 
-import asyncio
-import json
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from bot.features.directory.importing.refusal import MAX_SECONDS, ImportRefused, check_size
+from bot.child import Child, ChildFailed
+from bot.features.directory.importing.refusal import (
+    MAX_MEMORY_MEGABYTES,
+    MAX_SECONDS,
+    ImportRefused,
+    check_size,
+)
 from bot.features.directory.importing.report import ImportReport
 from bot.features.directory.links import LinkChanges
 from bot.features.directory.store import Directory
-from tools.child import bare_environment, run_python
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,7 @@ class StagedImport:
         return self._report.render(language, markdown)
 
     async def commit(self) -> None:
-        """Raises ImportRefused if the directory has changed since the report, or an hour has passed."""
+        """Replaces the directory. Raises ImportRefused if that has changed, or an hour has passed."""
         if not await self._directory.commit(self._import_id, self.people, self._links):
             raise ImportRefused("lapsed")
 
@@ -48,7 +51,7 @@ class StagedImport:
 async def stage_import(
     directory: Directory, server_id: int, filename: str, data: bytes, columns: str = "", encoding: str = ""
 ) -> StagedImport:
-    """`columns` names columns by hand, as in `name=Full Name, phone=Desk, manager=`."""
+    """Stages a file. `columns` names columns by hand, as in `name=Full Name, phone=Desk, manager=`."""
     check_size(len(data))
     filename = filename.encode(errors="replace").decode()  # a path may hold bytes that are not text
     import_id = await directory.begin(server_id, filename)
@@ -63,21 +66,14 @@ async def stage_import(
 
 
 async def _run_worker(job: Mapping[str, object], data: bytes) -> Any:
-    """The worker gets none of the bot's secrets."""
-    environment = bare_environment() | {"PYPINYIN_NO_PHRASES": "1"}
-    request = json.dumps(job).encode() + b"\n" + data
+    variables = {"PYPINYIN_NO_PHRASES": "1"}  # they are slow to load, and names need none
     try:
-        async with asyncio.timeout(MAX_SECONDS):
-            status, output = await run_python(["-m", f"{__package__}.worker"], request, environment)
-    except TimeoutError:
-        raise ImportRefused("too_slow", limit=MAX_SECONDS) from None
-    if status:
-        log.error("The staff import ended with status %s", status)
-        raise ImportRefused("too_much_memory")
-    answer = json.loads(output)
-    if "crash" in answer:
-        log.error("The staff import failed: %s", answer["crash"])
-        raise ImportRefused("failed")
-    if "cause" in answer:
-        raise ImportRefused(answer["cause"], **answer["values"])
-    return answer
+        async with Child(
+            f"{__package__}.worker:job", MAX_MEMORY_MEGABYTES, ImportRefused, **variables
+        ) as child:
+            return await child.run(data, job, MAX_SECONDS)
+    except ChildFailed as failure:
+        if failure.cause == "too_slow":
+            raise ImportRefused("too_slow", limit=MAX_SECONDS) from None
+        log.error("The staff import failed: %s", failure)
+        raise ImportRefused("too_much_memory" if failure.cause == "died" else "failed") from None

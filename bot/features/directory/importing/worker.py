@@ -1,21 +1,16 @@
-"""The importing process: a line with the job and then the file on stdin, a report or a refusal on stdout."""
+"""The import's job, which runs in a child process."""
 
 import gc
-import json
-import sys
-import traceback
 from dataclasses import asdict
-from pathlib import Path
+from typing import Any
 
 from bot.features.directory.importing.comparing import compare
 from bot.features.directory.importing.index import build_index
 from bot.features.directory.importing.people import read_people
-from bot.features.directory.importing.refusal import MAX_MEMORY_BYTES, ImportRefused
 from bot.features.directory.importing.report import ImportReport
 from bot.features.directory.links import LinkChanges
 from bot.features.directory.store import read_live, write_import
 from bot.store.connection import DatabaseFile
-from tools.child import limit_memory
 
 
 def run(
@@ -27,23 +22,8 @@ def run(
     return report, links
 
 
-def main() -> None:
+def job(data: bytes, file: dict[str, Any], **arguments: Any) -> dict[str, object]:
+    """Calls `run`, with JSON on both sides."""
     gc.disable()  # millions of objects, and no cycles among them
-    limit_memory(MAX_MEMORY_BYTES)
-    try:
-        job = json.loads(sys.stdin.buffer.readline())
-        report, links = run(sys.stdin.buffer.read(), DatabaseFile(**job.pop("file")), **job)
-        answer: dict[str, object] = {"report": asdict(report), "links": links}
-    except ImportRefused as refusal:
-        answer = {"cause": refusal.cause, "values": refusal.values}
-    except MemoryError:
-        raise
-    except Exception as error:  # its text may quote the file, so only its type and place are passed on
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        kind = getattr(error, "sqlite_errorname", type(error).__name__)
-        answer = {"crash": f"{kind} at {Path(place.filename).name}:{place.lineno}"}
-    print(json.dumps(answer))
-
-
-if __name__ == "__main__":
-    main()
+    report, links = run(data, DatabaseFile(**file), **arguments)
+    return {"report": asdict(report), "links": links}
