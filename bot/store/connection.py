@@ -28,11 +28,11 @@ class DatabaseFile:
 
     @property
     def raw_key(self) -> str:
-        """As SQLCipher takes it."""
+        """Returns the key as SQLCipher takes it."""
         return f"x'{self.key}'" if self.key else ""
 
     def connect(self, *, read_only: bool = False, timeout_s: float = BUSY_TIMEOUT_S) -> Connection:
-        """Each statement commits by itself, unless it follows a BEGIN."""
+        """Opens a connection on which each statement commits by itself, unless it follows a BEGIN."""
         uri = Path(self.path).absolute().as_uri() + ("?mode=ro" if read_only else "")
         connection = sqlite3.connect(uri, uri=True, isolation_level=None, timeout=timeout_s)
         try:
@@ -47,5 +47,5 @@ class DatabaseFile:
 
 
 def error_name(error: BaseException) -> str:
-    """SQLite's name for it, such as SQLITE_BUSY."""
+    """Returns SQLite's name for an error, such as SQLITE_BUSY."""
     return str(getattr(error, "sqlite_errorname", ""))

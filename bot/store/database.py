@@ -20,7 +20,7 @@ MERGE_PAGES = 50
 
 
 class Database:
-    """No transaction outlasts one call, so no turn holds a lock while it waits for the event loop."""
+    """Runs SQL. No transaction outlasts one call, so no turn holds a lock while it waits for the loop."""
 
     def __init__(
         self, file: DatabaseFile, main: Worker, for_searches: Worker, for_whole_tables: Worker

@@ -27,13 +27,13 @@ class InUse(DatabaseRefused):
 
 
 def migrations() -> list[str]:
-    """The script of each format, from the first on."""
+    """Returns the script of each format, from the first on."""
     steps = sorted((files(__package__) / "migrations").iterdir(), key=lambda step: step.name)
     return [step.read_text("utf-8") for step in steps]
 
 
 def as_stored(file: DatabaseFile) -> DatabaseFile:
-    """The file with the key that opens it: none, if it is still plain. Changes nothing in it."""
+    """Returns the file with the key that opens it, or with none if it is still plain. Writes nothing."""
     path = Path(file.path)
     with _explained(path):
         if not path.exists() or not path.stat().st_size:
@@ -67,7 +67,7 @@ def prepare(file: DatabaseFile) -> DatabaseFile:
 
 
 def _use_wal(connection: Connection) -> None:
-    """If two processes switch at once, SQLite refuses one with no wait. Its second try waits as usual."""
+    """Turns the log on. If two processes do so at once, SQLite refuses one, whose second try waits."""
     try:
         connection.execute("PRAGMA journal_mode = WAL")
     except StorageError as error:
@@ -86,7 +86,7 @@ def _migrate(connection: Connection, path: Path, number: int, script: str) -> No
 
 
 def encrypt(file: DatabaseFile) -> bool:
-    """Converts a plain file to its key, whole or not at all. False if there was nothing to do."""
+    """Converts a plain file to its key, whole or not at all. Returns whether it was plain."""
     if (plain := as_stored(file)) == file:
         return False
     path = Path(file.path).resolve()
@@ -99,7 +99,7 @@ def encrypt(file: DatabaseFile) -> bool:
 
 
 def back_up(file: DatabaseFile, target: Path) -> None:
-    """A consistent copy under the file's key, with no trace of deleted rows. It gets its name once whole."""
+    """Writes a copy under the file's key, with no trace of deleted rows. It gets its name once whole."""
     with closing(as_stored(file).connect()) as connection, draft_of(target) as draft:
         _copy(connection, replace(file, path=str(draft)))
         draft.replace(target)
@@ -116,10 +116,11 @@ def check_backup(file: DatabaseFile) -> None:
 
 
 def put_in_place(new: Path, file: DatabaseFile) -> Path | None:
-    """Returns the name under which the old file is kept. That may be damaged, or under another key."""
+    """Replaces the file. Returns the name under which the old one is kept, even if it is damaged."""
     path = Path(file.path).resolve()
     stamp = time.strftime("%Y%m%d-%H%M%S")
-    names = (Path(f"{path}.before-restore-{stamp}{f'-{n}' if n else ''}") for n in range(1000))
+    endings = ["", *(f"-{number}" for number in range(1, 1000))]
+    names = (Path(f"{path}.before-restore-{stamp}{ending}") for ending in endings)
     kept = next(name for name in names if not name.exists())
     with _explained(path), ExitStack() as stack:
         try:
@@ -140,7 +141,7 @@ def put_in_place(new: Path, file: DatabaseFile) -> Path | None:
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
-    """An empty file beside this one, for its owner alone. What a killed process left there goes."""
+    """Makes an empty file beside this one, for its owner alone, and removes what is left of it after."""
     draft = Path(f"{path}.partial")
 
     def remove() -> None:
@@ -157,7 +158,7 @@ def draft_of(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def sole_bot(path: Path) -> Iterator[None]:
-    """Two bots would answer everything twice. The lock ends with the process, however that ends."""
+    """Holds a lock against a second bot, which would answer everything twice. It ends with the process."""
     with _explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = sqlite3.connect(f"{path.resolve()}.lock", isolation_level=None, timeout=LOCK_PATIENCE_S)
@@ -179,7 +180,7 @@ def bot_is_running(path: Path) -> bool:
 
 @contextmanager
 def _alone(file: DatabaseFile) -> Iterator[Connection]:
-    """The only connection, with the log folded into the file."""
+    """Opens the only connection, with the log folded into the file, or raises InUse."""
     try:
         with closing(file.connect(timeout_s=LOCK_PATIENCE_S)) as connection:
             connection.executescript(
@@ -193,7 +194,7 @@ def _alone(file: DatabaseFile) -> Iterator[Connection]:
 
 
 def _release_on_windows(connection: Connection) -> None:
-    """There an open file cannot be renamed, which is as good as the lock."""
+    """Closes the connection on Windows. There an open file cannot be renamed, which is as good as a lock."""
     if os.name == "nt":
         connection.close()
 

@@ -7,7 +7,7 @@ from bot.text.keywords import TOKENIZER, indexable, match_any, query_terms
 
 
 class ScratchIndex:
-    """Each row has a text for each weight."""
+    """Ranks rows by keyword. Each row has one text for each weight."""
 
     def __init__(self, rows: Iterable[Sequence[str]], weights: Sequence[float] = (1,)) -> None:
         columns = ", ".join(f"c{number}" for number in range(len(weights)))
@@ -22,6 +22,6 @@ class ScratchIndex:
         )
 
     def ranked(self, query: str) -> list[int]:
-        """The positions of the rows that hold any of its words, best first."""
+        """Returns the positions of the rows that hold any word of the query, best first."""
         sql = f"SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY {self._rank}, rowid"
         return [row[0] for row in self._db.execute(sql, (match_any(query_terms(query)),))]

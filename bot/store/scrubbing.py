@@ -30,7 +30,7 @@ MAX_BYTES_AT_ONCE = 4_000_000  # rewritten faster than anyone notices
 
 
 class Scrubber:
-    """The wish for a rewrite is stored, so it outlives the process and reaches the bot from the terminal."""
+    """Cleans the files. A request is stored, so it outlives the process and can come from the terminal."""
 
     def __init__(self, file: DatabaseFile, main: Worker) -> None:
         self._file = file
@@ -42,7 +42,7 @@ class Scrubber:
         self._times_given_way = 0
 
     def give_way(self) -> None:
-        """Before each write. A rewrite that is under way stops for it."""
+        """Notes that a write is coming. A rewrite that is under way stops for it."""
         self._written_at = time.monotonic()
 
     async def request(self) -> None:
@@ -58,7 +58,7 @@ class Scrubber:
         await self.empty_log()
 
     async def request_daily(self) -> None:
-        """For single messages, and for what retention has ended. Called every hour."""
+        """Asks for one rewrite a day, for single messages and what retention has ended. Runs hourly."""
         today = int(time.time() // DAY_S)
         last = await self._main.rows("SELECT value FROM install_notes WHERE name = 'scrub_day'")
         if last != [(today,)]:
@@ -69,7 +69,7 @@ class Scrubber:
                 await self._store_wish()
 
     async def tend(self) -> None:
-        """For as long as the bot runs."""
+        """Empties the log and makes the requested rewrites, for as long as the bot runs."""
         while True:
             await asyncio.sleep(LOOK_EVERY_S)
             try:
@@ -79,7 +79,7 @@ class Scrubber:
                 await asyncio.sleep(EMPTY_LOG_EVERY_S)
 
     async def empty_log(self) -> None:
-        """Gives up at once while another process reads the old pages."""
+        """Empties the log, or gives up at once while another process reads its pages."""
         self._log_emptied_at = time.monotonic()
         with suppress(FileNotFoundError):
             if Path(f"{self._path}-wal").stat().st_size:
@@ -132,13 +132,13 @@ class Scrubber:
                 await worker.interrupt()  # if this task was cancelled
 
     def _copy_log_into_file(self) -> None:
-        """The slow part, which takes no lock that a write needs."""
+        """Does the slow part of emptying the log, which takes no lock that a write needs."""
         with closing(self._file.connect()) as connection:
             connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
 
 def _truncate_log(connection: Connection) -> None:
-    """On the main connection, as one on another would look like a write by another process."""
+    """Cuts the log to nothing. On any but the main connection, that looks like another process's write."""
     connection.execute("PRAGMA busy_timeout = 0")
     try:
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()

@@ -37,7 +37,7 @@ class Links(Records):
         return [Table("staff_links", f"{IN_SERVER} AND user_id = :user", IN_SERVER, export=self._export)]
 
     async def _export(self, person: Erasure) -> list[Labelled[dict[str, object]]]:
-        """Their own row, whole, as in `my_profile`."""
+        """Returns the person's own row, whole, as `my_profile` does."""
         own = await self.row_of(person.server_id, person.user_id)
         return [Labelled(own.employee._asdict(), PLAIN)] if own else []
 
@@ -68,12 +68,13 @@ class Links(Records):
         return int(rows[0][0]) if rows else None
 
     async def count(self, server_id: int) -> int:
-        return int(
-            (await self._db.scan("SELECT count(*) FROM staff_links WHERE server_id = ?", (server_id,)))[0][0]
+        ((count,),) = await self._db.scan(
+            "SELECT count(*) FROM staff_links WHERE server_id = ?", (server_id,)
         )
+        return int(count)
 
     async def add(self, import_id: int, number: int, user_id: int) -> bool:
-        """Ends any other link of the member or the row. False if that import is no longer the live one."""
+        """Links a member to a row, in place of other links of either. Fails if the import is not live."""
         added = await self._db.run(
             f"{_LINK} SELECT server_id, ?, ? FROM staff_imports WHERE id = ? AND state = 'live' RETURNING 1",
             (user_id, number, import_id),
@@ -89,7 +90,7 @@ class Links(Records):
 
 
 def carry_links(connection: Connection, server_id: int, changes: LinkChanges) -> None:
-    """Within the transaction that makes an import live, so that no link ever points at another person."""
+    """Moves the links to a new import. Call it in the transaction that makes that import live."""
     sql = "DELETE FROM staff_links WHERE server_id = ? RETURNING user_id, number"
     staying = set(connection.execute(sql, (server_id,))) - set(map(tuple, changes.ended))
     moved = [(user_id, changes.moved[number]) for user_id, number in staying]

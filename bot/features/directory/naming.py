@@ -11,18 +11,19 @@ _BRACKETS = re.compile(r"[(（<]([^()（）<>]+)[)）>]")
 
 
 async def named(staff: Directory, import_id: int, text: str) -> dict[int, Employee]:
-    """By number; several if they are namesakes. "Ann Lee (E12)" is tried whole, then in parts."""
+    """Finds whom a text names, or all namesakes. "Ann Lee (E12)" is tried whole, then in parts."""
     for part in dict.fromkeys([text, *_BRACKETS.findall(text), _BRACKETS.sub("", text)]):
         if not (parts := words(part)):
             continue
         terms = [f"{kind}:{whole}" for kind in ("name", "other_name") for whole in turns(parts)]
         entries = await staff.entries(import_id, [f"code:{code(part)}", *terms])
         people = await staff.people(import_id, list(numbers_in(entries.values())))
+        for found in _surest_first(part, people):
+            if found:
+                return found
         # Only the index knows that 王伟, who is called David, is David Wang.
-        by_other_name = {
-            n: people[n] for n in numbers_in([entries.get(f"other_name:{squash(part)}", b"")]) if n in people
-        }
-        if found := next(filter(None, _surest_first(part, people)), by_other_name):
+        by_other_name = numbers_in([entries.get(f"other_name:{squash(part)}", b"")])
+        if found := {number: people[number] for number in by_other_name if number in people}:
             return found
     return {}
 
@@ -36,13 +37,13 @@ def _surest_first(text: str, people: Mapping[int, Employee]) -> Iterator[dict[in
 
 
 def names_of(person: Employee) -> list[str]:
-    """Without spaces: the name, the other name, and the Chinese part of a name such as 王伟 (David)."""
+    """Returns the name, the other name and the Chinese part of one like 王伟 (David), without spaces."""
     chinese = filter(has_han, words(person.name))
     return [name for name in (squash(person.name), squash(person.other_name), *chinese) if name]
 
 
 async def reports_of(staff: Directory, import_id: int, number: int, person: Employee) -> set[int]:
-    """Those whose manager's cell names this person and no namesake."""
+    """Finds those whose manager's cell names this person and no namesake."""
     whole = {*names_of(person), *turns(words(person.name)), code(person.id), code(person.email)}
     parts = (code(person.id), squash(person.other_name))  # of "Ann Lee (E12)" and "David Wang"
     terms = [f"manager:{text}" for text in whole if text] + [f"manager word:{text}" for text in parts if text]

@@ -33,7 +33,7 @@ class Search:
         self._read: dict[str, bytes] = {}  # by term
 
     async def find(self, query: str, filters: Mapping[str, str]) -> list[Tier]:
-        """Those who pass every filter given, each in one tier."""
+        """Finds those who match the query and pass every filter, each in one tier."""
         passing = [await self._filter(field, text) for field, text in filters.items()]
         within: set[int] | None = None
         for tiers in passing:
@@ -56,7 +56,7 @@ class Search:
         return tiers
 
     async def _team_of(self, text: str) -> list[Tier]:
-        """By managers' cells, and by whom `query` finds. The best alone: 张三's team is not 张三禾's."""
+        """Finds a manager's team, by the best kind of match alone: 张三's team is not 张三禾's."""
         teams = (await self._by_managers_cell(text))[:1]
         for quality, numbers in (await self._match(text, NAMES))[:1]:
             managers = await self._staff.people(self._import_id, sorted(numbers)[:_MAX_MANAGERS])
@@ -66,7 +66,7 @@ class Search:
         return _narrow([tier for tier in teams if tier[0] == best], None)
 
     async def _by_managers_cell(self, text: str) -> list[Tier]:
-        """A team is filed under its manager's email and staff number too, which may be closed."""
+        """Matches the managers' cells, but not by an email or a staff number that is closed."""
         if "email" in self._closed and "@" in text:
             return []
         if "id" not in self._closed:
@@ -76,7 +76,7 @@ class Search:
         return _narrow([(PARTIAL, await self._with_all(["manager word"], _needed(text)))], None)
 
     async def _match(self, text: str, fields: list[str], within: set[int] | None = None) -> list[Tier]:
-        """Müller also finds Mueller; the index has it the other way round."""
+        """Matches a text in the open fields. Müller also finds Mueller; the index does the reverse."""
         fields = [field for field in fields if field not in self._closed]
         found = await self._match_as_spelt(text, fields, within)
         if spelt_out(text) != text:
@@ -86,11 +86,14 @@ class Search:
         return found
 
     async def _match_as_spelt(self, text: str, fields: list[str], within: set[int] | None) -> list[Tier]:
-        """Names matter most, or else the only field. They alone are matched in any word order."""
+        """Matches a text in tiers. Names, or else the only field, come first and match in any order."""
         main = [field for field in fields if field in NAMES] or fields
-        rest, kinds = fields[len(main) :], [f"{field} word" for field in fields]
-        email, parts, needed = _EMAIL.search(text), words(text), _needed(text)
-        as_code, orders = code(email[0] if email else text), turns(parts)
+        rest = fields[len(main) :]
+        kinds = [f"{field} word" for field in fields]
+        email = _EMAIL.search(text)
+        as_code = code(email[0] if email else text)
+        parts, needed = words(text), _needed(text)
+        orders = turns(parts)
         if not 0 < len(parts) <= _MAX_WORDS:
             return []
         is_like_code = email or any(map(str.isdigit, text))
@@ -112,15 +115,16 @@ class Search:
             tiers.append((PARTIAL, await self._with_all(kinds, needed)))
         if found := _narrow(tiers, within):
             return found
+        without_middle_names = [parts[0] + parts[-1]] if len(parts) > 2 else []
         tiers = [
             (NEAR, await self._under(main, await self._same_sound(orders[0]))),
             (NEAR, await self._under(fields, await self._one_typo_from(orders))),
-            (NEAR, await self._under(main, [parts[0] + parts[-1]] if parts[2:] else [])),  # a middle name
+            (NEAR, await self._under(main, without_middle_names)),
         ]
         return _narrow(tiers, within) or _narrow([(NEAR, await self._one_word_off(kinds, needed))], within)
 
     async def _by_code(self, text: str) -> set[int]:
-        """Staff numbers and emails share their terms, so only the rows tell which of them matched."""
+        """Finds people by a staff number or email that is open. Only the rows tell which one matched."""
         found = await self._under(["code"], [text])
         if not found or not {"id", "email"}.intersection(self._closed):
             return found
@@ -129,7 +133,7 @@ class Search:
         return {number for number, one in people.items() if text in codes(one._replace(**blanks))}
 
     async def _load(self, terms: Iterable[str]) -> None:
-        """One query for many terms is much quicker than one for each."""
+        """Reads the entries of many terms in one query, which is much quicker than one for each."""
         if unread := dict.fromkeys((term for term in terms if term not in self._read), b""):
             self._read |= unread | await self._staff.entries(self._import_id, list(unread))
 
@@ -144,7 +148,7 @@ class Search:
         return _common([await self._entries(kinds, [word]) for word in needed]) if needed else set()
 
     async def _one_word_off(self, kinds: list[str], needed: list[str]) -> set[int]:
-        """Those with all of the words, if one may be cut short or mistyped."""
+        """Finds those with all of the words, if one may be cut short or mistyped."""
         as_typed = {word: await self._entries(kinds, [word]) for word in needed}
         found: set[int] = set()
         for word in filter(str.isalpha, needed):
@@ -157,7 +161,7 @@ class Search:
         return found
 
     async def _one_typo_from(self, texts: list[str]) -> list[str]:
-        """Spellings in the directory that are one edit from any of these, which are equally long."""
+        """Finds the directory's spellings that are one edit from any of these equally long texts."""
         size, least = len(texts[0]), _MIN_TYPO_HAN if has_han(texts[0]) else _MIN_TYPO_LETTERS
         if size < least or not texts[0].isalpha():
             return []
@@ -165,7 +169,7 @@ class Search:
         return await asyncio.to_thread(_one_edit_from, texts, await self._entries(["length"], sizes))
 
     async def _same_sound(self, text: str) -> list[str]:
-        """The pinyin of a Chinese name, since a slip in typing one gives a character that sounds alike."""
+        """Spells a Chinese name in pinyin, as a slip in typing gives a character that sounds alike."""
         if len(text) < 2 or not all(map(has_han, text)):
             return []
         await self._load([SOUNDS])
@@ -179,6 +183,7 @@ def _terms(kinds: list[str], texts: Iterable[str]) -> list[str]:
 
 
 def _needed(text: str) -> list[str]:
+    """Returns the words, or in Chinese the pairs of characters, that a partial match must have."""
     typed = [word for chunk in text.split() for word in words(chunk)]  # 张三 研发部 is two words
     return list(dict.fromkeys(piece for word in typed for piece in pieces(word)))
 
@@ -188,7 +193,7 @@ def _everyone(tiers: list[Tier]) -> set[int]:
 
 
 def _through_best(found: list[Tier], passing: list[Tier]) -> list[Tier]:
-    """A filter counts in its best kind of match alone, so Sales is not also Sales Operations."""
+    """Applies a filter in its best kind of match alone, so Sales is not also Sales Operations."""
     for quality in QUALITIES:
         passed = _everyone([tier for tier in passing if tier[0] == quality])
         if kept := _narrow([(max(own, quality, key=QUALITIES.index), who) for own, who in found], passed):
@@ -197,13 +202,13 @@ def _through_best(found: list[Tier], passing: list[Tier]) -> list[Tier]:
 
 
 def _common(groups: list[list[bytes]]) -> set[int]:
-    """Those who stand in some entry of every group."""
+    """Returns those who stand in some entry of every group."""
     fewest, *others = sorted(map(numbers_in, groups), key=len)
     return set(fewest).intersection(*others) if fewest else set()
 
 
 def _narrow(tiers: list[Tier], within: set[int] | None) -> list[Tier]:
-    """The tiers that hold somebody who is within the filters, and in no better tier."""
+    """Keeps in each tier those who are `within` and in no better tier, and drops the empty tiers."""
     kept: list[Tier] = []
     for quality, people in tiers:
         fresh = people if within is None or within is people else people & within

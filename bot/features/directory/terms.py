@@ -55,12 +55,12 @@ def numbers_in(entries: Iterable[bytes]) -> Sequence[int]:
 
 
 def unpad(text: str) -> str:
-    """张 三 is 张三."""
+    """Takes out the spaces between Chinese characters: 张 三 is 张三."""
     return _HAN_GAP.sub("", text)
 
 
 def fold(text: str) -> str:
-    """Without case, accents or width."""
+    """Returns the text without case, accents or width."""
     if text.isascii():
         return text.lower()
     plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold().translate(_PLAIN)
@@ -68,7 +68,7 @@ def fold(text: str) -> str:
 
 
 def spelt_out(text: str) -> str:
-    """Müller as it is typed without umlauts: mueller. Any other text stays as it is."""
+    """Spells Müller as it is typed without umlauts: mueller. Any other text stays as it is."""
     if text.isascii():
         return text
     lower = unicodedata.normalize("NFC", text).lower()
@@ -84,24 +84,24 @@ def squash(text: str) -> str:
 
 
 def turns(parts: list[str]) -> list[str]:
-    """The words without spaces, from each of them on: annlee and leeann."""
+    """Joins the words without spaces, beginning at each in turn: annlee and leeann."""
     return ["".join(parts[turn:] + parts[:turn]) for turn in range(len(parts))]
 
 
 def code(text: str) -> str:
-    """Punctuation counts in an email, and not in a staff number."""
+    """Returns an email or a staff number as it is compared. Punctuation counts only in an email."""
     folded = fold(text)
     return "".join(folded.split() if "@" in folded else _RUNS.findall(folded))
 
 
 def codes(person: Employee) -> set[str]:
-    """00042 is also found as 42, and ann.lee@example.com as ann.lee."""
+    """Returns the codes that find a person: 00042 also as 42, and ann.lee@example.com as ann.lee."""
     number, account = code(person.id), code(person.email.partition("@")[0])
     return {number, number.lstrip("0"), code(person.email), account} - {""}
 
 
 def pieces(word: str) -> list[str]:
-    """Chinese has no spaces between words, so it is matched by overlapping pairs of characters."""
+    """Cuts Chinese, which has no spaces between words, into overlapping pairs of characters."""
     if len(word) > 2 and has_han(word):
         return [word[start : start + 2] for start in range(len(word) - 1)]
     return [word]

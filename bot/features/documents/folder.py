@@ -11,7 +11,7 @@ _LEFT_BY_PROGRAMS = ("thumbs.db", "desktop.ini", "__macosx")
 
 
 def files_in(folder: Path) -> dict[str, Path]:
-    """Those in subfolders too; the path is part of the name only where two share one. Raises OSError."""
+    """Lists the files, in subfolders too, or raises OSError. Only namesakes have their path in the name."""
 
     def fail(error: OSError) -> None:
         raise error  # or its documents would seem to have gone
@@ -30,7 +30,7 @@ def files_in(folder: Path) -> dict[str, Path]:
 
 
 def content_of(path: Path, folder: Path) -> bytes:
-    """Raises Unreadable or OSError. A link in a shared folder must not publish the operator's own files."""
+    """Reads a file, or raises Unreadable or OSError. Refuses a link that leads out of the folder."""
     if not path.is_file() or not path.resolve().is_relative_to(folder.resolve()):
         raise Unreadable("unreadable.not_a_file")
     check_size(path.stat().st_size)

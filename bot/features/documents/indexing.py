@@ -34,7 +34,7 @@ class Indexer:
         self._retry_s = FIRST_RETRY_S
 
     async def keep_up(self) -> None:
-        """The bot's chore."""
+        """Waits until the library grows, and then embeds what is new. The bot repeats this."""
         await self._library.grew.wait()
         self._library.grew.clear()
         try:
@@ -51,7 +51,7 @@ class Indexer:
         return int(count)
 
     async def embed_missing(self, progress: Callable[[int], None] = lambda done: None) -> None:
-        """Raises EmbeddingFailed. A passage that the model rejects is passed over."""
+        """Embeds the passages that have no vector, less those that are rejected. Raises EmbeddingFailed."""
         size = EMBEDDED_BATCH if self._embedder.is_embedded else HOSTED_BATCH
         after = done = rejected = 0
         sql = f"SELECT p.id, d.name, p.outline, p.text {_MISSING} ORDER BY p.id LIMIT :size"
@@ -93,7 +93,7 @@ class Indexer:
 
 
 def _insert(values: list[Row], connection: Connection) -> None:
-    """A passage may have gone meanwhile, or got its vector from another process."""
+    """Stores vectors, except for a passage that has gone meanwhile or got one from another process."""
     connection.executemany(
         """INSERT OR IGNORE INTO passage_vectors (model, is_chinese, vector, passage_id)
            SELECT ?, ?, ?, id FROM passages WHERE id = ?""",

@@ -46,9 +46,11 @@ async def write(db: Database, document_id: int, name: str, passages: Sequence[Pa
 
 
 def _parts(name: str, passages: Sequence[Passage]) -> Iterator[int]:
+    """Numbers each passage's part: its page or, where there are none, a stretch of about a page's size."""
     part, size = 1, 0
     for passage in passages:
-        size += (added := len(passage.text) + len(passage.heading) + len(name) + 60)  # and the JSON's keys
+        added = len(passage.text) + len(passage.heading) + len(name) + 60  # and the JSON's keys
+        size += added
         if passage.page:
             part, size = passage.page, 0
         elif size > PART_CHARACTERS:
@@ -80,7 +82,7 @@ async def document_ids(db: Database, collections: Sequence[Collection]) -> list[
 async def by_keywords(
     db: Database, terms: list[str], collections: Sequence[Collection], most: int
 ) -> list[Row]:
-    """The id and score of the best passages of these collections."""
+    """Returns the id and score of the best passages of these collections."""
     if (size := sum(one.passages for one in collections)) > SMALL_LIBRARY:
         terms = await _rarest(db, terms, min(max(size // 2, MIN_MATCHES), MAX_MATCHES))
     sql = f"""SELECT rowid, -bm25(passage_index) AS score FROM passage_index WHERE passage_index MATCH :terms
@@ -90,6 +92,7 @@ async def by_keywords(
 
 
 async def _rarest(db: Database, terms: list[str], most_matches: int) -> list[str]:
+    """Keeps the rarest terms, as many as have `most_matches` between them."""
     common = most_matches // 3  # a word is not counted further, and is taken to have twice as many
     sql = f"""SELECT key, (SELECT count(*) FROM (
                   SELECT 1 FROM passage_index WHERE passage_index MATCH word.value LIMIT {common:d}
@@ -107,13 +110,14 @@ async def _rarest(db: Database, terms: list[str], most_matches: int) -> list[str
 
 
 async def fetch(db: Database, server_id: int, ids: Sequence[int]) -> list[Labelled[StoredPassage]]:
-    """In that order, less those that were removed or replaced."""
+    """Returns these passages in that order, less those that were removed or replaced."""
     sql = f"{_SELECT} WHERE p.id {LISTED} AND c.server_id = :server"
     rows = {row[0]: row for row in await db.run(sql, {"ids": json.dumps(ids), "server": server_id})}
     return [_labelled(StoredPassage(*rows[passage_id])) for passage_id in ids if passage_id in rows]
 
 
 async def from_part(db: Database, document_id: int, part: int, most: int) -> list[Labelled[StoredPassage]]:
+    """Returns a document's passages from that part on."""
     sql = f"{_SELECT} WHERE p.id >= ? AND p.id < ? AND p.part >= ? ORDER BY p.id LIMIT {most:d}"
     ids = passage_ids(document_id)
     return [_labelled(StoredPassage(*row)) for row in await db.scan(sql, (ids.start, ids.stop, part))]

@@ -34,7 +34,7 @@ class Destination(NamedTuple):
 
 
 class Library(Records):
-    """Every question needs the collections, so they stay in memory."""
+    """Stores the collections and their documents. The collections stay in memory, for every question."""
 
     def __init__(self, db: Database, servers: Servers) -> None:
         super().__init__(db)
@@ -74,7 +74,7 @@ class Library(Records):
 
     @property
     def size(self) -> int:
-        """In passages, on all servers."""
+        """Counts the passages of all servers."""
         return sum(one.passages for server in self._collections.values() for one in server.values())
 
     async def documents(self, collection_id: int) -> dict[str, Document]:
@@ -87,7 +87,7 @@ class Library(Records):
         return {rule.target_id for rule in rules if rule.kind in ("role", "member") and rule.value}
 
     async def destination(self, server_id: int, name: str, readers: int | None) -> Destination:
-        """Refuses readers other than the collection's own: a file must reach nobody by surprise."""
+        """Finds where a document goes. Refuses readers other than the collection's own."""
         if not (collection := self.collections(server_id).get(name)):
             return Destination(server_id, name, None, readers)
         allowed = await self.readers(server_id, name)
@@ -96,7 +96,7 @@ class Library(Records):
         return Destination(server_id, name, collection.id)
 
     async def add(self, destination: Destination, name: str, digest: str, reading: Reading) -> Destination:
-        """Replaces a document of that name. Returns where the next one is to go. Follow it with `settle`."""
+        """Adds or replaces a document, and returns where the next one goes. Follow it with `settle`."""
         row = {"server_id": destination.server_id, "name": name, "digest": digest, "pages": reading.pages}
         document_id = await self._documents.begin(row | {"passages": len(reading.passages)})
         try:
@@ -108,7 +108,7 @@ class Library(Records):
         return destination._replace(collection_id=collection_id)
 
     async def remove(self, collection: Collection, document_ids: Sequence[int]) -> int:
-        """With its last document, the collection goes, and its rules. Follow it with `settle`."""
+        """Removes documents, and with the last one the collection and its rules. Follow with `settle`."""
 
         def remove(connection: Connection) -> int:
             values = {"id": collection.id, "ids": json.dumps(document_ids)}
@@ -169,7 +169,7 @@ def _publish(destination: Destination, document_id: int, name: str, connection: 
 
 
 def _clear_name(connection: Connection, server_id: int, name: str) -> None:
-    """A collection inherits nothing from an earlier one of its name."""
+    """Makes sure that a collection inherits nothing from an earlier one of its name."""
     delete_rules_about(server_id, _subject(name), connection)
     retire_lock(connection, server_id, Lock("docs", name))
 
@@ -186,7 +186,7 @@ def _create(destination: Destination, connection: Connection) -> int:
 
 
 def _adopt(server_id: int, connection: Connection) -> None:
-    """A collection whose name is taken there stays where it is."""
+    """Moves the terminal's collections to a server, except those whose name is taken there."""
     values = {"server": server_id, "local": LOCAL_WORKSPACE}
     sql = "UPDATE OR IGNORE collections SET server_id = :server WHERE server_id = :local RETURNING id, name"
     for collection_id, name in connection.execute(sql, values).fetchall():

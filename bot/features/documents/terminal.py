@@ -48,7 +48,7 @@ async def main(options: Namespace) -> int:
 
 @dataclass
 class DocsInTerminal:
-    """Each verb returns the exit status."""
+    """Carries out the verbs of `deskhand docs`, each of which returns the exit status."""
 
     store: Store
     library: Library
@@ -115,7 +115,7 @@ class DocsInTerminal:
     async def _add_all(
         self, where: Destination, folder: Path, files: dict[str, Path], held: dict[str, Document]
     ) -> dict[str, str]:
-        """What became of each."""
+        """Adds the new and the changed files, and returns what became of each."""
         outcomes = {}
         async with FileReader() as reader:
             for number, (name, path) in enumerate(files.items(), 1):

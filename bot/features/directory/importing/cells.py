@@ -38,7 +38,7 @@ _PLACEHOLDER_DATES_END = date(1971, 1, 1)
 
 @lru_cache(maxsize=4096)
 def tidy(cell: str) -> str:
-    """On one line, without padding, and empty where it only says "n/a"."""
+    """Returns a cell on one line and without padding, or nothing where it only says "n/a"."""
     text = " ".join(_INVISIBLE.sub("", cell).split())
     if not text.isascii():
         text = unicodedata.normalize("NFC", text)
@@ -52,7 +52,7 @@ def is_identity_number(text: str) -> bool:
 
 
 def number(text: str) -> str | None:
-    """A staff or phone number without a spreadsheet's dressing; None if that cost it digits."""
+    """Returns a staff or phone number as it was typed, or None if a spreadsheet has cost it digits."""
     if text.isascii() and _DRESSING.isdisjoint(text):
         return text
     text = _KEPT_AS_TEXT.sub(r"\1\2", unicodedata.normalize("NFKC", text))
@@ -75,12 +75,12 @@ def is_discord_id(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def zone(text: str) -> str | None:
-    """An IANA name, a city, or Windows' name for a zone."""
+    """Finds the time zone that an IANA name, a city or Windows' name for a zone stands for."""
     return zone_of_place(win_tz.get(text, text))
 
 
 def person_name(text: str) -> str:
-    """Ann Lee for "Lee, Ann", and 张三 for "张 三"."""
+    """Turns "Lee, Ann" into Ann Lee, and "张 三" into 张三."""
     last, comma, first = map(str.strip, text.replace("，", ",").partition(","))
     if comma and "," not in first and "(" not in text and not says("name_suffix", first):
         return joined_name(first, last)
@@ -88,7 +88,7 @@ def person_name(text: str) -> str:
 
 
 def manager_name(text: str) -> str:
-    """Active Directory writes "CN=Ann Lee,OU=Staff,…". Any other comma stays: it may part two managers."""
+    """Takes Ann Lee out of Active Directory's "CN=Ann Lee,OU=…". Other commas may part two managers."""
     common_name = _COMMON_NAME.match(text)
     return unpad(common_name[1].replace("\\", "") if common_name else text)
 
@@ -103,7 +103,7 @@ def joined_name(first: str, last: str) -> str:
 
 @lru_cache(maxsize=4096)
 def has_passed(text: str) -> bool:
-    """Where day and month could be either way round, only if the date has passed in both readings."""
+    """Says whether a date has passed: in both readings, where day and month could be either way round."""
     readings = []
     if re.fullmatch(r"\d{5}(\.\d+)?", text):
         readings.append(_SPREADSHEET_DAY_ZERO + timedelta(float(text)))

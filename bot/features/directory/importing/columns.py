@@ -31,7 +31,7 @@ _is_guid = re.compile(r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-").match
 
 
 def parse_choices(text: str) -> dict[str, str]:
-    """`name=Last, First, phone=` names one column and drops one field."""
+    """Reads the admin's choices: `name=Last, First, phone=` names one column and drops one field."""
     before, *parts = _CHOICE.split(text.strip().rstrip(",;"))
     choices = {key.lower(): value.strip(" \"'“”") for key, value in zip(parts[::2], parts[1::2], strict=True)}
     if unknown := before or next((key for key in choices if key not in _CHOOSABLE), ""):
@@ -55,16 +55,17 @@ class Header:
         return len({each.purpose for each in self.meanings.values()}) + self.has_name
 
     def label(self, column: int) -> str:
-        """For the report. Were a person's row ever taken for the header, its figures would not show."""
+        """Names a column for the report. Were a person's row the header, its figures would not show."""
         text = self.cells[column]
         return text if text and not _looks_like_data(text) else f"#{column + 1}"
 
 
 def find_header(rows: list[Row], choices: dict[str, str]) -> Header:
-    """The first of the top rows that names the most purposes."""
+    """Finds the header: the first of the top rows that names the most purposes."""
     best = Header(0, [], {}, set())
+    cells_by_number = dict(rows[:HEADER_WITHIN_ROWS])
     for position, (number, cells) in enumerate(rows[:HEADER_WITHIN_ROWS]):
-        above = rows[position - 1][1] if position and rows[position - 1][0] == number - 1 else []
+        above = cells_by_number.get(number - 1, [])
         header = _as_header(position, list(map(tidy, cells)), list(map(tidy, above)), choices)
         if header.score > best.score and not _is_somebody(header, rows):
             best = header
@@ -72,7 +73,7 @@ def find_header(rows: list[Row], choices: dict[str, str]) -> Header:
 
 
 def _is_somebody(header: Header, rows: list[Row]) -> bool:
-    """Words like "Employee" and "Manager" are headers, but may as well be cells of a person's row."""
+    """Says whether a row is a person's, whose cells only read like headers: "Employee", "Manager"."""
     names = {column: each for column, each in header.meanings.items() if each.purpose in NAMES}
     if header.score > 4 or not all(each.vague for each in names.values()):
         return False
@@ -82,7 +83,7 @@ def _is_somebody(header: Header, rows: list[Row]) -> bool:
 
 
 def _as_header(position: int, cells: list[str], above: list[str], choices: dict[str, str]) -> Header:
-    """The row above may name groups of columns, and stands in for a header that is blank."""
+    """Reads a row as a header. The row above may name groups of columns, and fills in blank headers."""
     if not any(above[1:]):  # a title
         above = []
     header, group, previous = Header(position, [], {}, set()), "", ""
@@ -117,7 +118,7 @@ def _as_header(position: int, cells: list[str], above: list[str], choices: dict[
 
 
 def choose_columns(header: Header, body: list[Row], choices: dict[str, str]) -> dict[str, list[int]]:
-    """For each purpose its columns: of several, a person's first filled one counts."""
+    """Chooses the columns for each purpose. Of several, a person's first filled one counts."""
     _check_choices(header, choices)
     candidates = defaultdict(list)
     for column, found in sorted(header.meanings.items(), key=lambda item: item[1]):
@@ -149,6 +150,7 @@ def _check_choices(header: Header, choices: dict[str, str]) -> None:
 
 
 def _check_twins(header: Header, columns: list[int], body: list[Row]) -> None:
+    """Refuses two columns that have the same header and different cells."""
     best, *others = columns
     for other in others:
         twins = header_key(header.cells[other]) == header_key(header.cells[best])
@@ -160,7 +162,7 @@ def _check_twins(header: Header, columns: list[int], body: list[Row]) -> None:
 
 
 def _is_believable(header: Header, column: int, body: list[Row]) -> bool:
-    """Whether the column holds anything, and what its header promises."""
+    """Says whether the column holds anything, and mostly what its header promises."""
     sample = list(islice(filter(None, (tidy(cells[column]) for _, cells in body)), _SAMPLE_CELLS))
     found = header.meanings[column]
 
@@ -182,7 +184,7 @@ def _is_believable(header: Header, column: int, body: list[Row]) -> bool:
 
 
 def label_column(header: Header, column: int) -> int | None:
-    """Where "Phone 1 - Value" has a "Phone 1 - Type" that says, row by row, whether it is private."""
+    """Finds the "Phone 1 - Type" that says, row by row, whether "Phone 1 - Value" is private."""
     stem = re.sub("(value|number|address)$", "", header_key(header.cells[column]))
     labels = (f"{stem}type", f"{stem}label", f"{stem}类型")
     return next((other for other, cell in enumerate(header.cells) if header_key(cell) in labels), None)

@@ -31,6 +31,7 @@ _KEYS: tuple[Callable[[Employee], Hashable], ...] = (
 
 
 def compare(old: list[Employee], new: list[Employee], report: ImportReport) -> LinkChanges:
+    """Notes in the report who came, left or changed, and returns what that does to the links."""
     moved = _follow(old, new)
     stayed = set(moved)
     report.replaced = len(old)
@@ -48,13 +49,13 @@ def compare(old: list[Employee], new: list[Employee], report: ImportReport) -> L
 
 
 def _claims(people: list[Employee]) -> dict[int, int]:
-    """Rows by the Discord id that they give. An id that two rows give links neither."""
+    """Returns the rows by the Discord id that they give. An id that two rows give links neither."""
     rows = _grouped(people, range(len(people)), _discord_id)
     return {int(str(user_id)): numbers[0] for user_id, numbers in rows.items() if len(numbers) == 1}
 
 
 def _follow(old: list[Employee], new: list[Employee]) -> list[int | None]:
-    """For each old row its new number. In doubt there is none: a wrong link would show another's row."""
+    """Finds each old row's new number. In doubt there is none: a wrong link would show another's row."""
     same = _grouped(new, reversed(range(len(new))), lambda person: person) if old else {}
     moved = [same[person].pop() if same.get(person) else None for person in old]
     unclaimed = set(range(len(new))) - set(moved)
@@ -73,7 +74,7 @@ def _follow(old: list[Employee], new: list[Employee]) -> list[int | None]:
 
 
 def _is_same_person(before: Employee, after: Employee) -> bool:
-    """A staff number or a mailbox can pass to a successor, and a name to a namesake. Two signs must agree."""
+    """Says whether two signs agree. One could have passed to a successor, or to a namesake."""
     agree = [key(before) == key(after) for key in _CODES if key(before) and key(after)]
     if not any(agree):  # with nothing but a name to go by, that must do
         return not agree and squash(before.name) == squash(after.name)

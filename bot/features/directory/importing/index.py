@@ -12,7 +12,7 @@ from tools.text import has_han
 
 
 def build_index(people: list[Employee]) -> Iterator[tuple[str, bytes]]:
-    """Terms and their entries, in the order in which the database stores them."""
+    """Yields the terms and their entries, in the order in which the database stores them."""
     numbers: dict[str, list[int]] = defaultdict(list)
     spellings: set[str] = set()
 
@@ -26,7 +26,7 @@ def build_index(people: list[Employee]) -> Iterator[tuple[str, bytes]]:
 
     @cache
     def manager_terms(text: str) -> set[str]:
-        """The file has a manager's name, email or number, and any of them finds the team."""
+        """Files a team under its manager's name, email and number, whichever the file has."""
         manager = managers.get(text)
         handles = (text, manager.id, manager.email) if manager else (text,)
         by_name = terms("manager", manager.name if manager else text) if manager or "@" not in text else set()
@@ -56,7 +56,7 @@ def build_index(people: list[Employee]) -> Iterator[tuple[str, bytes]]:
 
 
 def _spell(text: str, is_name: bool) -> tuple[set[str], set[str]]:
-    """The text as a whole, and its words."""
+    """Returns the spellings of the whole text, and those of its words."""
     runs = words(text)
     wholes, parts = {"".join(runs)}, {run for run in runs if not has_han(run)}
     for run in () if text.isascii() else filter(has_han, runs):
@@ -75,17 +75,18 @@ def _spell(text: str, is_name: bool) -> tuple[set[str], set[str]]:
 
 
 def _other_names(person: Employee) -> list[str]:
-    """王伟, who is called David, is also David Wang; and Robert Lee, who is called Bob, is Bob Lee."""
+    """Adds the surname to another name: 王伟, called David, is David Wang, and Bob is Bob Lee."""
     runs = words(person.name)
-    surnames = (
-        {surname for surname, _ in readings(runs[0])} if runs and has_han(runs[0]) else set(runs[1:][-1:])
-    )
+    if runs and has_han(runs[0]):
+        surnames = {surname for surname, _ in readings(runs[0])}
+    else:
+        surnames = {runs[-1]} if len(runs) > 1 else set()
     is_given_name = len(words(person.other_name)) == 1 and not has_han(person.other_name)
     return [person.other_name, *(f"{person.other_name} {surname}" for surname in surnames if is_given_name)]
 
 
 def _managers(people: list[Employee]) -> dict[str, Employee]:
-    """Who each manager cell stands for, where that is one person."""
+    """Finds who each manager's cell stands for, where that is one person."""
     cells = {person.manager for person in people} - {""}
     keys = {cell: person_name(cell).casefold() for cell in cells}
     wanted = set(keys.values())

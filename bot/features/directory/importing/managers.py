@@ -28,7 +28,7 @@ def handle_columns(header: Header, manager_columns: list[int]) -> Handles:
 
 
 def with_managers_named(people: list[Employee], rows: list[Row], handles: Handles) -> list[Employee]:
-    """Such a cell becomes the manager's name or, if they have a namesake, their staff number or email."""
+    """Replaces such a cell with the manager's name or, for a namesake, their staff number or email."""
     cells = {person.manager for person in people} - {""}
     if not handles.are_posts:
         cells.difference_update(text for person in people for text in (person.name, person.id, person.email))
@@ -53,5 +53,5 @@ def with_managers_named(people: list[Employee], rows: list[Row], handles: Handle
 
 
 def _key(handle: str) -> str:
-    """Without a Windows domain."""
+    """Returns a handle as it is compared: without case or a Windows domain."""
     return (number(handle) or handle).rpartition("\\")[2].casefold()

@@ -37,7 +37,7 @@ def read_people(data: bytes, columns: str = "", encoding: str = "") -> tuple[lis
 
 
 def _not_ascii(people: list[Employee]) -> list[str]:
-    """A few names, departments and so on, by which a reader can tell whether the encoding is right."""
+    """Picks a few names, departments and so on, by which a reader can tell if the encoding is right."""
     fields = ("name", "other_name", "department", "title", "location")
     texts = dict.fromkeys(getattr(person, field) for field in fields for person in people)
     return list(islice((text for text in texts if not text.isascii()), MAX_NAMES_SHOWN))
@@ -62,7 +62,7 @@ def _read_sheets(data: bytes, encoding: str, choices: dict[str, str]) -> list[Sh
 
 
 def _staff_tables(sheets: list[Sheet], wanted: str, choices: dict[str, str]) -> list[tuple[Sheet, Header]]:
-    """The sheet that looks most like staff, and any with the same columns, such as one for each office."""
+    """Picks the sheet that looks most like staff, and any with its columns, as one for each office has."""
     if wanted:
         sheets = [sheet for sheet in sheets if fold(sheet.name).strip() == fold(wanted)]
         if not sheets:

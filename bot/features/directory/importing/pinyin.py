@@ -16,7 +16,7 @@ _MAX_READINGS = 6
 
 
 def readings(name: str) -> list[tuple[str, str]]:
-    """Each as surname and given name."""
+    """Returns the ways to read a name in pinyin, each as surname and given name."""
     cut = 2 if name[:2] in _SURNAMES else 1
     surnames = _SURNAMES.get(name[:cut], "").split() or _syllables(name[0])
     given_names = map("".join, islice(product(*map(_syllables, name[cut:])), _MAX_READINGS))
@@ -24,7 +24,7 @@ def readings(name: str) -> list[tuple[str, str]]:
 
 
 def sounds() -> str:
-    """A line for each syllable, with the characters that are read so. It lets the bot do without pypinyin."""
+    """Lists each syllable with the characters that are read so, which lets the bot do without pypinyin."""
     characters = defaultdict(list)
     for character in map(chr, range(0x4E00, 0xA000)):
         for syllable in {*_syllables(character), *_SURNAMES.get(character, "").split()}:

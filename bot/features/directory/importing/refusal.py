@@ -31,6 +31,6 @@ def check_size(size: int) -> None:
 
 
 def quote(text: str, markdown: bool) -> str:
-    """Text from the file or the admin, short and on one line."""
+    """Makes text from the file or the admin short, and puts it on one line."""
     text = shorten("".join(filter(str.isprintable, shorten(text))), _MAX_QUOTED_CHARS)
     return literal(text) if markdown else text

@@ -53,7 +53,8 @@ class ImportReport:
             lines.append(line("changes", before=self.replaced, **counts))
         for kind, (count, names) in self.changes.items():
             if count:
-                lines.append(line(kind, names=listed(names) + "…" * (count > len(names))))
+                more = "…" if count > len(names) else ""
+                lines.append(line(kind, names=listed(names) + more))
         if self.guessed_texts:
             lines.append(line("guess", encoding=self.guessed_encoding, texts=listed(self.guessed_texts)))
         elif self.guessed_encoding:
@@ -71,6 +72,6 @@ class ImportReport:
         if self.discord_ids:
             lines.append(line("discord_ids", count=self.discord_ids))
         for cause, count in self.notes.items():
-            rows = line("comma").join(map(str, self.noted_rows[cause])) + "…" * (count > _ROWS_NAMED)
+            rows = line("comma").join(map(str, self.noted_rows[cause])) + ("…" if count > _ROWS_NAMED else "")
             lines.append(say(language, f"staff_note.{cause}", count=count, rows=rows))
         return "\n".join(lines)

@@ -32,7 +32,7 @@ def filled_rows(rows: Iterable[list[str]]) -> list[Row]:
 
 
 def read_text(data: bytes, encoding: str, rate: Callable[[list[Row]], int]) -> Sheet:
-    """The separator is the one under which `rate` knows the most headers."""
+    """Reads a text file as a sheet, with the separator under which `rate` knows the most headers."""
     if not encoding and b"\0" in data and decode(unpadded := data.replace(b"\0", b""), "utf-8"):
         data = unpadded  # databases pad cells with these
     read_as = encoding or encoding_of(data)
@@ -64,7 +64,7 @@ def _split(text: str, separator: str, strict: bool = False) -> Iterator[list[str
 
 
 def _split_despite_quotes(text: str, separator: str) -> Iterator[list[str]]:
-    """A stray quote does no harm within its line. Past it, it would swallow other people's rows."""
+    """Splits a file with stray quotes. Refuses one that runs past its line, into other people's rows."""
     number = 1
     try:
         for cells in _split(text, separator):

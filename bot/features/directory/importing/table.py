@@ -54,7 +54,7 @@ class StaffTable:
         self._used: set[int] = set()
 
     def _line_up(self) -> None:
-        """A row longer than the header has slipped, and its pay could land in the phone column."""
+        """Pads short rows. Refuses a long one: it has slipped, and pay could land in the phone column."""
         width = len(self._header.cells)
         last_may_be_blank = any(len(cells) == width and not cells[-1] for _, cells in self._body)
         for row, cells in self._body:
@@ -95,7 +95,7 @@ class StaffTable:
                     self._report.note("shared_account", row)
 
     def _person(self, row: Row) -> Employee | str:
-        """Or why the row is skipped."""
+        """Returns the row's person, or the name of the reason why it is skipped."""
         cells = row[1]
         name = self._name(cells)
         if says("vacant", name):
@@ -138,11 +138,11 @@ class StaffTable:
         return f"{self._value('last', cells)} {self._value('second_last', cells)}".strip()
 
     def _in_another_script(self, name: str, cells: list[str]) -> str:
-        """Where a file has both 姓名 and Name, or 姓 and 名 beside First name and Last name."""
+        """Finds the name in the other script, where a file has both 姓名 and Name, or both in parts."""
         pairs = zip(self._columns.get("first", ()), self._columns.get("last", ()), strict=False)
         for columns in [*((column,) for column in self._columns.get("name", ())), *pairs]:
             texts = [tidy(cells[column]) for column in columns]
-            other = joined_name(*texts) if texts[1:] else person_name(texts[0])
+            other = joined_name(*texts) if len(texts) > 1 else person_name(texts[0])
             if other and bool(has_han(other)) != bool(has_han(name)) and not is_identity_number(other):
                 self._used.update(columns)
                 self._report.kept.setdefault("other_name", [list(map(self._header.label, columns))])
@@ -204,6 +204,8 @@ class StaffTable:
         return any(text and has_passed(text) for text in dates) and not marked("status", "working")
 
     def _describe(self) -> None:
+        """Notes in the report which columns were kept, and which were dropped."""
+
         def used(purpose: str) -> list[str]:
             return [self._header.label(each) for each in self._columns.get(purpose, ()) if each in self._used]
 

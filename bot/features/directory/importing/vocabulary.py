@@ -27,6 +27,7 @@ class Meaning(NamedTuple):
 
 
 def _spellings(pattern: str) -> list[str]:
+    """Expands a pattern such as `{staff,employee} id` into all its spellings."""
     return [squash("".join(parts)) for parts in product(*(p.split(",") for p in re.split("[{}]", pattern)))]
 
 
@@ -63,7 +64,7 @@ def is_private(header: str) -> bool:
 
 @cache
 def meaning(header: str) -> Meaning | None:
-    """Of the header as it is, else without remarks, else of halves that agree: Team/Dept, 姓名 Name."""
+    """Looks a header up as it is, then without remarks, then as halves that agree: Team/Dept, 姓名 Name."""
     if len(header) > _LONGEST_HEADER:
         return None
     if known := _known(header):
@@ -87,7 +88,7 @@ def _known(header: str) -> Meaning | None:
 
 
 def _means_work(remark: str, purpose: str) -> bool:
-    """Or only repeats the header, as in 电话 (Phone)."""
+    """Says whether a remark means the work contact, or only repeats the header, as in 电话 (Phone)."""
     repeated = _known(remark)
     if repeated and repeated.purpose == purpose:
         return True

@@ -73,6 +73,7 @@ def _text(value: object) -> str:
 
 
 def _formatted(digits: str, pattern: str) -> str:
+    """Shows digits as a number format does, filling its places from the right."""
     parts = _FORMAT_PARTS.findall(pattern)
     places, shown = sum(bool(place) for place, *_ in parts), ""
     for place, *fixed in reversed(parts):
@@ -87,7 +88,7 @@ def _formatted(digits: str, pattern: str) -> str:
 
 
 def _digit_formats(archive: ZipFile, sheet_name: str) -> dict[int, list[tuple[int, str]]]:
-    """By row, the columns that have such a format. Calamine reads no formats, and openpyxl is too slow."""
+    """Finds, by row, the columns with a format of digits. Calamine reads none, and openpyxl is too slow."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = fromstring(archive.read("xl/styles.xml"))
