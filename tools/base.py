@@ -45,7 +45,7 @@ class File:
 
 
 def _safe_name(path: str) -> str:
-    """No folder, nothing invisible that could disguise its type, and nothing that Windows refuses."""
+    """Strips a name of folders, invisible characters that could hide its type, and what Windows refuses."""
     name = "".join(c for c in re.split(r"[/\\]", path)[-1] if unicodedata.category(c)[0] != "C")
     name = " ".join(re.sub(r'[<>:"|?*]', "_", name).split()).strip(". ") or "file"
     if len(name) <= MAX_FILE_NAME:

@@ -59,7 +59,7 @@ def tool(function: Function | None = None, /, **traits: Any) -> Tool | Callable[
 
 
 def invalid_arguments(faults: Iterable[tuple[Iterable[str | int], str]]) -> ToolError:
-    """A short account for the model, from each fault's place and cause."""
+    """Makes a short error for the model from each fault's place and cause."""
     lines = [f"{'.'.join(map(str, place))[:80] or 'arguments'}: {cause[:300]}" for place, cause in faults]
     if len(lines) > _FAULTS_SHOWN:
         lines[_FAULTS_SHOWN:] = ["and more"]
@@ -67,7 +67,7 @@ def invalid_arguments(faults: Iterable[tuple[Iterable[str | int], str]]) -> Tool
 
 
 def from_function(function: Function, traits: Json, context_type: type = ToolContext) -> FunctionTool:
-    """A parameter of `context_type` is filled in by whoever runs the tool, and hidden from the model."""
+    """Makes a tool of a function. A parameter of `context_type` is filled in, and hidden from the model."""
     _check_definition(function, traits)
     description, notes = _read_docstring(inspect.getdoc(function) or "")
     if not description:
@@ -144,7 +144,7 @@ def _check_definition(function: Function, traits: Json) -> None:
 
 
 def _read_docstring(docstring: str) -> tuple[str, dict[str, str]]:
-    """The tool's description, and what the `Args:` section says of each parameter."""
+    """Returns the tool's description, and what the `Args:` section says of each parameter."""
     section = _ARGS_SECTION.search(docstring)
     entries = _ARGS_ENTRY.findall(inspect.cleandoc("\n" + section[1])) if section else []
     description = _ARGS_SECTION.sub("", docstring) if entries else docstring

@@ -35,7 +35,7 @@ class Carrier(ABC):
     def map(self, change: Callable[[Any], Any]) -> "Carrier": ...
 
 
-def as_output(value: object, abandoned: Callable[[], object] = bool) -> Output:
+def as_output(value: object, abandoned: Callable[[], object] = lambda: False) -> Output:
     """Runs the lazy iterators in `value`, until there is enough or the call is `abandoned`."""
     if isinstance(value, Output):
         return value
@@ -46,7 +46,7 @@ def as_output(value: object, abandoned: Callable[[], object] = bool) -> Output:
 
 
 async def as_output_of_items(items: AsyncIterator[object]) -> Output:
-    reader, parts = _Reader(bool), []
+    reader, parts = _Reader(abandoned=lambda: False), []
     async for item in items:
         parts.append(reader.read(item))
         if reader.room <= 0:
@@ -96,7 +96,7 @@ class _Reader:
         return key
 
     def _parts(self, collection: Iterable[T]) -> Iterator[T]:
-        """Past the cut, only a small collection is read on: a file may follow a long table."""
+        """Yields parts up to the cut. A small collection is read on, as a file may follow a long table."""
         small = (
             isinstance(collection, Sized) and not isinstance(collection, range) and len(collection) <= _SMALL
         )

@@ -49,8 +49,10 @@ def _load(registry: Registry, source: str, path: Path) -> str | None:
     for name in names:
         if "__" in name:
             return f"{name} has two underscores in a row, which is kept for MCP tools"
-        if owner := registry.owner(name) or (names.count(name) > 1 and "another tool in this file"):
+        if owner := registry.owner(name):
             return f"the name {name} is taken by {owner}"
+        if names.count(name) > 1:
+            return f"the name {name} is taken by another tool in this file"
     registry.provide(source, tools)
     return None if tools else "holds no @tool; start a helper file's name with _"
 
@@ -73,13 +75,13 @@ def _import_tools(path: Path, loop: SideLoop) -> list[Tool]:
 
 
 def _borrowed(tool: FunctionTool, module: str) -> bool:
-    """Whether a file only imported this tool, from another plugin or the built-ins, to call it."""
+    """Says whether a file only imported this tool, from another plugin or the built-ins, to call it."""
     home = tool.function.__module__ or ""
     return home != module and home.startswith((f"{_PACKAGE}.", "tools.")) and "._" not in home
 
 
 def _off_the_bots_loop(tool: FunctionTool, loop: SideLoop) -> Tool:
-    """Its result is read where it was made: an iterator in it runs the plugin's code too."""
+    """Makes a tool run off the bot's loop. Its result is read there too, as an iterator runs plugin code."""
 
     async def run(arguments: Json, context: object) -> Output | Carrier:
         call, task = tool.bind(arguments, context), asyncio.current_task()
@@ -106,7 +108,7 @@ def _off_the_bots_loop(tool: FunctionTool, loop: SideLoop) -> Tool:
 
 
 def _explain(error: BaseException, path: Path) -> str:
-    """The line and the kind of failure. An exception's own text may hold a password, so most is left out."""
+    """Names the line and the kind of failure. Most of an error's text is left out: it may hold a password."""
     if type(error) is RuntimeError and isinstance(error.__cause__, SystemExit | KeyboardInterrupt):
         error = error.__cause__
     lines = [

@@ -7,7 +7,7 @@ from urllib.request import getproxies, proxy_bypass
 
 
 def proxy_for(url: str) -> str | None:
-    """By HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY. A proxy cannot reach this machine's own ports."""
+    """Picks a URL's proxy by HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY. Loopback never takes one."""
     parts, proxies = urlsplit(url), getproxies()
     if proxies.get("all", "").startswith("socks"):  # often set for other programs; our clients lack SOCKS
         del proxies["all"]
@@ -21,7 +21,7 @@ def proxy_for(url: str) -> str | None:
 
 
 def _covers(entry: str, host: str) -> bool:
-    """The forms that urllib does not know: `10.0.0.0/8` and `*.example.com`."""
+    """Matches the NO_PROXY forms that urllib does not know: `10.0.0.0/8` and `*.example.com`."""
     with suppress(ValueError):
         return ip_address(host) in ip_network(entry, strict=False)
     return entry.startswith("*") and host.endswith(entry[1:].lower())

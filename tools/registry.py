@@ -17,7 +17,7 @@ class Registry:
         self._sources: dict[str, list[Tool]] = {}
 
     def tools(self, extensions: bool) -> Mapping[str, Tool]:
-        """Built-ins, then plugins and MCP tools, in an order that keeps prompt caches warm.
+        """Returns the built-ins, then plugins and MCP tools, in an order that keeps prompt caches warm.
 
         A mapping never changes: a change makes a new one.
         """
@@ -37,7 +37,7 @@ class Registry:
         self._all = self._builtin | _by_name(tool for tools in self._sources.values() for tool in tools)
 
     def owner(self, name: str) -> str | None:
-        """Who has taken a tool's name, if anyone."""
+        """Says who has taken a tool's name, if anyone has."""
         if name in self._builtin:
             return "a built-in tool"
         sources = (source for source, tools in self._sources.items() if any(t.name == name for t in tools))

@@ -21,7 +21,7 @@ has_han = re.compile(f"[{HAN}]").search
 
 
 def encoding_of(data: bytes) -> str:
-    """Certain for Unicode, whose names start with "utf". Any other is a guess."""
+    """Names the encoding of the bytes. A name that starts with "utf" is certain; any other is a guess."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     if decode(data, "utf-8") is not None:  # the detector agrees, but takes seconds over a large file
@@ -32,7 +32,7 @@ def encoding_of(data: bytes) -> str:
 
 
 def decode(data: bytes, encoding: str = "") -> str | None:
-    """None for what is no text. Raises LookupError if there is no such encoding."""
+    """Decodes bytes, or returns None if they are no text. Raises LookupError for an unknown encoding."""
     name = codecs.lookup(encoding or encoding_of(data)).name
     try:
         text = data.decode(_AS_WINDOWS_WRITES.get(name, name))
@@ -42,7 +42,7 @@ def decode(data: bytes, encoding: str = "") -> str | None:
 
 
 def shorten(text: str, limit: int | None = None) -> str:
-    """On one line, and at most `limit` characters long, with a mark where it was cut."""
+    """Puts a text on one line of at most `limit` characters, with a mark where it was cut."""
     line = " ".join(text.split())
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
 

@@ -68,7 +68,7 @@ class _DaemonExecutor(ThreadPoolExecutor):
 
 
 async def _outcome(future: Future[T], cancel: Callable[[], None] = lambda: None) -> T:
-    """Outlives a first cancel until the work really ends, so that its slot stays taken. A second ends it."""
+    """Awaits the work. After one cancel it waits on, so that the slot stays taken; a second ends it."""
     waiting = asyncio.wrap_future(future)
     try:
         await asyncio.wait([waiting])
@@ -103,7 +103,7 @@ def _settle(future: Future[T], function: Callable[[], T]) -> None:
 
 
 def _ordinary(error: BaseException) -> Exception:
-    """SystemExit and its kin would stop the bot's loop, and a future garbles the two named here."""
+    """Wraps in RuntimeError what would stop the bot's loop, such as SystemExit, or what a future garbles."""
     if isinstance(error, Exception) and not isinstance(error, StopIteration | CancelledError):
         return error
     failure = RuntimeError(f"raised {type(error).__name__}")

@@ -10,17 +10,17 @@ _REGIONS = ("Africa/", "America/", "Asia/", "Atlantic/", "Australia/", "Europe/"
 
 @cache
 def zone_names() -> dict[str, str]:
-    """By the name in lower case. Reads hundreds of files the first time."""
+    """Maps each zone's name in lower case to its real name. Reads hundreds of files the first time."""
     return {name.lower(): name for name in sorted(available_timezones())} | _ALIASES
 
 
 def zone_named(typed: str) -> str | None:
-    return zone_names().get(_key(typed)) or zone_of_place(typed)
+    return zone_names().get(zone_key(typed)) or zone_of_place(typed)
 
 
 def zone_of_place(typed: str) -> str | None:
-    """Takes no abbreviation but UTC: the zone called EST is an hour off New York all summer."""
-    return _places().get(_key(typed))
+    """Finds the zone of a place. It takes no abbreviation but UTC: EST is an hour off New York in summer."""
+    return _places().get(zone_key(typed))
 
 
 @cache
@@ -30,5 +30,5 @@ def _places() -> dict[str, str]:
     return cities | {name.lower(): name for name in names} | _ALIASES
 
 
-def _key(typed: str) -> str:
+def zone_key(typed: str) -> str:
     return "_".join(typed.lower().split())

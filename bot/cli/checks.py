@@ -58,7 +58,7 @@ class Checklist:
 
     @contextmanager
     def checking(self, subject: str) -> Iterator[None]:
-        """Whatever goes wrong inside is one failed check, and what follows still runs."""
+        """Reports whatever goes wrong inside as one failed check, so that what follows still runs."""
         try:
             yield
         except (Stop, BrokenPipeError):
@@ -108,7 +108,7 @@ def explained(names: dict[str, str]) -> Iterator[None]:
 async def try_tool_call(
     model: Model, settings: Settings, names: dict[str, str], tools: Sequence[Tool] = (calculate,)
 ) -> str:
-    """Both rounds of a turn, as some endpoints fail only on the result. Raises Faulty."""
+    """Tries a call and its result, as some endpoints fail only on the result. Raises Faulty."""
     exchange = model.begin(_TRIAL)
     mend = f"Set {names['model']} to a model that can call tools"
     with explained(names):
@@ -130,7 +130,7 @@ async def try_tool_call(
 
 
 async def try_tool_list(model: Model, names: dict[str, str], tools: Sequence[Tool]) -> None:
-    """Whether the endpoint takes these tools' names and schemas. Raises Faulty."""
+    """Raises Faulty unless the endpoint takes these tools' names and schemas."""
     with explained(names):
         await _round(model.begin(_TRIAL), [calculate, *tools])
 

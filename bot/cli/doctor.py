@@ -98,7 +98,9 @@ async def main(options: Namespace) -> int:
     if tools:
         _describe_tools(checklist, tools)
     print(f"\n{checklist.failures} failed." if checklist.failures else "\nNothing failed.")
-    return MISUSED if faults or wrong_key else FAILED if checklist.failures else 0
+    if faults or wrong_key:
+        return MISUSED
+    return FAILED if checklist.failures else 0
 
 
 def _check_settings(checklist: Checklist, settings: Settings, faults: Mapping[str, str]) -> None:
@@ -189,8 +191,10 @@ async def _check_servers(
 
 
 async def _check_models(checklist: Checklist, settings: Settings, fallback: bool, offer: Offer) -> None:
-    """Each endpoint alone, or the fallback would hide a failure of the first."""
-    roles = [("model", MAIN_MODEL), ("fallback", FALLBACK_MODEL)][: 1 + fallback]
+    """Tries each endpoint alone, or the fallback would hide a failure of the first."""
+    roles = [("model", MAIN_MODEL)]
+    if fallback:
+        roles.append(("fallback", FALLBACK_MODEL))
     async with open_model(settings) as both:
         for (subject, names), endpoint in zip(roles, both.endpoints, strict=False):
             with checklist.checking(subject):
@@ -204,7 +208,7 @@ async def _check_models(checklist: Checklist, settings: Settings, fallback: bool
 
 
 async def _check_embedder(checklist: Checklist, settings: Settings) -> None:
-    """The embedded one is not tried, as it is downloaded only for the first document."""
+    """Tries the chosen embedder, but not the default one, which is downloaded for the first document."""
     if settings.embedding_model in ("", "local", "none") or not (embedder := chosen_embedder(settings)):
         return
     try:
@@ -220,7 +224,7 @@ async def _check_embedder(checklist: Checklist, settings: Settings) -> None:
 
 
 async def _load_tools(settings: Settings, variables: Mapping[str, str], database_works: bool) -> LoadedTools:
-    """With the real database if it works, as that holds the logins."""
+    """Loads every tool, on the real database if that works, as it holds the MCP logins."""
     with TemporaryDirectory() as folder:
         if not database_works:
             settings = settings.model_copy(update={"database_path": Path(folder, "scratch.db")})

@@ -15,6 +15,7 @@ from bot.config.settings import (
     OPENAI_URL,
     Settings,
     SettingsError,
+    runs_here,
     same_server,
     saved_variables,
     sift_settings,
@@ -72,7 +73,8 @@ async def main(options: Namespace) -> int:
     await interview.model()
     changes = {name: value for name, value in interview.answers.items() if value != saved.get(name, "")}
     changes |= fallback_kept(saved, os.environ, interview.answers.get("OPENAI_BASE_URL"))
-    changes |= (new_key := _new_database_key(saved))
+    new_key = _new_database_key(saved)
+    changes |= new_key
     try:
         update_env_file(ENV_FILE, changes)
     except OSError as error:
@@ -95,7 +97,7 @@ async def main(options: Namespace) -> int:
 
 
 def _new_database_key(saved: dict[str, str]) -> dict[str, str]:
-    """None where there is one, even a mistyped or a lost one."""
+    """Makes a DATABASE_KEY, unless there is one already, even a mistyped or a lost one."""
     if "DATABASE_KEY" in saved or os.environ.get("DATABASE_KEY", "").strip():
         return {}
     try:
@@ -141,7 +143,7 @@ class Interview:
 
     async def _choose_model(self) -> None:
         last_url, last_model = self._known("OPENAI_BASE_URL"), self._known("MODEL")
-        was_embedded = _settings({"MODEL": last_model}).embedded
+        was_embedded = runs_here(last_model)
         if last_model and not last_url:
             last_url = OPENAI_URL
         url = await self._ask_provider(EMBEDDED if was_embedded else last_url)
@@ -172,7 +174,7 @@ class Interview:
             print("Give a number from the list, or a URL that starts with http:// or https://.", flush=True)
 
     async def _list_models(self) -> list[str]:
-        """Some endpoints have no list, or want another header for it, so the tool call decides."""
+        """Shows the endpoint's models. A missing or refused list is no failure: the tool call decides."""
         models = []
         with self._report.checking("models"), explained(MAIN_MODEL):
             async with open_model(self._trial_settings(MODEL="")) as model:
@@ -207,12 +209,12 @@ class Interview:
         return next(filter(None, (_value(source, name) for source in self._sources())), "")
 
     def _trial_settings(self, **overrides: str) -> Settings:
-        """With no fallback, which would hide a failure."""
+        """Returns the settings as answered so far, with no fallback, which would hide a failure."""
         return _settings({**self._saved, **os.environ, **self.answers, "FALLBACK_MODEL": "", **overrides})
 
 
 def key_for(url: str, sources: list[Mapping[str, str]]) -> str:
-    """A key that is known to be for this server. One that stands without a URL could be for any of them."""
+    """Finds a key that is known to be for this server. One without a URL could be for any of them."""
     urls = [_value(source, "OPENAI_BASE_URL") for source in sources]
     for source, own_url in zip(sources, urls, strict=True):
         homes = [own_url] if own_url else [OPENAI_URL, *filter(None, urls)]
@@ -222,7 +224,7 @@ def key_for(url: str, sources: list[Mapping[str, str]]) -> str:
 
 
 def fallback_kept(saved: dict[str, str], environment: Mapping[str, str], url: str | None) -> dict[str, str]:
-    """A fallback that relied on the old provider stays with it, so that its key goes nowhere else."""
+    """Returns the changes that keep a fallback with the old provider, so that its key goes nowhere else."""
     old, faults = sift_settings({"OPENAI_BASE_URL": environment.get("OPENAI_BASE_URL", "")} | saved)
     moved = url and "OPENAI_BASE_URL" not in faults and not same_server(old.openai_base_url, url)
     if not moved or not (old.fallback_model or old.fallback_api_key) or "FALLBACK_BASE_URL" in faults:
@@ -237,6 +239,6 @@ def _settings(variables: Mapping[str, str]) -> Settings:
 
 
 def _value(variables: Mapping[str, str], name: str) -> str:
-    """A setting as the bot would take it, or nothing if it is unset or bad."""
+    """Returns a setting as the bot would take it, or "" if it is unset or bad."""
     settings = _settings(variables)
     return str(getattr(settings, name.lower())) if name.lower() in settings.model_fields_set else ""

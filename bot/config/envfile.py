@@ -15,16 +15,17 @@ CURLY_QUOTES = "“”‘’"
 
 
 class SettingsError(Exception):
-    """One line per fault, each naming its variable and none quoting a value."""
+    """The settings are wrong. Each line of the text names a variable, and none quotes a value."""
 
 
 def read_env_file(path: Path, known: Iterable[str]) -> dict[str, str]:
-    """Every variable that has a value. Those in `known` may be written in any case."""
+    """Returns every variable that has a value. Those in `known` may be written in any case."""
     names = set(known)
     values: dict[str, str] = {}
     faults = []
     for entry in _entries(path):
-        if entry.error or (entry.key and (entry.value is None or not re.fullmatch(r"[\w.-]+", entry.key))):
+        is_malformed = entry.key and (entry.value is None or not re.fullmatch(r"[\w.-]+", entry.key))
+        if entry.error or is_malformed:
             faults.append(_fault(entry, names))
         elif entry.key and (value := (entry.value or "").strip().strip(CURLY_QUOTES)):
             name = entry.key.upper() if entry.key.upper() in names else entry.key
@@ -35,7 +36,7 @@ def read_env_file(path: Path, known: Iterable[str]) -> dict[str, str]:
 
 
 def update_env_file(path: Path, changes: Mapping[str, str]) -> None:
-    """All or nothing, as UTF-8, for its owner alone. Comments and other lines stay."""
+    """Writes all the changes or none, as UTF-8, for the owner alone. Comments and other lines stay."""
     pieces, unwritten = [], dict(changes)
     for entry in _entries(path):
         text, name = entry.original.string, (entry.key or "").upper()
@@ -60,13 +61,13 @@ def _entries(path: Path) -> list[Binding]:
         data = path.read_bytes() if path.is_file() else b""  # a folder of this name is a virtualenv
     except OSError as error:
         raise SettingsError(f"{path.name} cannot be read: {error.strerror}") from None
-    if (text := decode(data)) is None or "\0" in text:
+    if (text := decode(data)) is None:
         raise SettingsError(f"{path.name} is not text, or mixes encodings. Save it as UTF-8")
     return list(parse_stream(StringIO(text, newline=None)))
 
 
 def _fault(entry: Binding, names: set[str]) -> str:
-    """Only a known name is repeated: any other word may be a secret."""
+    """Describes a bad line. Only a known name is repeated, as any other word may be a secret."""
     text = entry.original.string
     number = entry.original.line + text.removesuffix(text.lstrip()).count("\n")
     name = next((word for word in re.findall(r"[A-Z_]+", text.upper())[:2] if word in names), None)
@@ -75,18 +76,20 @@ def _fault(entry: Binding, names: set[str]) -> str:
 
 
 def _expanded(value: str, variables: Mapping[str, str]) -> str:
-    """A `$` is part of the value, unless it starts the `${NAME}` of a variable that is set."""
+    """Fills in each `${NAME}` of a variable that is set. Any other `$` is part of the value."""
     return re.sub(r"\$\{(\w+)\}", lambda found: variables.get(found[1], found[0]), value)
 
 
 def _quoted(value: str) -> str:
-    """Bare where it can be, as `docker --env-file` takes quotes for part of the value."""
+    """Quotes a value only if it must, as `docker --env-file` takes quotes for part of the value."""
     if re.fullmatch(r"[\w@%+=:,./-]*", value):
         return value
     return "'" + re.sub(r"['\\]", r"\\\g<0>", value) + "'"
 
 
 def _with_value(line: str, value: str) -> str:
-    """dotenv's `set_key` would drop the line's comment and the blank lines above it."""
+    """Replaces a line's value. dotenv's `set_key` would drop its comment and the blank lines above it."""
     old_value = r"""=(?:[^\S\n]*(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|[^\n]*?(?=[^\S\n]+#|\n|\Z))(#?)"""
-    return re.sub(old_value, lambda found: f"={value}{found[1] and ' #'}", line, count=1, flags=re.DOTALL)
+    return re.sub(
+        old_value, lambda found: f"={value}{' #' if found[1] else ''}", line, count=1, flags=re.DOTALL
+    )

@@ -9,7 +9,7 @@ PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
 
 
 def export_proxies(saved: Mapping[str, str]) -> None:
-    """The environment comes first, in either spelling."""
+    """Copies the proxy variables of `.env` into the environment, unless it has them in either case."""
     in_any_case = {name.upper(): value for name, value in saved.items()}
     for name in (*PROXIES, "NO_PROXY"):
         if value := _value(name) or in_any_case.get(name):

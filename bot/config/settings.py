@@ -29,6 +29,10 @@ def same_server(url: str, other: str) -> bool:
     return urlsplit(url)[:2] == urlsplit(other)[:2]
 
 
+def runs_here(model: str) -> bool:
+    return model == "local" or model.endswith(".gguf")
+
+
 def _one_line(text: str) -> str:
     if re.search(r"[\x00-\x1f]", text):
         raise ValueError("holds a line break or the like. Close its quotes, and use single ones round a \\")
@@ -104,7 +108,7 @@ Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Settings(BaseModel):
-    """Each field is the variable of the same name in capitals."""
+    """Holds the settings. Each field is the variable of the same name in capitals."""
 
     model_config = ConfigDict(frozen=True, hide_input_in_errors=True)
 
@@ -136,16 +140,16 @@ class Settings(BaseModel):
 
     @property
     def embedded(self) -> bool:
-        return self.model == "local" or self.model.endswith(".gguf")
+        return runs_here(self.model)
 
     def key_for(self, url: str | None, own_key: str) -> str:
-        """The key for a further endpoint. The main one's goes to no other server."""
+        """Returns the key for a further endpoint. The main endpoint's key goes to no other server."""
         shares_server = same_server(url or self.openai_base_url, self.openai_base_url)
         return own_key or (self.openai_api_key if shares_server else "")
 
     @property
     def secrets(self) -> list[str]:
-        """What must never reach a log."""
+        """Lists the values that must never reach a log."""
         found = [self.discord_token, self.openai_api_key, self.fallback_api_key, self.embedding_api_key]
         found += [self.database_key, *proxy_passwords()]
         urls = (self.openai_base_url, self.fallback_base_url, self.embedding_base_url, self.searxng_url)
@@ -163,12 +167,12 @@ def saved_variables() -> dict[str, str]:
 
 
 def read_variables() -> dict[str, str]:
-    """Every variable that has a value. `.env` is not put into the environment, which children inherit."""
+    """Reads `.env` and the environment. `.env` is not put into the environment, which children inherit."""
     return saved_variables() | {name: value.strip() for name, value in os.environ.items() if value.strip()}
 
 
 def parse_settings(variables: Mapping[str, str], *, needs: tuple[str, ...] = ()) -> Settings:
-    """`needs` names the variables without which the command at hand cannot work."""
+    """Returns the settings, or raises SettingsError. `needs` names the variables that must be set."""
     settings, faults = sift_settings(variables, needs=needs)
     if faults:
         raise SettingsError("\n".join(faults.values()))
@@ -178,7 +182,7 @@ def parse_settings(variables: Mapping[str, str], *, needs: tuple[str, ...] = ())
 def sift_settings(
     variables: Mapping[str, str], *, needs: tuple[str, ...] = ()
 ) -> tuple[Settings, dict[str, str]]:
-    """The settings, with a default in place of each bad one, and the faults by variable."""
+    """Returns the settings, with a default in place of each bad one, and the faults by variable."""
     given = {name.lower(): value for name in NAMES if (value := variables.get(name, "").strip(_WRAPPING))}
     faults = {name: f"{name} is not set" for name in needs if name.lower() not in given}
     try:

@@ -10,7 +10,7 @@ QUOTED_CHARACTERS = 160
 
 
 def report(trials: dict[str, list[Trial]]) -> str:
-    """`trials` are by tool choice."""
+    """Writes the report for the trials of each tool choice."""
     failures = [_failure(choice, trial) for choice in trials for trial in trials[choice] if missed(trial)]
     columns = [{"": choice} | _column(trials[choice]) for choice in trials]
     rows = [f"{label:36}" + "".join(f"{column[label]:>10}" for column in columns) for label in columns[0]]

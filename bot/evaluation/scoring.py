@@ -39,7 +39,7 @@ class Check(StrEnum):
 
 
 def score(trial: Trial) -> dict[Check, bool]:
-    """The checks that apply depend on the case alone, so every model is scored out of the same total."""
+    """Judges a trial. The case alone decides which checks apply, so every model has the same total."""
     case, words = trial.case, trial.words
     called = {result.call.name for result in trial.results}
     wanted = {expected.tool for expected in case.calls}
@@ -74,7 +74,7 @@ def score(trial: Trial) -> dict[Check, bool]:
 
 
 def missed(trial: Trial) -> list[Check]:
-    """What fails a case. The language is only reported: a right answer in English is still right."""
+    """Lists the checks that fail a case. The language is only reported, and fails none."""
     return [check for check, passed in score(trial).items() if not passed and check != Check.LANGUAGE]
 
 

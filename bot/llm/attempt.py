@@ -6,10 +6,9 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.llm.endpoint import Endpoint
+from bot.llm.endpoint import Endpoint, Request, encoded
 from bot.llm.failures import Failed
 from bot.llm.omissions import Omissions
-from bot.llm.request import IMAGE_SLOT, Request
 from bot.llm.types import Json, Prompt, Reply
 from bot.llm.watchdog import Watchdog
 from bot.llm.wire import chat, responses
@@ -30,7 +29,7 @@ CALL_PROPERLY = "A call that is written as text does not run. Use the tool-calli
 
 
 class Attempt:
-    """A change is the turn's own until a request works with it. Only then does the endpoint keep it."""
+    """Adapts one turn's requests. The endpoint keeps a change only once a request has worked with it."""
 
     def __init__(self, endpoint: Endpoint, prompt: Prompt, rounds: list[Round], timeout: float) -> None:
         self.endpoint = endpoint
@@ -44,7 +43,7 @@ class Attempt:
 
     @property
     def notes(self) -> list[str]:
-        """Keys of the sentences that say what its requests now lack."""
+        """Returns the keys of the sentences that say what its requests now lack."""
         lacks = {
             "note.no_images": self._images and Quirk.TEXT_ONLY in self.quirks,
             "note.images_left_out": self._omissions.images,
@@ -63,7 +62,9 @@ class Attempt:
 
     def request(self) -> Request:
         path, body, call_ids = self._body(self.quirks)
-        return Request(path, body, self._images if self._sends_images else (), call_ids)
+        content = encoded(body)
+        image_bytes = sum(map(len, self._images)) if self._sends_images else 0
+        return Request(path, content, len(content) - image_bytes, call_ids)
 
     def reader(self) -> Reader:
         names = {name for tool in self._tools for name in (tool.name, declare(tool)["name"])}
@@ -72,7 +73,7 @@ class Attempt:
         return chat.ChatReader(VisibleText(self.endpoint.starts_in_thought, names))
 
     def accept(self, request: Request, reader: Reader) -> Reply:
-        """Raises Failed for a reply that is of no use."""
+        """Returns the reply and keeps the changes that led to it. Raises Failed if it is of no use."""
         never_closed = reader.visible.held
         reply = reader.reply(self.endpoint, request.call_ids)
         if reader.visible.had_markup and not reply.calls and (self._may_ask_again or not reply.text):
@@ -100,7 +101,7 @@ class Attempt:
         self._omissions.remember(self._sends_images)
 
     async def recover(self, failure: Failed, has_fallback: bool) -> bool:
-        """Whether another request is worth sending."""
+        """Adapts, shortens or waits after a failure. Returns whether another request is worth sending."""
         if failure.kind != "too_long" and self._adapt(failure.words):
             return True
         if failure.suspect_prompt == "first" and self._leave_out(failure):
@@ -138,9 +139,9 @@ class Attempt:
         return True
 
     def _body(self, quirks: frozenset[Quirk]) -> tuple[str, Json, set[str]]:
-        """The path, the body, and the ids of the calls in it."""
+        """Builds a request's path and body, and lists the ids of the calls in it."""
         endpoint = self.endpoint
-        prompt = replace(self._omissions.applied(), images=[IMAGE_SLOT] * len(self._images))
+        prompt = self._omissions.applied()
         if self._wrote_a_call:
             prompt = replace(prompt, system=f"{prompt.system}\n{CALL_PROPERLY}")
         if self._omissions.images:

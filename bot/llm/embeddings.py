@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from bot.config.settings import Settings
+from bot.config.settings import Settings, runs_here
 from bot.llm.embedded.launch import is_installed, llama_server
 from bot.llm.failures import Broken, Failed
 from bot.llm.types import ModelUnavailable
@@ -24,7 +24,7 @@ Vector = Sequence[float]
 
 
 class EmbeddingFailed(Exception):
-    """Its text is fit for the log."""
+    """The embedder gave no vectors. The error's text is fit for the log."""
 
     def __init__(self, text: str, *, rejected: bool = False) -> None:
         super().__init__(text)
@@ -32,13 +32,13 @@ class EmbeddingFailed(Exception):
 
 
 class Embedder:
-    """Nothing is imported, started or sent before the first use."""
+    """Turns texts into vectors. Nothing is imported, started or sent before the first use."""
 
     def __init__(self, settings: Settings, model: str) -> None:
         self._settings = settings
         self._model = model
         self._url = settings.embedding_base_url or settings.openai_base_url
-        self.is_embedded = model == "local" or model.endswith(".gguf")
+        self.is_embedded = runs_here(model)
         # Vectors compare only under one name. A server may call any model by any name, so it is part of it.
         self.name = model if self.is_embedded else f"{model} at {urlsplit(self._url).netloc.split('@')[-1]}"
         self._serving: asyncio.Task[None] | None = None
@@ -65,7 +65,7 @@ class Embedder:
         await self._started.wait()
 
     async def embed(self, texts: list[str], seconds: float) -> list[Vector]:
-        """Raises EmbeddingFailed. The seconds count once it has started."""
+        """Returns a vector for each text, or raises EmbeddingFailed. Starting up does not count as time."""
         await self.start()
         if not (client := self._client):
             raise EmbeddingFailed(self._failure)
@@ -98,8 +98,10 @@ class Embedder:
                 self._client = await self._connect(stack)
                 self._used_at = time.monotonic()  # a download may have taken long
                 self._started.set()
-                while (left := self._used_at + IDLE_S - time.monotonic()) > 0 or not self.is_embedded:
-                    await asyncio.sleep(left if self.is_embedded else IDLE_S)
+                if not self.is_embedded:
+                    await asyncio.Event().wait()  # a hosted model's client stays until `close`
+                while (left := self._used_at + IDLE_S - time.monotonic()) > 0:
+                    await asyncio.sleep(left)
             except (ModelUnavailable, OSError) as error:
                 self._failure, self._start_at = str(error), time.monotonic() + RESTART_AFTER_S
             finally:
@@ -117,7 +119,7 @@ class Embedder:
 
 
 def chosen_embedder(settings: Settings) -> Embedder | None:
-    """None for keywords alone. Documents go to a hosted model only if the operator names one."""
+    """Returns the embedder, or None for keywords alone. A hosted one must be named by the operator."""
     model = settings.embedding_model or ("local" if is_installed() else "none")
     return None if model == "none" else Embedder(settings, model)
 

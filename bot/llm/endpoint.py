@@ -5,18 +5,18 @@ import contextlib
 import json
 import os
 from base64 import b64encode
-from collections.abc import AsyncGenerator, Callable, Iterator
-from typing import Any, Self
+from collections.abc import AsyncGenerator, Iterator
+from typing import Any, NamedTuple, Self
 
 import aiohttp
 import anyio
 import httpx2
 import openai
+from pydantic_core import to_json
 
 from bot.llm.failures import Broken, Failed, refusal
 from bot.llm.omissions import RefusedHistories
-from bot.llm.request import Request
-from bot.llm.stream import EventDecoder, ReadAhead
+from bot.llm.stream import EventDecoder
 from bot.llm.types import Json
 from bot.llm.watchdog import Watchdog
 from bot.llm.wire.quirks import Quirk
@@ -25,9 +25,22 @@ from tools.proxy import proxy_for
 CONNECT_SECONDS = 3
 LOOKUP_AND_CONNECT_SECONDS = 8
 KEEP_ALIVE_SECONDS = 120
-BATCH_SECONDS = 0.1
 # A connection is reused only if its response was read to the end, which follows `[DONE]` at once.
 _LAST_BYTES_SECONDS = 0.1
+
+
+class Request(NamedTuple):
+    path: str
+    body: bytes
+    text_bytes: int  # of the body without its images
+    call_ids: set[str]
+
+
+def encoded(body: Json) -> bytes:
+    try:
+        return to_json(body)  # several times as fast as `json`
+    except ValueError:  # half of a surrogate pair, from a model or a tool
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")
 
 
 class Endpoint:
@@ -53,9 +66,7 @@ class Endpoint:
         is_main_server: bool = False,
         quirks: frozenset[Quirk] = frozenset(),
     ) -> Self:
-        client = await asyncio.to_thread(
-            make_client, base_url, key, is_main_server
-        )  # reads the CA certificates
+        client = await asyncio.to_thread(make_client, base_url, key, is_main_server)  # reads certificates
         await anyio.sleep(0)  # loads anyio's backend, as the first request would have to
         return cls(client, model, extra_body, quirks)
 
@@ -71,34 +82,23 @@ class Endpoint:
         except (KeyError, TypeError):
             raise Failed("down", "the answer is no list of models") from None
 
-    async def events(
-        self, request: Request, watchdog: Watchdog, may_batch: Callable[[], bool]
-    ) -> AsyncGenerator[list[Json]]:
-        """As plain dicts: those of each network read or, while `may_batch`, those of a moment."""
-        with as_failures(), contextlib.ExitStack() as cleanup:
-            cleanup.callback(watchdog.stop)
+    async def events(self, request: Request, watchdog: Watchdog) -> AsyncGenerator[list[Json]]:
+        """Sends the request, and yields the events of each network read as plain dicts."""
+        with as_failures():
             watchdog.heard()
-            content, headers = request.content()
-            post = self._client.post(
-                request.path,
-                content=content,
-                options={"headers": headers},
-                cast_to=httpx2.Response,
-                stream=True,
-            )
+            post = self._client.post(request.path, content=request.body, cast_to=httpx2.Response, stream=True)
             response = await watchdog.wait(post)
-            async with (
-                contextlib.aclosing(response),
-                contextlib.aclosing(response.aiter_bytes()) as reads,
-                contextlib.aclosing(ReadAhead(reads)) as ahead,
-            ):
+            async with contextlib.aclosing(response), contextlib.aclosing(response.aiter_bytes()) as reads:
                 decoder = EventDecoder()
-                while data := await watchdog.wait(ahead.take(BATCH_SECONDS if may_batch() else 0)):
+                while data := await watchdog.wait(anext(reads, b"")):
                     if events := decoder.feed(data):
                         watchdog.heard()
                         yield events
                     if decoder.done:
-                        await ahead.finish(_LAST_BYTES_SECONDS)
+                        with contextlib.suppress(TimeoutError, httpx2.HTTPError, aiohttp.ClientError):
+                            async with asyncio.timeout(_LAST_BYTES_SECONDS):
+                                async for _ in reads:
+                                    pass
                         return
                 yield decoder.end()
 

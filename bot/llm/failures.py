@@ -78,7 +78,7 @@ class Failed(Exception):
         self.suspect_prompt = suspect_prompt
 
     def for_log(self, secrets: list[str], sent: str | None) -> str:
-        """With the endpoint's words up to where they quote `sent`, or with none if that is None."""
+        """Describes the failure with the endpoint's words up to where they quote `sent`; None omits them."""
         words = "" if sent is None or self.echoes else self.words
         summary, words = (redact(text, secrets, shortest=1) for text in (str(self), words))
         words = re.sub(r"(?<!\S)\S*\*{3}\S*", "[secret]", words[: 2 * _MAX_LOGGED])  # a key, partly masked
@@ -100,7 +100,7 @@ def _quote_start(words: str, sent: str) -> int:
 
 
 def refusal(status: int | None, body: object, headers: Mapping[str, str] | None = None) -> Failed:
-    """`status` is None for an error inside a stream, which may name one as its code."""
+    """Classifies an endpoint's error. `status` is None inside a stream, where a code may stand for it."""
     leaves = list(_leaves("message", body))
     codes = [str(value) for key, value in leaves if key in ("code", "type", "status", "param")]
     codes = [code for code in codes if _LABEL.fullmatch(code)][:4]
@@ -124,7 +124,7 @@ def refusal(status: int | None, body: object, headers: Mapping[str, str] | None 
 
 
 def _leaves(key: str, value: object) -> Iterator[tuple[str, object]]:
-    """Errors come as objects, lists and objects within messages, so only their leaves are read."""
+    """Yields each plain value in an error with its key, since providers nest errors in many ways."""
     if isinstance(value, dict):
         for inner_key, inner in value.items():
             yield from _leaves(inner_key, "" if inner_key in _ECHOES else inner)
@@ -145,8 +145,9 @@ def _retry_after(headers: Mapping[str, str]) -> float:
 
 
 def _wait_in_body(leaves: list[tuple[str, object]], words: str) -> float:
-    """From a field such as `"retryDelay": "7s"`, or from words such as "try again in 1m3s"."""
+    """Reads the seconds to wait from a field like `"retryDelay": "7s"`, or words like "try again in 1m3s"."""
     fields = (f"{value}{named[1] or 's'}" for key, value in leaves if (named := _WAIT_KEY.match(key)))
     sentence = _WAIT_IN_WORDS.search(words.lower())
-    stated = next(fields, sentence[1] or sentence[2] if sentence else "")[:_MAX_LOGGED].lower()
+    in_words = (sentence[1] or sentence[2]) if sentence else ""
+    stated = next(fields, in_words)[:_MAX_LOGGED].lower()
     return sum(float(number) * _UNIT_SECONDS.get(unit, 1) for number, unit in _DURATION.findall(stated))

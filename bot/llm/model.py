@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from bot.config.settings import Settings, same_server
 from bot.llm.attempt import Attempt
 from bot.llm.embedded.chat_model import embedded_endpoint
-from bot.llm.endpoint import Endpoint
+from bot.llm.endpoint import Endpoint, Request
 from bot.llm.failures import Broken, Failed
-from bot.llm.request import Request
 from bot.llm.types import ModelError, Prompt, Reply, Retracted, Said, Usage
 from bot.llm.wire.reader import Reader
 from bot.llm.wire.transcript import Round
@@ -24,7 +23,7 @@ MIN_WORTH_KEEPING = 200  # characters of an answer that went on to fail with an 
 
 @asynccontextmanager
 async def open_model(settings: Settings) -> AsyncIterator["Model"]:
-    """Makes no request. Raises ModelUnavailable if the embedded model is wanted and cannot start."""
+    """Opens the endpoints without a request. Raises ModelUnavailable if the embedded model cannot start."""
     async with AsyncExitStack() as stack:
         url, key = settings.openai_base_url, settings.openai_api_key
         if settings.embedded:
@@ -67,7 +66,7 @@ class Model:
 
 @dataclass(frozen=True)
 class _Unfinished:
-    """What a request had said when it failed."""
+    """Holds what a request had said when it failed."""
 
     text: str
     reader: Reader
@@ -76,7 +75,7 @@ class _Unfinished:
 
 
 def _worth_keeping(failure: Failed, reader: Reader) -> str:
-    """Nothing of what the provider took back with a refusal, or of a few words before a call or an error."""
+    """Returns a failed request's text, unless it was refused or is a few words before a call or an error."""
     if failure.kind not in ("down", "busy", "slow"):
         return ""
     text = reader.visible.ready_after(0)
@@ -85,7 +84,7 @@ def _worth_keeping(failure: Failed, reader: Reader) -> str:
 
 
 class Exchange:
-    """One turn. Once it has moved to the fallback, it stays there."""
+    """Runs the model's rounds of one turn. Once it has moved to the fallback, it stays there."""
 
     def __init__(self, endpoints: list[Endpoint], prompt: Prompt, timeout: float, secrets: list[str]) -> None:
         self.usage = Usage()
@@ -100,7 +99,7 @@ class Exchange:
         self._rounds.append(Round(reply, results))
 
     async def stream(self, tools: Sequence[Tool], choice: str) -> AsyncGenerator[Said | Retracted | Reply]:
-        """One round. The last item is the Reply; raises ModelError if no endpoint could give one."""
+        """Streams one round, with the Reply last. Raises ModelError if no endpoint could give one."""
         self._shown = 0
         for attempt in self._attempts:
             attempt.start_round(tools, choice)
@@ -116,7 +115,8 @@ class Exchange:
                 self._credit(attempt.endpoint, attempt.notes)
                 break
             except Failed as failure:
-                if len(text := _worth_keeping(failure, reader)) > (len(best.text) if best else 0):
+                text = _worth_keeping(failure, reader)
+                if len(text) > (len(best.text) if best else 0):
                     best = _Unfinished(text, reader, attempt.endpoint, attempt.notes)
                 has_fallback = len(self._attempts) > 1
                 if not await attempt.recover(failure, has_fallback) and not self._fall_back(failure):
@@ -136,10 +136,8 @@ class Exchange:
         self, attempt: Attempt, request: Request, reader: Reader
     ) -> AsyncGenerator[Said | Retracted]:
         endpoint, visible, restarts = attempt.endpoint, reader.visible, 0
-        # The first words go out at once. After them, nobody can tell a chunk from a few.
-        batches = endpoint.events(request, attempt.watchdog, may_batch=lambda: self._shown > 0)
         try:
-            async with aclosing(batches):
+            async with aclosing(endpoint.events(request, attempt.watchdog)) as batches:
                 async for events in batches:
                     reader.read_all(events)
                     if visible.restarts > restarts:
@@ -168,7 +166,7 @@ class Exchange:
         self.notes += [key for key in notes if key not in self.notes]
 
     def _salvage(self, failure: Failed, best: _Unfinished | None) -> Reply:
-        """When nothing is left to try, the start of an answer is better than none."""
+        """Returns the longest start of an answer once nothing is left to try, or raises ModelError."""
         if not best:
             self.usage.model = ""
             raise ModelError(failure.kind, self._describe(failure)) from None

@@ -19,7 +19,7 @@ MIN_LARGE_TOKENS = 1000  # less history than this overloads nothing
 
 @dataclass(frozen=True)
 class RefusedHistory:
-    """The start of a history that had to be left out."""
+    """Records that the start of a history had to be left out."""
 
     guesses: int
     other_tokens: int  # of the request that worked without it
@@ -37,7 +37,7 @@ RefusedHistories = dict[int, RefusedHistory]
 
 
 class Omissions:
-    """For one turn at one endpoint. Images are left out of that turn alone."""
+    """Tracks what one turn leaves out at one endpoint. Images are left out of that turn alone."""
 
     def __init__(self, prompt: Prompt, rounds: list[Round], refused: RefusedHistories) -> None:
         self._prompt = prompt
@@ -61,7 +61,7 @@ class Omissions:
         return sent_images or sum(map(_tokens, self.applied().history)) >= MIN_LARGE_TOKENS
 
     def widen(self, sent_images: bool, too_long: bool) -> bool:
-        """Images, then half of the history, then all of it. False once nothing is left to leave out."""
+        """Leaves out the images, then half of the history, then all. Returns False when nothing is left."""
         history = self._prompt.history[self.turns :]
         # For a prompt that is too long, the history goes first: a question is usually about its images.
         if sent_images and not (too_long and history):
@@ -79,7 +79,7 @@ class Omissions:
         return True
 
     def remember(self, sent_images: bool) -> None:
-        """A request has worked."""
+        """Notes for later turns which history a working request lacked, and forgets what it disproved."""
         if not self._known and not self._guesses:
             return
         keys = list(_keys(self._prompt.history))
@@ -96,7 +96,7 @@ class Omissions:
         self._guesses = 0
 
     def _recall(self) -> dict[int, RefusedHistory]:
-        """By the number of turns. What one long question had no room for, a short one may have."""
+        """Finds earlier refusals of this history, by number of turns, except for far longer questions."""
         return {
             turns: known
             for turns, key in enumerate(_keys(self._prompt.history), 1)
@@ -110,10 +110,11 @@ class Omissions:
 
 
 def _keys(history: Sequence[PastTurn]) -> Iterator[int]:
-    """One for the first turn, one for the first two, and so on."""
+    """Yields a hash of the first turn, then one of the first two, and so on."""
     key = 0
     for turn in history:
-        yield (key := hash((key, turn.said, turn.answer)))
+        key = hash((key, turn.said, turn.answer))
+        yield key
 
 
 def _tokens(turn: PastTurn) -> int:
@@ -121,6 +122,6 @@ def _tokens(turn: PastTurn) -> int:
 
 
 def _older_half(history: Sequence[PastTurn]) -> int:
-    """How many turns make up half of its size, or more."""
+    """Counts the oldest turns that make up at least half of the history's size."""
     sums = list(itertools.accumulate(map(_tokens, history)))
     return next(turns for turns, size in enumerate(sums, 1) if 2 * size >= sums[-1])

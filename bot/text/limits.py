@@ -13,7 +13,7 @@ MAX_MEMORY_MEGABYTES = 2048
 
 
 class Unreadable(Refused):
-    """Its sentence is a clause that names the cause, and quotes nothing of the file."""
+    """A file cannot be read. The sentence is a clause that names the cause, and quotes nothing of it."""
 
 
 def check_size(size: int) -> None:

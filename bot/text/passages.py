@@ -23,7 +23,7 @@ _HEADING_MARKS = re.compile(r"\*\*|\\(?=\W|_)|(?<=\s)#+$")
 
 
 class Page(NamedTuple):
-    """As Markdown. A format that has no pages is one page with no number."""
+    """Holds one page as Markdown. A format that has no pages is one page with no number."""
 
     number: int | None
     text: str
@@ -63,11 +63,12 @@ def split(pages: Sequence[Page]) -> Iterator[Passage]:
 
 
 def _sections(text: str) -> Iterator[tuple[int, str, list[str]]]:
-    """The level and words of each heading, and the lines under it. The first has no heading."""
+    """Yields each heading's level and words, and the lines under it. The first section has no heading."""
     level, heading, in_code = 0, "", False
     lines: list[str] = []
     for line in map(str.rstrip, text.splitlines()):
-        in_code ^= bool(_FENCE.match(line)) and line.count("```") < 2
+        if _FENCE.match(line) and line.count("```") < 2:
+            in_code = not in_code
         found = None if in_code else _heading(line, lines)
         if found:
             yield level, heading, lines if _HEADING.match(line) else lines[:-1]
@@ -80,7 +81,7 @@ def _sections(text: str) -> Iterator[tuple[int, str, list[str]]]:
 def _heading(line: str, before: list[str]) -> tuple[int, str] | None:
     if marked := _HEADING.match(line):
         level, words = len(marked[1]), marked[2]
-    elif _UNDERLINE.fullmatch(line) and before and not any(before[-2:-1]):
+    elif _UNDERLINE.fullmatch(line) and before and (len(before) == 1 or not before[-2]):  # under a lone line
         level, words = 1 if "=" in line else 2, before[-1]
     else:
         return None
@@ -89,27 +90,30 @@ def _heading(line: str, before: list[str]) -> tuple[int, str] | None:
 
 
 def _packed(lines: list[str]) -> Iterator[str]:
-    """A table that goes on in another passage has its header there again."""
+    """Packs lines into passages. A table that goes on in another passage has its header there again."""
     pieces = list(_pieces(lines))
     left = sum(len(piece) for _, piece in pieces)
-    text, own = "", 0
+    text, own = "", 0  # `own` is the length without a repeated header
     for header, piece in pieces:
         if own and own + len(piece) > PASSAGE_CHARACTERS and left > SHORT_ENDING_CHARACTERS:
             if text.strip():
                 yield text.strip()
             text, own = header, 0
-        text, own, left = text + piece, own + len(piece), left - len(piece)
+        text += piece
+        own += len(piece)
+        left -= len(piece)
     if text.strip():
         yield text.strip()
 
 
 def _pieces(lines: list[str]) -> Iterator[tuple[str, str]]:
-    """Each sentence or row, after the header of its table."""
+    """Yields each sentence or row, paired with the header of its table if it has one."""
     header, body_from = "", 0
     for number, line in enumerate(lines):
+        next_line = lines[number + 1] if number + 1 < len(lines) else ""
         if "|" not in line:
             header, body_from = "", 0
-        elif not body_from and _TABLE_RULE.fullmatch("".join(lines[number + 1 : number + 2])):
+        elif not body_from and _TABLE_RULE.fullmatch(next_line):
             rows = _header_rows(lines[number : number + MAX_HEADER_ROWS + 1])
             header, body_from = "".join(f"{row}\n" for row in rows), number + len(rows)
             if len(header) > MAX_TABLE_HEADER_CHARACTERS:
@@ -120,13 +124,16 @@ def _pieces(lines: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _header_rows(top: list[str]) -> list[str]:
-    """Down to the first that is full: the names of the columns may stand under a title, or in two rows."""
+    """Returns a table's rows down to the fullest: column names may stand under a title, or in two rows."""
     first, rule, *others = takewhile(lambda line: "|" in line, top)
-    filled = [
-        sum(map(bool, map(str.strip, row.strip().removeprefix("|").split("|")[1:])))
-        for row in [first, *others]
-    ]
+    filled = [_filled_cells(row) for row in [first, *others]]
     return [first, rule, *others[: filled.index(max(filled))]]
+
+
+def _filled_cells(row: str) -> int:
+    """Counts the cells that hold text, apart from the first, which a header often leaves empty."""
+    _, *cells = row.strip().removeprefix("|").split("|")
+    return sum(1 for cell in cells if cell.strip())
 
 
 def _cut(sentence: str) -> Iterator[str]:

@@ -13,7 +13,7 @@ _DURATION = re.compile(rf"P(?:{_NUMBER}W)?(?:{_NUMBER}D)?(?:T(?:{_NUMBER}H)?(?:{
 
 
 def moment_of(when: str, now: datetime, direction: int = 1) -> datetime:
-    """In UTC. Across a change of the clocks, days keep the time of day, and hours are real hours."""
+    """Reads a time or a duration as a moment in UTC. Days keep the time of day; hours are real hours."""
     when = when.strip().upper()
     try:
         if duration := _DURATION.fullmatch(when):
@@ -32,7 +32,7 @@ def moment_of(when: str, now: datetime, direction: int = 1) -> datetime:
 
 
 def past_moment_of(when: str, now: datetime, ends: bool = False) -> datetime:
-    """A duration counts back. A date alone stands for its start, or for its end if it `ends` a period."""
+    """Reads a past moment. A duration counts back; a bare date is its start, or its end if it `ends`."""
     when = when.strip().removeprefix("-")
     if _DATE.fullmatch(when):
         when += "T23:59:59.999" if ends else "T00:00"
@@ -40,7 +40,7 @@ def past_moment_of(when: str, now: datetime, ends: bool = False) -> datetime:
 
 
 def start_of_day(typed: str, zone: ZoneInfo) -> float | None:
-    """Only with the year first: 03/04/2027 could be in March or in April."""
+    """Reads a date as the timestamp of its start. The year must come first, as 03/04/2027 is ambiguous."""
     text = unicodedata.normalize("NFKC", typed).strip()
     if not (parts := re.fullmatch(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", text)):
         return None

@@ -1,21 +1,19 @@
-"""How much of a reply is read and kept, and how much memory a request takes."""
+"""How much of a reply is read and kept, and how images are sent."""
 
 import asyncio
 import itertools
 import json
-import tracemalloc
 from dataclasses import replace
 
 import pytest
 
 from bot.llm.failures import Failed
-from bot.llm.request import IMAGE_SLOT, Request
-from bot.llm.stream import MAX_EVENT_BYTES, MAX_READ_AHEAD_BYTES, EventDecoder, ReadAhead
-from bot.llm.types import Reply, Said
+from bot.llm.stream import MAX_EVENT_BYTES, EventDecoder
+from bot.llm.types import Reply
 from bot.llm.wire.calls import MAX_CALLS
 from bot.llm.wire.reader import MAX_TEXT_CHARACTERS
 from tests.llm.test_chat import read
-from tests.llm.wire import BREAK, DONE, HANG, QUESTION, ask, delta, error, failure, fragment, play, says
+from tests.llm.wire import BREAK, HANG, QUESTION, ask, delta, error, failure, fragment, play, says
 
 WORDS = "word " * 1000
 
@@ -112,23 +110,9 @@ async def test_words_before_a_pause_are_not_held_back_by_it(wire, model):
     await stream.aclose()
 
 
-async def test_later_words_come_in_batches_and_the_end_waits_for_none(wire, model, monkeypatch):
-    monkeypatch.setattr("bot.llm.endpoint.BATCH_SECONDS", 3600)
-    wire.will([*[delta(content="a"), 0.002] * 20, delta("stop"), DONE, HANG])
-    items = await asyncio.wait_for(play(model.begin(QUESTION)), 5)
-    assert items[-1] == Reply("a" * 20, []) and sum(isinstance(item, Said) for item in items) <= 2
-
-
-async def test_a_fast_stream_is_not_read_far_ahead():
-    async def reads():
-        for _ in range(1000):
-            yield b"x" * 1024
-
-    ahead = ReadAhead(reads())
-    sizes = []
-    while data := await ahead.take(0):
-        sizes.append(len(data))
-    assert (max(sizes), sum(sizes)) == (MAX_READ_AHEAD_BYTES, 1024_000)
+async def test_a_connection_that_stays_open_after_the_end_does_not_hold_up_the_reply(wire, model):
+    wire.will([*says("Hi"), HANG])
+    assert await asyncio.wait_for(ask(model), 30) == Reply("Hi", [])
 
 
 async def test_images_arrive_whole_and_in_order_with_their_length_stated(wire, model):
@@ -139,11 +123,8 @@ async def test_images_arrive_whole_and_in_order_with_their_length_stated(wire, m
     assert "Transfer-Encoding" not in wire.heard[-1].headers
 
 
-async def test_a_request_makes_no_whole_copy_of_an_image():
-    image = "A" * 5_000_000
-    tracemalloc.start()
-    content, _ = Request("/", {"image": IMAGE_SLOT}, [image], set()).content()
-    size = sum([len(piece) async for piece in content])
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert size > len(image) > 5 * peak
+async def test_images_do_not_count_as_text_where_tokens_are_estimated(wire, model):
+    wire.will(says("Hi"))
+    exchange = model.begin(replace(QUESTION, images=["data:image/png;base64," + "A" * 2_000_000]))
+    await play(exchange)
+    assert 0 < exchange.usage.prompt_tokens < 1000

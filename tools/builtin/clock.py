@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from tools.base import ToolContext, ToolError
 from tools.decorator import tool
-from tools.zones import zone_of_place
+from tools.zones import zone_key, zone_of_place
 
 # strftime would follow the machine's locale.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -20,7 +20,7 @@ _OFFSET = re.compile(r"(?:utc|gmt)?_?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?")
 async def get_current_time(context: ToolContext, timezone: str | None = None) -> dict[str, str]:
     """Get the current date, time and weekday. Use whenever they matter; never guess them.
     Give timezone (IANA) only if asked about another place."""
-    name = "_".join((timezone or "").lower().split())
+    name = zone_key(timezone or "")
     zone = await asyncio.to_thread(_find_zone, name) if name else context.timezone
     return describe(datetime.now(zone))
 

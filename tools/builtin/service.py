@@ -24,7 +24,7 @@ class LazySession:
         self._session: ClientSession | None = None
 
     def opened(self) -> ClientSession:
-        """It stays connected between questions, and leaves timeouts to the gate."""
+        """Returns the session, which stays connected between questions and leaves timeouts to the gate."""
         import aiohttp
 
         if self._session is None:

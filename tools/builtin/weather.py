@@ -84,7 +84,7 @@ async def _find_place(geocoder: Service, city: str) -> Json:
 
 
 async def _search(geocoder: Service, name: str) -> list[Json]:
-    """Places of that name, the likeliest first."""
+    """Finds the places of that name, the likeliest first."""
     language = "zh" if has_han(name) else "en"
     # Two characters only match exactly, so 北京 finds villages and misses 北京市.
     stem = name.removesuffix("市")
@@ -95,7 +95,7 @@ async def _search(geocoder: Service, name: str) -> list[Json]:
 
 
 def _likelihood(place: Json, asked: str) -> tuple[bool, float]:
-    """Names match by prefix. Bath is never Bathinda, and Porto is not the larger Porto Alegre."""
+    """Ranks a place that matched by prefix, so that Bath is never Bathinda, nor Porto Porto Alegre."""
     name, people = _fold(place["name"]).removesuffix(" city"), place.get("population", 0)
     if not name.startswith(asked) or name == asked:  # the first was found by another name, as Bombay is
         return True, people
@@ -108,7 +108,7 @@ def _lies_in(place: Json, region: str) -> bool:
 
 
 def _fold(name: str) -> str:
-    """Without case, accents, dots, or the suffix of a Chinese city or province."""
+    """Strips a name of case, accents, dots, and the suffix of a Chinese city or province."""
     return re.sub("[\u0300-\u036f.]|[市省]$", "", unicodedata.normalize("NFKD", name.casefold()))
 
 
@@ -170,5 +170,5 @@ def _known(values: list[Any]) -> list[Any]:
 
 
 def _sentence(*parts: tuple[str, object]) -> str:
-    """Any value may be null: it is left out, never shown as zero."""
+    """Joins the parts that have a value. A null is left out, never shown as zero."""
     return ", ".join(words.format(value) for words, value in parts if value is not None) or "no data"

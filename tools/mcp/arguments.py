@@ -26,7 +26,7 @@ _MAX_PASSES = 4  # a mended list may hold more slips
 
 
 def checker(schema: Json) -> Callable[[Json], Json]:
-    """Arguments that fit the schema pass unchanged."""
+    """Makes the function that checks and mends a call's arguments. Those that fit pass unchanged."""
     dialect = validators.validator_for({"$schema": str(schema.get("$schema"))}, Draft202012Validator)
     body = {key: value for key, value in schema.items() if key not in ("$schema", "$id")}
     validator = _lenient(dialect)(body, registry=referencing.Registry())  # an empty registry never fetches
@@ -79,13 +79,14 @@ def _other_reading(value: object) -> object:
         return str(value)
     if isinstance(value, str):
         with suppress(ValueError):
-            json.dumps(parsed := json.loads(value), allow_nan=False)
+            parsed = json.loads(value)
+            json.dumps(parsed, allow_nan=False)  # raises for NaN and infinity
             return None if isinstance(parsed, str) else parsed
     return None
 
 
 def _mended(arguments: Json, mends: list[_Mend]) -> Json:
-    """A copy: what the model wrote is still shown and audited."""
+    """Applies the mends to a copy, as what the model wrote is still shown and audited."""
     arguments = deepcopy(arguments)
     for (*path, last), value in dict(mends).items():
         holder: Any = arguments
@@ -107,7 +108,7 @@ def _cause(fault: ValidationError) -> str:
 
 @cache
 def _lenient(dialect: Any) -> Any:
-    """A broken keyword, or a `$ref` to elsewhere, is left to the server. The rest is still checked."""
+    """Makes a validator that leaves a broken keyword, or a `$ref` to elsewhere, to the server."""
 
     def or_skipped(keyword: Keyword) -> Keyword:
         def check(*arguments: Any) -> Iterator[ValidationError]:
@@ -121,7 +122,7 @@ def _lenient(dialect: Any) -> Any:
 
 
 def _pattern(validator: object, pattern: str, value: object, schema: Json) -> Iterator[ValidationError]:
-    """Unlike `re`, `regex` knows JavaScript's `\\p{L}`, and can give up on a pattern that never ends."""
+    """Checks a pattern with `regex`, which knows JavaScript's `\\p{L}` and can give up on an endless one."""
     with suppress(TimeoutError):
         if not isinstance(value, str) or regex.search(pattern, value, timeout=_PATTERN_SECONDS):
             return

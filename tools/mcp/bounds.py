@@ -33,7 +33,8 @@ class BoundedMessage:
         self._tail = (self._tail + data[-_TAIL_BYTES:])[-_TAIL_BYTES:]
 
     def take(self) -> bytes:
-        head, tail, self._head, self._tail = self._head, self._tail, bytearray(), b""
+        head, tail = self._head, self._tail
+        self._head, self._tail = bytearray(), b""
         fits = len(head) <= MAX_MESSAGE_BYTES
         if fits and sum(map(head.count, b",[{")) <= MAX_RESULT_PARTS:
             return bytes(head)
@@ -41,11 +42,12 @@ class BoundedMessage:
         message = _beginning(head[len(field) : _HEAD_BYTES])
         if fits and not _call_result(message):  # a long list of tools is needed whole
             return bytes(head)
-        return field + _shortened(message, tail) + tail[len(tail.rstrip()) :]
+        line_end = tail.removeprefix(tail.rstrip())
+        return field + _shortened(message, tail) + line_end
 
 
 class BoundedLines:
-    """For a stream with a message on each line."""
+    """Bounds each message of a stream that has one on each line."""
 
     def __init__(self) -> None:
         self._line = BoundedMessage()
@@ -74,7 +76,7 @@ def _call_result(message: Json) -> Json | None:
 
 
 def _shortened(message: Json, tail: bytes) -> bytes:
-    """An answer to the same request, or nothing for what answers none."""
+    """Makes a short answer to the same request, or nothing for a message that answers none."""
     if not message or "method" in message:
         return b""
     last = _LAST_ID.search(tail)

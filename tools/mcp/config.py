@@ -30,7 +30,7 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 
 
 class _Fault(Exception):
-    """What is wrong in the file."""
+    """Says what is wrong in the file."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,19 +52,19 @@ class ServerConfig:
 
     @property
     def may_log_in(self) -> bool:
-        """Whether it has a URL, and no credentials of its own for the Authorization header."""
+        """Says whether it has a URL, and no credentials of its own for the Authorization header."""
         own = "authorization" in map(str.lower, self.headers) or re.match(r"[^/]*//[^/?#]*@", self.url)
         return bool(self.url) and not own
 
     def without_secrets(self, text: str, tokens: Iterable[str] = ()) -> str:
-        """For a result, which must otherwise stay whole: hides only what is plainly a credential."""
+        """Hides only what is plainly a credential, for a result that must otherwise stay whole."""
         named = [*self.variables.items(), *self.env.items(), *self.headers.items()]
         secrets = [value.removeprefix("Bearer ") for name, value in named if _SECRET_NAME.search(name)]
         secrets += _URL_PASSWORD.findall(" ".join([self.url, *self.args, *self.env.values()]))
         return redact(text, [*secrets, *tokens], "***")
 
     def without_values(self, text: str, tokens: Iterable[str] = ()) -> str:
-        """For a server's words that go to the log: hides all that it was given, whole or in part."""
+        """Hides all that the server was given, whole or in part, for words of its own that go to the log."""
         values = [*self.variables.values(), *self.env.values(), *self.headers.values(), self.url]
         values += [argument for argument in self.args if len(argument) >= 16]
         parts = re.findall(r"[\w-]{8,}", " ".join(values)) + _URL_PASSWORD.findall(" ".join(values))
@@ -72,7 +72,7 @@ class ServerConfig:
 
 
 def read_config(path: Path, variables: Mapping[str, str]) -> tuple[dict[str, ServerConfig], dict[str, str]]:
-    """The usable servers by name, and a cause for each server, or the whole file, that is not."""
+    """Returns the usable servers by name, and a cause for each server, or the whole file, that is not."""
     try:
         servers = _read_servers(path)
     except _Fault as fault:
@@ -94,7 +94,7 @@ def read_config(path: Path, variables: Mapping[str, str]) -> tuple[dict[str, Ser
 
 
 def server_name(key: str) -> str:
-    """With no `__` inside and no `_` at the end, `server__*` cannot cover another server's tools."""
+    """Makes a name with no `__` inside or `_` at its end, so `server__*` covers no other server's tools."""
     return re.sub(r"[^A-Za-z0-9-]+", "_", key).strip("_")
 
 
@@ -186,7 +186,14 @@ def _read_entry(written: object, variables: Mapping[str, str]) -> ServerConfig:
             raise _Fault(f'"headers.{name}" holds a character, perhaps an invisible one, that HTTP refuses')
     timeout = DEFAULT_TIMEOUT if raw.get("timeout") is None else _seconds(text("timeout", raw["timeout"]))
     return ServerConfig(
-        *(command, args, table("env"), cwd, url, headers, timeout, used),
+        command=command,
+        args=args,
+        env=table("env"),
+        cwd=cwd,
+        url=url,
+        headers=headers,
+        timeout=timeout,
+        variables=used,
         transport=str(raw.get("type", "")).lower(),
         internal=raw.get("internal", False),
         read_only=names("readOnly"),

@@ -10,7 +10,7 @@ _MAX_NAME = 64
 
 
 def tool_name(server: str, name: str) -> str:
-    """A name that providers take. Rules hold it, so it depends on nothing else that the server lists."""
+    """Makes a name that providers take. Rules hold it, so it depends on no other tool of the server."""
     whole = f"{server}__{name}"
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
     if plain == whole and len(whole) <= _MAX_NAME:
@@ -19,7 +19,7 @@ def tool_name(server: str, name: str) -> str:
 
 
 def result_text(result: types.CallToolResult) -> str:
-    """A tool message holds only text, so what is not text is named."""
+    """Writes a result as text. What is not text is only named."""
     parts = [_block_text(block) for block in result.content]
     texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
     if result.structured_content is not None and not _only_repeats(result.structured_content, texts):
@@ -28,7 +28,7 @@ def result_text(result: types.CallToolResult) -> str:
 
 
 def _only_repeats(structured: object, texts: list[str]) -> bool:
-    """Most servers say it all twice, some wrapped as {"result": …}. Others put only a summary in the text."""
+    """Says whether the structured result only repeats the texts, perhaps wrapped as {"result": …}."""
     values = [_parsed(text) for text in texts]
     forms = [*texts, *values, texts, values] if texts else []
     wrapped = list(structured.values()) if isinstance(structured, dict) else []

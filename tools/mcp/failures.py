@@ -52,7 +52,7 @@ def call_failure(server: str, error: Exception) -> ToolError:
 
 
 def _answer_was_lost(error: MCPError) -> bool:
-    """Whether the client made this error up in place of an answer, as for a proxy's 502."""
+    """Says whether the client made this error up in place of an answer, as for a proxy's 502."""
     made_up = ("Server returned an error response", "SSE stream", "Unexpected content type")
     garbled = error.code == types.PARSE_ERROR
     return isinstance(error, ConnectionClosedError) or garbled or error.message.startswith(made_up)

@@ -17,7 +17,7 @@ def http_client(**options: Any) -> httpx2.AsyncClient:
 
 @cache
 def certificates() -> ssl.SSLContext:
-    """Slow the first time."""
+    """Loads the trusted certificates, which is slow the first time."""
     return httpx2.create_ssl_context()
 
 

@@ -49,7 +49,7 @@ class Link:
             yield _Watched(incoming, self._on_end), outgoing
 
     def explain(self, error: BaseException) -> tuple[str, str]:
-        """A cause in our words, and what the server said of it."""
+        """Returns the cause of a failure in our words, and what the server said of it."""
         if self.up:
             return "the connection was lost; reconnecting", ""
         said = self._stderr.decode(errors="replace")

@@ -11,7 +11,7 @@ _MAX_PAGES = 1000
 
 
 async def every_page(client: Client) -> list[types.Tool]:
-    """An empty cursor leads to more on some servers. On others it is the end: an error, or a new start."""
+    """Lists all the tools. An empty cursor is followed, as only on some servers does it mean the end."""
     listed: dict[str, types.Tool] = {}
     cursor, followed = None, set()
     for _ in range(_MAX_PAGES):
@@ -32,13 +32,13 @@ async def every_page(client: Client) -> list[types.Tool]:
 
 
 def mended_listing(tools: list[Any]) -> list[Json]:
-    """The mcp package refuses a whole list for one tool that breaks the protocol, as many do."""
+    """Mends each tool, as the mcp package refuses a whole list for one that breaks the protocol."""
     named = [tool for tool in tools if isinstance(tool, dict) and isinstance(tool.get("name"), str)]
     return [_mended_tool(tool) for tool in named]
 
 
 def _mended_tool(tool: Json) -> Json:
-    """What Deskhand uses of it."""
+    """Keeps what Deskhand uses of a tool, in the form that the protocol demands."""
     schema = _without_nulls(tool.get("inputSchema")) | {"type": "object"}
     if not isinstance(schema.get("required", []), list):
         del schema["required"]

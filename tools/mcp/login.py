@@ -32,11 +32,11 @@ _FAILURES = {
 
 
 class LoginFailed(Exception):
-    """The text says why, and holds no secret."""
+    """A login failed. The text says why, and holds no secret."""
 
 
 class Login:
-    """Tokens are kept under the server's name and its exact URL, and are sent nowhere else."""
+    """Signs in to one server. Its tokens are kept under its name and exact URL, and go nowhere else."""
 
     def __init__(self, name: str, entry: ServerConfig, tokens: TokenStore) -> None:
         self._entry = entry
@@ -55,7 +55,7 @@ class Login:
             await asyncio.sleep(LOOK_SECONDS)
 
     async def sign_in(self, ask: Callable[[str], Awaitable[str | None]]) -> None:
-        """`ask` shows a URL, and returns where it led, if someone pastes that. A local browser ends it."""
+        """Signs in through a browser. `ask` shows a URL, and returns where it led if someone pastes that."""
 
         async def relay(start_url: str) -> None:
             # The package listens on loopback, where `start_url` redirects to the server's own page.
@@ -75,7 +75,7 @@ class Login:
             raise LoginFailed(_FAILURES.get(error.reason, said)) from None
 
     async def sign_out(self) -> bool:
-        """Returns whether the server revoked the tokens too."""
+        """Deletes the tokens, and returns whether the server revoked them too."""
         return await self.auth.delete_tokens()
 
 

@@ -69,7 +69,7 @@ class McpServer:
                 pause = min(2 * pause, LONGEST_PAUSE)
 
     async def _rest(self, seconds: float) -> None:
-        """A login made in the terminal ends it early."""
+        """Pauses before the next connection. A login made in the terminal ends the pause early."""
         with anyio.move_on_after(seconds):
             if self._login and self._needs_login:
                 with suppress(OAuthError):  # the database is busy
@@ -84,9 +84,9 @@ class McpServer:
         if not link.up and entry.command and isinstance(error, ConnectionClosedError):
             link, error = await self._attempt(sse=False, legacy=True)  # old ones crash on a newer protocol
         elif not link.up and not entry.transport and link.status in (400, 404, 405):
-            older = await self._attempt(sse=True, legacy=True)
-            if older[0].up or wants_login(older[1]):
-                link, error = older
+            sse_link, sse_error = await self._attempt(sse=True, legacy=True)
+            if sse_link.up or wants_login(sse_error):
+                link, error = sse_link, sse_error
         self._needs_login = wants_login(error)
         if not self._needs_login:
             cause, said = link.explain(error)
@@ -172,7 +172,7 @@ class McpServer:
             self._note_change()
 
     async def _subscribe(self, client: Client) -> None:
-        """On newer protocols a server tells of changes only while it is asked to."""
+        """Listens for changes to the list, which on newer protocols a server sends only when asked."""
         offer = client.server_capabilities.tools
         while client.protocol_version in MODERN_PROTOCOL_VERSIONS and offer and offer.list_changed:
             with suppress(MCPError, OAuthError, SubscriptionLost):
@@ -198,7 +198,7 @@ class McpServer:
         return name in names or tool_name(self._name, name) in names
 
     def _misnamed(self) -> str | None:
-        """A slip in "tools" would cost a tool in silence."""
+        """Names what "tools" or "readOnly" lists and the server lacks, so that a slip does not go unseen."""
         known = {*self._tools, *(tool.name for _, tool in self._tools.values())}
         lacking = ", ".join(sorted((self._entry.tools or self._entry.read_only) - known))
         key = "tools" if self._entry.tools else "readOnly"

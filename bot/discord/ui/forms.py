@@ -26,7 +26,7 @@ def form(language: str, tool: Tool, arguments: Json) -> str:
 
 
 def summary(language: str, tool: Tool) -> str:
-    """What it does, in a few words."""
+    """Says in a few words what a tool does."""
     first_sentence = " ".join(tool.description.split()).split(". ")[0].rstrip(".")
     return catalogue(language).get(f"about.{tool.name}") or literal(first_sentence, MAX_LABEL_CHARACTERS)
 
@@ -45,7 +45,7 @@ def _label(language: str, tool: Tool, name: str) -> str:
 
 
 def _exactly(value: object) -> str:
-    """A plain text as it is; anything else as JSON, with escapes."""
+    """Writes a plain text as it is, and anything else as JSON with escapes."""
     if isinstance(value, str) and not _NEEDS_QUOTES.search(value) and visible(value) == value:
         return value
     written = json.dumps(value, ensure_ascii=False)

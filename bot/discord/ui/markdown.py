@@ -31,7 +31,7 @@ _INLINE = re.compile(rf"{_CODE}|(?P<br>{_BREAK})|!\[(?P<alt>[^\[\]]*)\](?=\(http
 
 
 def for_discord(text: str) -> str:
-    """`text` with its tables, deep headings, rules, task lists and images in forms that Discord shows."""
+    """Rewrites tables, deep headings, rules, task lists and images in forms that Discord shows."""
     return "\n".join(_rewritten(text.split("\n")))
 
 
@@ -55,7 +55,7 @@ def _rewritten(lines: list[str]) -> Iterator[str]:
 
 def _opened_fence(line: str) -> str:
     found = _OPENING.search(_ONE_LINE_BLOCK.sub("", line))
-    return found[1] or found[2] if found else ""
+    return (found[1] or found[2]) if found else ""
 
 
 def _is_delimiter(line: str, still_streaming: bool) -> bool:
@@ -100,12 +100,15 @@ def _cells(line: str, pipes: re.Pattern[str]) -> list[str]:
     line = line.lstrip("> \t").rstrip()
     cuts = [found.start() for found in pipes.finditer(line) if found["pipe"]]
     cells = [line[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, len(line)], strict=True)]
-    cells = cells[not cells[0] : len(cells) - (not cells[-1])]
+    if not cells[0]:  # the row starts with a pipe
+        del cells[0]
+    if cells and not cells[-1]:  # it ends with one
+        del cells[-1]
     return [_inline(cell.strip(), " / ").replace("\\|", "|").replace("\t", " ") for cell in cells]
 
 
 def _as_grid(rows: list[list[str]], alignments: list[str]) -> str | None:
-    """An aligned code block, or None where that would be too wide or would deaden a link."""
+    """Writes a table as an aligned code block, or returns None if that is too wide or would break a link."""
     rows = [[_unstyled(cell) for cell in row] for row in rows]
     if max(map(len, rows)) * len(_GAP) > MAX_TABLE_WIDTH or any(_LIVE.search(" ".join(row)) for row in rows):
         return None
@@ -125,7 +128,7 @@ def _as_grid(rows: list[list[str]], alignments: list[str]) -> str | None:
 
 
 def _as_list(header: list[str], rows: list[list[str]]) -> str:
-    """An item for each row, with its further cells below it, each named by its column."""
+    """Writes a table as a list: an item for each row, and its further cells below it, named by column."""
     names = [_bold(shorten(name, MAX_COLUMN_NAME)) for name in header]
     filled = {at for row in rows for at, cell in enumerate(row) if cell}
     lines = []
@@ -143,7 +146,7 @@ def _as_list(header: list[str], rows: list[list[str]]) -> str:
 
 
 def _unstyled(cell: str) -> str:
-    """A cell without the marks that a code block would show literally."""
+    """Removes the marks that a code block would show literally."""
     if not _STYLED.search(cell):
         return _ESCAPE.sub(r"\1", cell)
     return _STYLED.sub(lambda found: found["code"] or _unstyled(found["text"]), cell)

@@ -24,7 +24,7 @@ def paged(
     action: Sequence[object],
     notes: Sequence[str] = (),
 ) -> Screen:
-    """`action` is the name and arguments that, with a page number after them, show another page."""
+    """Shows one page of the lines. `action`, with a page number after it, is what shows another."""
     pages: list[list[str]] = [[]]
     size = 0
     for line in lines:
@@ -41,7 +41,7 @@ def paged(
 def page_controls(
     language: str, number: int, pages: int, action: Sequence[object]
 ) -> tuple[list[Control], list[str]]:
-    """The buttons, and the note that says which page this is."""
+    """Returns the buttons that turn pages, and the note that says which page this is."""
     if pages == 1:
         return [], []
     name, *arguments = map(str, action)

@@ -11,20 +11,21 @@ from bot.discord.ui.markdown import for_discord
 from bot.discord.ui.splitting import split
 from bot.locales import literal, say
 from bot.store.history import Button
+from bot.text.limits import MEGABYTE
 from tools import File
 
 MESSAGE_LIMIT = 2000
 MAX_MESSAGES = 4  # of one reply's text
 MAX_RENDERED_CHARACTERS = 16_000  # twice what those hold, as a table may shrink
 MAX_FILES = 10
-MAX_UPLOAD_BYTES = 10 << 20  # of one message, on a server without boosts
+MAX_UPLOAD_BYTES = 10 * MEGABYTE  # of one message, on a server without boosts
 LONG_TEXT_FILE = "answer.md"
 
 Control = discord.ui.Item[Any]
 
 
 class Part(NamedTuple):
-    """One message."""
+    """Holds what one Discord message shows."""
 
     text: str
     controls: Sequence[Control] = ()
@@ -41,15 +42,15 @@ class Screen:
     files: Sequence[File] = ()
 
     def parts(self) -> list[str]:
-        """The text of its messages, however many."""
+        """Returns the text of its messages, however many there are."""
         return _with_notes(split(for_discord(self.text)), self.notes)
 
     def draft(self) -> list[Part]:
-        """The messages of a text that is still growing. What does not fit waits for the end."""
+        """Returns the messages of a text that is still growing. What does not fit waits for the end."""
         return self._messages(self._beginning()[:MAX_MESSAGES], self.notes, ())
 
     def whole(self, language: str, may_attach: bool = True) -> list[Part]:
-        """Its messages. A text that is too long for them comes as its beginning and a file."""
+        """Returns its messages. A text that is too long for them comes as its beginning and a file."""
         texts, files, notes = self._beginning(), list(self.files), []
         too_long = len(self.text) > MAX_RENDERED_CHARACTERS or (
             len(texts) >= MAX_MESSAGES and len(_with_notes([*texts], self.notes)) > MAX_MESSAGES
@@ -63,7 +64,7 @@ class Screen:
         if names := [literal(file.name, 60) for file in files if file not in sent][:MAX_FILES]:
             key = "file.too_large" if may_attach else "file.no_permission"
             listed = say(language, "list.separator").join(names)
-            notes.append(say(language, key, files=listed, most=MAX_FILES, mb=MAX_UPLOAD_BYTES >> 20))
+            notes.append(say(language, key, files=listed, most=MAX_FILES, mb=MAX_UPLOAD_BYTES // MEGABYTE))
         return self._messages(texts, [*notes, *self.notes], sent)
 
     def _beginning(self) -> list[str]:
@@ -71,11 +72,14 @@ class Screen:
 
     def _messages(self, texts: list[str], notes: Sequence[str], files: Sequence[File]) -> list[Part]:
         texts = _with_notes(texts, notes) or ([""] if files else [])
-        return [*map(Part, texts[:-1]), *(Part(last, self.controls, files) for last in texts[-1:])]
+        if not texts:
+            return []
+        *earlier, last = texts
+        return [*map(Part, earlier), Part(last, self.controls, files)]
 
 
 def _attachable(files: Sequence[File]) -> list[File]:
-    """Those that fit into one message together."""
+    """Picks the files that fit into one message together."""
     kept: list[File] = []
     for file in files:
         if len(kept) < MAX_FILES and sum(len(one.data) for one in [*kept, file]) <= MAX_UPLOAD_BYTES:
@@ -84,7 +88,7 @@ def _attachable(files: Sequence[File]) -> list[File]:
 
 
 def _with_notes(texts: list[str], notes: Sequence[str]) -> list[str]:
-    """Notes come after splitting, so that they never land inside a code block."""
+    """Appends the notes to texts that are split already, so that none lands inside a code block."""
     for note in notes:
         joined = f"{texts[-1]}\n-# {note}" if texts else ""
         if joined and len(joined.encode("utf-16-le")) // 2 <= MESSAGE_LIMIT:
@@ -95,7 +99,7 @@ def _with_notes(texts: list[str], notes: Sequence[str]) -> list[str]:
 
 
 def control_id(action: str, *arguments: object) -> str:
-    """Everyone who sees the message receives it: put nothing private in."""
+    """Makes a control's id. Everyone who sees the message receives it, so put nothing private in."""
     return ":".join(str(part).replace("%", "%25").replace(":", "%3A") for part in (action, *arguments))
 
 
@@ -119,7 +123,7 @@ def show_answer(language: str, answer_id: int) -> Control:
 
 
 def answer_behind(message: discord.Message) -> int | None:
-    """The id that its `Show answer` button holds."""
+    """Returns the id that the message's `Show answer` button holds, if it has one."""
     for row in message.components:
         for control in getattr(row, "children", ()):
             action, *arguments = parts_of_id(getattr(control, "custom_id", None) or "")
@@ -133,7 +137,7 @@ def follow_up(language: str) -> Control:
 
 
 def view_of(controls: Sequence[Control]) -> Any:
-    """A stopped view, which discord.py does not keep; without controls, its marker for none given."""
+    """Makes a stopped view, which discord.py does not keep. With no controls, it returns MISSING."""
     if not controls:
         return discord.utils.MISSING
     view = discord.ui.View(timeout=None)

@@ -36,10 +36,10 @@ _VISIBLE = re.compile(r"\S|\Z")
 
 
 def split(text: str, limit: int = 1900) -> list[str]:
-    """Ordered, non-blank parts of at most `limit` UTF-16 units, each with its code fences closed."""
+    """Cuts a text into non-blank parts of at most `limit` UTF-16 units, each with its code fences closed."""
     text = text.strip()
     if len(text) <= limit:
-        whole = text + _CLOSE * (text.count(FENCE) % 2)
+        whole = _closed(text)
         if _fitting(whole, limit) == len(whole):
             return [whole] if whole else []
     parts: list[str] = []
@@ -48,8 +48,7 @@ def split(text: str, limit: int = 1900) -> list[str]:
         # The second half shows where a link or a block that crosses the limit ends.
         window = text[start : start + 2 * limit]
         if cut := _prose_cut(window, limit):
-            part = window[:cut].rstrip()
-            parts.append(part + _CLOSE * (part.count(FENCE) % 2))
+            parts.append(_closed(window[:cut].rstrip()))
             start += cut
         else:
             block = _BLOCK.match(text, start)
@@ -62,8 +61,13 @@ def split(text: str, limit: int = 1900) -> list[str]:
     return parts
 
 
+def _closed(text: str) -> str:
+    """Closes the code block that a text leaves open, if any."""
+    return text + _CLOSE if text.count(FENCE) % 2 else text
+
+
 def _prose_cut(window: str, limit: int) -> int:
-    """Where the first part of `window` ends; 0 if it opens with a code block too long for one part."""
+    """Finds where the first part of `window` ends, or 0 if it opens with a code block that is too long."""
     room = _fitting(window, limit)
     spans: list[tuple[int, int]] = []
     prose_from = 0
@@ -85,7 +89,7 @@ def _prose_cut(window: str, limit: int) -> int:
 
 
 def _split_block(block: re.Match[str], limit: int) -> list[str]:
-    """One long code block as several, each with the language and the indentation."""
+    """Cuts a long code block into several, each with the language and the indentation."""
     language = block["language"] or ""
     code = block.group()[len(FENCE + language) :].removesuffix(block["close"]).rstrip()
     opening = FENCE + (language or "\n")
@@ -103,7 +107,8 @@ def _split_block(block: re.Match[str], limit: int) -> list[str]:
 
 
 def _best_cut(window: str, room: int, breaks: list[re.Pattern[str]], spans: list[tuple[int, int]]) -> int:
-    """The last cut of the best kind within `room`, outside `spans` unless one of them fills the part."""
+    """Finds the last cut of the best kind within `room`, outside `spans` unless one fills the part."""
+    # A byte for each position: 1 where a cut may fall.
     allowed = bytearray(b"\0" + b"\1" * room).ljust(len(window) + 1, b"\0")
     for start, end in spans:
         if start or end <= room:
@@ -125,6 +130,6 @@ def _best_cut(window: str, room: int, breaks: list[re.Pattern[str]], spans: list
 
 
 def _fitting(text: str, units: int) -> int:
-    """How many leading characters of `text` fit in so many UTF-16 units."""
+    """Counts the leading characters of `text` that fit in so many UTF-16 units."""
     head = text.encode("utf-16-le", "surrogatepass")[: 2 * units].decode("utf-16-le", "surrogatepass")
     return len(head) if text.startswith(head) else len(head) - 1

@@ -38,7 +38,7 @@ class Waitlist(Generic[T]):
         return waiting
 
     def of(self, user_id: int, token: str) -> Waiting[T]:
-        """Raises Refused, unless it still waits, and for this person."""
+        """Returns what waits under a token. Raises Refused if it is over, or is another person's."""
         waiting = self._waiting.get(token)
         if not waiting or waiting.decision.done():
             raise Refused("refused.expired")

@@ -57,7 +57,7 @@ def convert_embedder(folder: Path, target: Path) -> None:
 
 
 def _add_common(writer: gguf.GGUFWriter, folder: Path, config: Json, pre_tokenizer: str) -> Json:
-    """The shape and the vocabulary. Returns the tokenizer's description."""
+    """Writes the model's shape and vocabulary, and returns the tokenizer's description."""
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -93,7 +93,7 @@ def _weights(tensor: LocalTensor) -> Weights:
 
 
 def _chat_tensors(file: Path, config: Json) -> Iterator[tuple[str, Weights]]:
-    """Each tensor, under llama.cpp's name for it."""
+    """Yields each tensor under llama.cpp's name for it."""
     stored = SafetensorsLocal(file).tensors
 
     def load(name: str) -> Weights:
@@ -116,5 +116,5 @@ def _chat_tensors(file: Path, config: Json) -> Iterator[tuple[str, Weights]]:
 
 
 def _rope_order(weights: Weights, heads: int) -> Weights:
-    """llama.cpp rotates neighbouring rows, where transformers rotates the two halves of a head."""
+    """Reorders rows: llama.cpp rotates neighbours, where transformers rotates the two halves of a head."""
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)

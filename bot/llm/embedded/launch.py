@@ -24,7 +24,7 @@ def is_installed() -> bool:
 
 @asynccontextmanager
 async def llama_server(variable: Variable, model: str) -> AsyncIterator[tuple[str, str]]:
-    """Its base URL and key. `model` is what the variable holds: `local`, or a file's path."""
+    """Starts the server, and yields its base URL and key. `model` is `local`, or a file's path."""
     file = None if model == "local" else Path(model).expanduser()
     if file and not file.is_file():
         raise ModelUnavailable(

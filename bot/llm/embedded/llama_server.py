@@ -29,7 +29,7 @@ DEFAULTS = {
 
 
 def default_model(variable: str) -> Path:
-    """Downloaded and converted on first use."""
+    """Returns the default model's file, which is downloaded and converted on first use."""
     import huggingface_hub
 
     repository, megabytes = DEFAULTS[variable]

@@ -38,11 +38,11 @@ class Draft:
 
     @property
     def is_identified(self) -> bool:
-        """Without an id or an index, two calls of one tool cannot be told from one that is sent twice."""
+        """Says whether it has an id or an index, which tells two calls of a tool from one sent twice."""
         return bool(self.id) or self.index is not None
 
     def add(self, piece: str) -> str:
-        """Returns what is new of it: some endpoints send all the arguments so far in each chunk."""
+        """Adds a piece of the arguments, and returns what is new: some endpoints repeat all so far."""
         if not piece:
             return ""
         pieces = self.pieces
@@ -56,14 +56,14 @@ class Draft:
         return piece
 
     def readings(self, cut_off: bool) -> list[str]:
-        """What its arguments may be, the likeliest first."""
+        """Lists the texts that its arguments may be, the likeliest first."""
         *earlier, last = self.pieces or [""]
         before = "".join(earlier)
         return [before + last, last] if not cut_off and last.startswith(before) else [before + last]
 
 
 def add_fragment(drafts: list[Draft], fragment: Json) -> str:
-    """Returns the text that it added."""
+    """Adds a fragment of the stream to its call, and returns the text that was new."""
     function = fragment.get("function") or {}
     call_id, index, name = fragment.get("id") or "", fragment.get("index"), function.get("name") or ""
     arguments = function.get("arguments")
@@ -80,12 +80,12 @@ def add_fragment(drafts: list[Draft], fragment: Json) -> str:
 
 
 def open_draft(drafts: list[Draft], draft: Draft) -> None:
-    """The calls past the limit take turns in one further place, and are dropped in the end."""
+    """Appends a call. Those past the limit take turns in one further place, and are dropped in the end."""
     drafts[MAX_CALLS:] = [draft]
 
 
 def _continued(drafts: list[Draft], call_id: str, index: int | None, name: str) -> Draft | None:
-    """The call that a fragment belongs to, or None if it opens one."""
+    """Finds the call that a fragment belongs to, or None if the fragment opens one."""
     for draft in reversed(drafts):
         other_index = index is not None and draft.index not in (None, index)
         other_id = call_id and draft.id not in ("", call_id)
@@ -96,7 +96,7 @@ def _continued(drafts: list[Draft], call_id: str, index: int | None, name: str) 
 
 
 def parse_arguments(raw: str) -> list[Json]:
-    """The distinct objects in `raw`, which are several where calls ran together. Empty if any is broken."""
+    """Parses the distinct objects in `raw`, several where calls ran together. Gives none if any is broken."""
     text = raw.strip()
     if fenced := _FENCE.fullmatch(text):
         text = fenced[1].strip()
@@ -120,14 +120,14 @@ def parse_arguments(raw: str) -> list[Json]:
 
 
 def mint_id(taken: set[str]) -> str:
-    """Nine letters and digits, which is all that Mistral takes. The same `taken` gives the same id."""
+    """Makes a new id of nine letters and digits, as Mistral demands. The same `taken` gives the same id."""
     fresh = next(new for n in itertools.count(len(taken)) if (new := f"call{n:05}") not in taken)
     taken.add(fresh)
     return fresh
 
 
 def finish_calls(drafts: list[Draft], cut_off: bool, taken: set[str]) -> tuple[list[Call], Json]:
-    """The calls, each with an id that is not in `taken`, and their signatures by id."""
+    """Returns the calls, each with an id that is not in `taken`, and their signatures by id."""
     calls: list[Call] = []
     signatures = {}
     for draft in drafts[:MAX_CALLS]:
@@ -145,7 +145,7 @@ def finish_calls(drafts: list[Draft], cut_off: bool, taken: set[str]) -> tuple[l
 
 
 def _arguments(draft: Draft, cut_off: bool) -> tuple[str, Sequence[Json | None]]:
-    """Its text, and the arguments of each call in that."""
+    """Returns a draft's text, and the arguments of each call in that text."""
     readings = draft.readings(cut_off)
     for text in readings:
         if (text.strip() or not cut_off) and (parsed := parse_arguments(text)):
@@ -154,5 +154,5 @@ def _arguments(draft: Draft, cut_off: bool) -> tuple[str, Sequence[Json | None]]
 
 
 def _without_earlier_states(objects: list[Json]) -> list[Json]:
-    """Some endpoints send the whole object each time it grows."""
+    """Drops each object that another one extends: some endpoints resend the object as it grows."""
     return [one for one in objects if not any(one.items() < other.items() for other in objects)]

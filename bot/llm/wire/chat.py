@@ -62,10 +62,10 @@ class ChatReader(Reader):
         self._details: list[Json] = []  # fragments
 
     def read(self, event: Json) -> None:
-        if not (choices := event.get("choices")) or event.get("error"):
-            if event.get("error") or "error" in (event.get("object"), event.get("type")):
-                raise refusal(None, event.get("error") or event)
-        else:
+        choices, error = event.get("choices"), event.get("error")
+        if error or (not choices and "error" in (event.get("object"), event.get("type"))):
+            raise refusal(None, error or event)
+        if choices:
             self._read_choice(choices[0])
         if usage := event.get("usage"):
             self.usage = Usage(int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0))
@@ -115,7 +115,7 @@ class ChatReader(Reader):
 
 
 def _merged(fragments: list[Json]) -> list[Json]:
-    """A signature covers the whole text of its entry, so the fragments must go back joined."""
+    """Joins the fragments of each reasoning entry, since a signature covers the entry's whole text."""
     groups: dict[str, list[Json]] = {}
     for position, fragment in enumerate(fragments):
         kind = fragment.get("type")

@@ -58,12 +58,12 @@ def opens_json_call(text: str) -> bool:
 
 
 def may_open_json_call(text: str) -> bool:
-    """Whether it could, with more text."""
+    """Says whether more text could make this the opening of a call in JSON."""
     return len(text) < MAX_OPENING and _compact(text) in _JSON_STARTS
 
 
 def is_json_call(text: str, tool_names: Collection[str]) -> bool:
-    """For the rest of a reply from such an opening. It need not be valid JSON."""
+    """Says whether the rest of a reply, from such an opening, calls a tool. It need not be valid JSON."""
     text = _compact(text)
     if text.startswith("```") and text[3:].partition("```")[2]:  # an example, and what is said of it
         return False

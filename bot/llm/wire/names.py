@@ -21,7 +21,7 @@ def wire_name(name: str) -> str:
 
 
 def own_name(called: str, offered: Iterable[str]) -> str:
-    """The tool that the model means. It may call one that it knows only from the history."""
+    """Returns the name of the tool that the model means, which it may know only from the history."""
     if not called.startswith(_PREFIX) or not _NEEDS_PREFIX.match(called):
         return called
     return next((name for name in offered if wire_name(name) == called), called.removeprefix(_PREFIX))

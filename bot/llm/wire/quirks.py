@@ -59,7 +59,7 @@ def asked_for(error_words: str) -> list[Quirk]:
 
 
 def optional_fields(extra_body: Json, quirks: frozenset[Quirk], with_tools: bool) -> Json:
-    """What a request holds beside its messages and tools. A null in `extra_body` takes a field out."""
+    """Returns a request's fields beside its messages and tools. A null in `extra_body` takes one out."""
     fields: Json = {"stream_options": {"include_usage": True}} | extra_body
     if not with_tools:
         fields.pop("parallel_tool_calls", None)

@@ -49,7 +49,7 @@ class Reader(ABC):
         self._new_text.append(text)
 
     def _scan(self, text: str) -> None:
-        """In slices, as only `visible` can tell which of it is reasoning."""
+        """Feeds text to `visible` up to the limit, in slices, as only that can tell what is reasoning."""
         start = 0
         while start < len(text) and self._characters <= MAX_REPLY_CHARACTERS:
             room = MAX_TEXT_CHARACTERS - self.visible.length
@@ -62,7 +62,7 @@ class Reader(ABC):
             start += room
 
     def reasoning(self) -> Json:
-        """The fields that go back with the assistant's message."""
+        """Returns the reasoning fields that go back with the assistant's message."""
         return {}
 
     def reply(self, endpoint: object, taken_ids: set[str]) -> Reply:

@@ -37,7 +37,7 @@ def _user(message: UserMessage) -> Json:
 
 
 def _round(done: Round) -> list[Json]:
-    """The output in the order it came. Nothing is stored there, so no item may be known by its id alone."""
+    """Replays a round in the order it came. Nothing is stored there, so no item is sent as a bare id."""
     reply = done.reply
     calls = [{"type": "function_call", "call_id": call.id, **replayed(call)} for call in reply.calls]
     items: list[Json] = []
@@ -59,8 +59,9 @@ def _round(done: Round) -> list[Json]:
 
 
 def _text_of(item: Json) -> str:
-    parts = item.get("content") or [] if item["type"] == "message" else []
-    return "".join(part.get("text", "") for part in parts)
+    if item["type"] != "message":
+        return ""
+    return "".join(part.get("text", "") for part in item.get("content") or [])
 
 
 class ResponsesReader(Reader):

@@ -26,7 +26,7 @@ _declared: dict[str, tuple[Tool, Json]] = {}
 
 
 def declare(tool: Tool) -> Json:
-    """A tool as both APIs describe a function. It is worked out once, and again only if the tool changes."""
+    """Describes a tool as a function for both APIs. The result is cached until the tool changes."""
     known, declaration = _declared.get(tool.name, (None, {}))
     if not known or (known.description, known.parameters) != (tool.description, tool.parameters):
         declaration = {
@@ -53,7 +53,7 @@ class _Simplifier:
         self._references = 0
 
     def node(self, schema: object, path: tuple[str, ...]) -> Json:
-        """`path` holds the references that led here."""
+        """Simplifies one part of the schema. `path` holds the references that led here."""
         if not isinstance(schema, dict):
             return {}
         if isinstance(reference := schema.get("$ref"), str):
@@ -73,7 +73,7 @@ class _Simplifier:
         return self._plain(schema, path)
 
     def _with_required(self, part: Any, path: tuple[str, ...]) -> Json:
-        """One part of a whole may require what another part defines."""
+        """Simplifies a part of `allOf`, keeping what it requires, which another part may define."""
         required = part.get("required") if isinstance(part, dict) else None
         return _merged(self.node(part, path), {"required": required})
 
@@ -85,10 +85,12 @@ class _Simplifier:
                 simple = self.node(_merged(shape, branch), path)
                 options += [option for option in simple.get("anyOf", [simple]) if option not in options]
         said = {key: shared[key] for key in ("description", "default") if shared.get(key) is not None}
-        return ({"anyOf": options} if len(options) > 1 else options[0] if options else {}) | said
+        if len(options) > 1:
+            return {"anyOf": options} | said
+        return options[0] | said if options else said
 
     def _plain(self, schema: Json, path: tuple[str, ...] | None) -> Json:
-        """With no `path`, the children are simple already."""
+        """Keeps the keywords that every provider takes. With no `path`, the children are simple already."""
 
         def child(value: Any) -> Any:
             return value if path is None else self.node(value, path)
@@ -131,7 +133,7 @@ def _type_of(schema: Json, values: list[Any]) -> str | None:
     declared = schema.get("type")
     names = [declared] if isinstance(declared, str) else [*_listed(declared)]
     names += [_TYPE_NAMES.get(type(value)) for value in values]
-    names += ["object" if "properties" in schema else "array" if "items" in schema else None]
+    names += [name for key, name in (("properties", "object"), ("items", "array")) if key in schema]
     return next((name for name in names if name and name != "null"), None)
 
 

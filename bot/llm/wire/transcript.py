@@ -95,7 +95,7 @@ def transcribe(
 
 
 def replayed(call: Call) -> Json:
-    """A made-up name or broken arguments, sent back as they came, would get every later request refused."""
+    """Writes a call in a valid form: a made-up name or broken arguments would get later requests refused."""
     return {
         "name": wire_name(call.name),
         "arguments": json.dumps(call.arguments or {}, ensure_ascii=False, separators=(",", ":")),

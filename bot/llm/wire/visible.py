@@ -15,7 +15,7 @@ def _mended(text: str) -> str:
 
 
 class VisibleText:
-    """Feed it the pieces of one reply. The work for a piece does not grow with what came before."""
+    """Filters the pieces of one reply. The work for a piece does not grow with what came before."""
 
     def __init__(self, starts_in_thought: bool = False, tool_names: Collection[str] = ()) -> None:
         self.held = starts_in_thought  # all of the text may yet turn out to be reasoning
@@ -42,7 +42,7 @@ class VisibleText:
         return bool(self._hidden_until)
 
     def ready_after(self, shown: int) -> str:
-        """What may be shown now, past the first `shown` characters."""
+        """Returns what may be shown now, past the first `shown` characters."""
         end = self.length if self._json_start is None else self._json_start
         if self.held or end <= shown:
             return ""
@@ -61,7 +61,7 @@ class VisibleText:
         self._undecided = self._scan(piece) + half
 
     def end(self, whole: bool) -> None:
-        """`whole` is false for a reply that was cut off or went on to call tools."""
+        """Settles what was held back. `whole` is false for a reply that was cut off or calls tools."""
         if whole:
             self._add(_mended(self._undecided))
         elif self.held:
@@ -69,10 +69,11 @@ class VisibleText:
         self.held, self._undecided = False, ""
         start, self._json_start = self._json_start, None
         if start is not None and markup.is_json_call(self.text[start:], self._tool_names):
-            self.had_markup, self.length = True, self._text.truncate(start)
+            self.had_markup = True
+            self.length = self._text.truncate(start)
 
     def _scan(self, piece: str) -> str:
-        """Returns the end of the piece, if only more text can tell what it is."""
+        """Takes in a piece, and returns its end if only more text can tell what that is."""
         done = 0
         for opening in _MAY_OPEN_MARKUP.finditer(piece):
             if opening.start() < done:
@@ -127,7 +128,7 @@ class VisibleText:
 
 
 class _CodeTracker:
-    """Whether the text so far ends inside Markdown code."""
+    """Tracks whether the text so far ends inside Markdown code."""
 
     def __init__(self) -> None:
         self._fenced = self._inline = False
@@ -144,4 +145,6 @@ class _CodeTracker:
                 if self._ticks == len("```"):
                     self._ticks, self._inline, self._fenced = 0, False, not self._fenced
             if between:
-                self._ticks, self._inline = 0, self._inline and "\n" not in between
+                self._ticks = 0
+            if "\n" in between:
+                self._inline = False

@@ -20,12 +20,12 @@ def extension_of(name: str) -> str:
 
 
 def could_read(name: str, content_type: str = "") -> bool:
-    """As far as can be told without the file."""
+    """Says whether a file's name or type is one that the reader takes."""
     return extension_of(name) in {"pdf", *TEXT, *HTML, *OFFICE} or bool(_TEXT_TYPE.search(content_type))
 
 
 def to_pages(name: str, data: bytes, content_type: str) -> list[Page]:
-    """The content decides the format where it can, then the name, then the type that a server gave."""
+    """Reads a file. Its content decides the format where it can, then its name, then a server's type."""
     extension = extension_of(name)
     if not data:
         raise Unreadable("unreadable.empty")
@@ -51,7 +51,7 @@ def to_pages(name: str, data: bytes, content_type: str) -> list[Page]:
 
 
 def web_page(data: bytes, content_type: str) -> tuple[str, list[Page]]:
-    """Its title, and its main text without the site's menus."""
+    """Returns a web page's title, and its main text without the site's menus."""
     if not _TEXT_TYPE.search(content_type) or data.startswith((b"%PDF-", *_OFFICE_SIGNATURES)):
         return "", to_pages("", data, "")
     from bot.text.formats import html

@@ -18,7 +18,7 @@ _BOOK = {
 
 
 def whole_text(data: bytes) -> str:
-    """anydoc keeps headings, numbering and tables, and takes HTML only as the chapter of an e-book."""
+    """Converts a whole document to Markdown with anydoc, which takes HTML only as a chapter of an e-book."""
     from lxml import etree, html  # type: ignore[import-untyped]
 
     from bot.text.formats.office import to_markdown, zipped
@@ -37,7 +37,7 @@ def whole_text(data: bytes) -> str:
 
 
 def main_text(data: bytes, content_type: str) -> tuple[str, str]:
-    """The title too. A page that is plain text is returned whole."""
+    """Returns a page's title and main text. A page that is plain text is returned whole."""
     _, text = html_to_unicode(content_type, data)
     if "html" not in content_type.lower():
         return "", text

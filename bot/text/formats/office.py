@@ -66,7 +66,7 @@ def _check_archive(archive: ZipFile) -> None:
 
 
 def _slides(deck: ZipFile) -> list[Page]:
-    """anydoc does not say where a slide ends, so each is followed by one that holds only a random word."""
+    """Makes a page of each slide. anydoc marks no slide's end, so a slide with a random word follows each."""
     parts = {name: deck.read(name) for name in deck.namelist() if name.endswith((".xml", ".rels"))}
     parts[_SLIDE_LIST], slides = _SLIDE.subn(rb'\g<0><p:sldId id="1" r:id="divider"/>', parts[_SLIDE_LIST])
     check_pages(slides)

@@ -24,7 +24,7 @@ async def calculate(expression: str) -> Json:
 
 
 def _show(number: Number) -> Json:
-    """The result is text, because a JSON number loses digits in most readers."""
+    """Writes the result as text, because a JSON number loses digits in most readers."""
     low, high = number.low, number.high
     if number.exact:
         if low.denominator == 1:
@@ -43,5 +43,5 @@ def _show(number: Number) -> Json:
 
 
 def _text(decimal: Decimal, known_digits: float = float("inf")) -> str:
-    """Plain digits, unless that takes a long run of zeros, or zeros in place of unknown digits."""
+    """Writes plain digits, unless that takes a long run of zeros, or zeros in place of unknown digits."""
     return format(decimal, "f" if -12 < decimal.adjusted() < known_digits else "e")

@@ -26,7 +26,7 @@ DEGREE = PI / spanning(180)
 
 
 def _round(x: Number, places: Number = ZERO) -> Number:
-    """Halves go away from zero, as on paper and in spreadsheets."""
+    """Rounds halves away from zero, as on paper and in spreadsheets."""
     scale = TEN ** spanning(places.whole())
     return stepped(lambda v: int(v + (HALF.low if v > 0 else -HALF.low)), x * scale) / scale
 

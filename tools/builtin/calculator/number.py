@@ -22,7 +22,7 @@ class CalculationError(Exception):
 
 @dataclass(frozen=True)
 class Number:
-    """The true value lies between `low` and `high`."""
+    """Stands for a true value that lies between `low` and `high`."""
 
     low: Fraction
     high: Fraction
@@ -82,7 +82,7 @@ class Number:
 
 
 def spanning(*values: Fraction | Decimal | int) -> Number:
-    """The narrowest Number that holds all the values and stays cheap to work with."""
+    """Returns the narrowest Number that holds all the values and stays cheap to work with."""
     low, high = Fraction(min(values)), Fraction(max(values))
     for end in (low, high):
         if abs(end.numerator.bit_length() - end.denominator.bit_length()) > _MAX_BITS:
@@ -124,7 +124,7 @@ def log(x: Number, base: Number) -> Number:
 
 
 def wave(function: Callable[[float], float], x: Number) -> Number:
-    """Sine or cosine: neither moves faster than its argument."""
+    """Applies sine or cosine, whose error is bounded as neither moves faster than its argument."""
     if abs(x).high > 10**15:
         raise CalculationError(IMPRECISE)
     near = Fraction(float(x.low))
@@ -134,7 +134,7 @@ def wave(function: Callable[[float], float], x: Number) -> Number:
 
 
 def arc(function: Callable[[float], float], x: Number) -> Number:
-    """An inverse of sine, cosine or tangent: each runs one way, so its ends bound it."""
+    """Applies an inverse of sine, cosine or tangent. Each runs one way, so its ends bound it."""
     try:
         low, high = float(x.low), float(x.high)
         low = low if low <= x.low else math.nextafter(low, -math.inf)

@@ -47,7 +47,7 @@ def evaluate(expression: str) -> Number:
 
 
 class _Reader:
-    """Recursive descent, one method to a level of precedence, working out values as it goes."""
+    """Parses by recursive descent, one method to a level of precedence, and works out values as it goes."""
 
     def __init__(self, text: str) -> None:
         self.text = text

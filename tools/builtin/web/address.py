@@ -17,7 +17,7 @@ _NOT_PUBLIC = [
 
 
 def is_public(host: str) -> bool:
-    """Anything but a plainly written address is refused, so no spelling can be read in two ways."""
+    """Says whether a host is a plainly written public address. Any other spelling is refused."""
     try:
         address = ip_address(host)
     except ValueError:
