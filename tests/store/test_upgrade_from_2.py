@@ -23,6 +23,7 @@ DAY_S = 86_400
 
 # What a later format changes on purpose.
 RENAMED_TABLES = {"facts": "install_notes"}  # the old name: the new one
+RENAMED_COLUMNS = {("staff_imports", "imported_at"): "added_at"}
 REWRITTEN_COLUMNS = {}  # a table: its columns whose values may differ
 DROPPED_ROWS = {}  # a table: a function that says whether this old row is to go
 
@@ -125,6 +126,7 @@ async def test_every_row_of_every_table_survives(upgrade, empty_office):
         new = after[RENAMED_TABLES.get(table, table)]
         for row in kept:
             same = {key: cell for key, cell in row.items() if key not in REWRITTEN_COLUMNS.get(table, ())}
+            same = {RENAMED_COLUMNS.get((table, key), key): cell for key, cell in same.items()}
             assert any(same.items() <= other.items() for other in new), f"{table} lost {row}"
     assert rows(empty_office, "PRAGMA integrity_check") == [{"integrity_check": "ok"}]
     assert b"BLUEBIRD" not in empty_office.database_bytes
