@@ -17,7 +17,18 @@ from bot.store.database import Database
 from bot.store.edits import files_left, lost_words
 from bot.store.encoding import dump_label, load_label
 from bot.store.history import HERE, MAX_MESSAGES, Answer, Message, StoredMessage, where
-from bot.store.records import BATCH, IN_SERVER, LISTED, Erasure, Records, Table, as_values, not_erased
+from bot.store.records import (
+    BATCH,
+    IN_SERVER,
+    LISTED,
+    OWN_WORDS,
+    Erasure,
+    Exported,
+    Records,
+    Table,
+    as_values,
+    not_erased,
+)
 from bot.store.servers import Server
 from bot.store.verified import END, Unconnected, Verifier
 
@@ -95,6 +106,9 @@ class ChannelHistory(Records):
                 f"UPDATE messages SET answer = NULL, rounds = '', label = '' WHERE {listed}",
                 copied_answers,
             ],
+            own=OWN_WORDS,
+            locks=_lock_of_its_channel,
+            made_at="id",
         )
         return [messages]
 
@@ -258,6 +272,13 @@ class ChannelHistory(Records):
             narrowed = f"conversation_id = {conversation_id:d} AND {condition}"
             count += await self._delete_in_batches("messages", narrowed, erasure)
         return count
+
+
+def _lock_of_its_channel(row: Exported) -> Label:
+    """Gives the lock on a stored message. Its row does not say if a thread is private, so assume that."""
+    in_thread = row["conversation_id"] != row["channel_id"]
+    place = Place(row["server_id"], row["conversation_id"], row["channel_id"], private_thread=in_thread)
+    return Label.of(channel_lock(place))
 
 
 def _labelled(server: Server, place: Place, rows: list[Row]) -> Labelled[list[StoredMessage]]:

@@ -3,13 +3,41 @@
 import json
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 from bot.access.rules import Place
 from bot.store.connection import Connection
 from bot.store.database import Database
-from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Cause, Erasure, How, Kept, Table
+from bot.store.records import (
+    CONVERSATION_TABLES,
+    IN_CHANNELS,
+    IN_SERVER,
+    LISTED,
+    NO_END,
+    Cause,
+    Erasure,
+    How,
+    Kept,
+    Table,
+)
 from bot.store.replies import unlink
 from bot.store.servers import Servers
+
+_ROWS = "(server_id, subject_id, cause, until_id) SELECT :server, value, :cause, :until FROM json_each(:ids)"
+_BEGIN = f"REPLACE INTO erasures {_ROWS}"
+_REMEMBER = f"REPLACE INTO past_erasures {_ROWS}"
+_END = (
+    f"DELETE FROM erasures WHERE {IN_SERVER} AND subject_id {LISTED} AND cause = :cause AND until_id = :until"
+)
+
+
+class PastErasure(NamedTuple):
+    """An erasure that has begun or ended, which a restore can repeat."""
+
+    cause: Cause
+    server_id: int
+    subject_id: int  # a person, a channel, a thread or the server
+    until_id: int  # its moment; 0 for a deleted channel, where nothing can follow
 
 
 class Eraser:
@@ -23,10 +51,15 @@ class Eraser:
         self._db = db
         self._servers = servers
         brief = Kept("it holds only ids, until the erasure is whole")
-        self.tables = [Table("erasures", brief, brief)]
+        lasting = Kept("it holds only ids, with which a restore repeats the erasure")
+        of_person = f"{IN_SERVER} AND subject_id = :user AND cause = 'person'"
+        self.tables = [
+            Table("erasures", brief, brief),
+            Table("past_erasures", lasting, lasting, export=of_person),
+        ]
 
     async def messages(self, place: Place, message_ids: Collection[int]) -> None:
-        """A deleted question takes its answer along; a deleted reply leaves the question."""
+        """Erases deleted messages. A question takes its answer along; a reply leaves the question."""
 
         def erase(connection: Connection) -> None:
             deleted = Erasure(place.server_id, conversation_id=place.conversation_id, ids=message_ids)
@@ -39,10 +72,11 @@ class Eraser:
         await self._db.transaction(erase)
 
     async def history_of(self, server_id: int, channel_ids: Collection[int], until_id: int = 0) -> int:
-        """These channels or threads, and the threads in them."""
+        """Erases what was said in these channels or threads, and in the threads in them."""
         return await self._erase("history", server_id, channel_ids, until_id)
 
     async def channels(self, server_id: int, channel_ids: Collection[int]) -> int:
+        """Erases the history of deleted channels, and ends what was set up in them."""
         return await self._erase("channels", server_id, channel_ids, 0)
 
     async def person(self, server_id: int, user_id: int, until_id: int = 0) -> int:
@@ -55,7 +89,7 @@ class Eraser:
         return await self._delete("age", Erasure(server_id, before_id=message_id))
 
     async def count_history(self, server_id: int, channel_ids: Collection[int]) -> int:
-        """The messages and private answers that `history_of` would erase."""
+        """Counts the messages and private answers that `history_of` would erase."""
         return await self._count(IN_CHANNELS, Erasure(server_id, ids=channel_ids))
 
     async def count_older(self, server_id: int, message_id: int) -> int:
@@ -71,41 +105,58 @@ class Eraser:
         for cause, server_id, subject_ids, until_id in await self._db.run(sql):
             await self._erase(cause, server_id, json.loads(subject_ids), until_id)
 
+    async def past(self) -> set[PastErasure]:
+        rows = await self._db.scan(f"SELECT {', '.join(PastErasure._fields)} FROM past_erasures")
+        return set(map(PastErasure._make, rows))
+
+    async def repeat(self, past: PastErasure) -> int:
+        """Carries out another database's erasure on what is as old. The caller sees to marks and traces."""
+        await self._db.run(_REMEMBER, _noted(past.cause, past.server_id, [past.subject_id], past.until_id))
+        erasure = _erasure(past.cause, past.server_id, [past.subject_id])
+        return await self._delete(past.cause, replace(erasure, until_id=past.until_id or NO_END))
+
     async def _count(self, condition: str, erasure: Erasure) -> int:
-        counts = (
-            f"(SELECT count(*) FROM {name} WHERE {condition})" for name in ("messages", "private_turns")
-        )
-        return int(
-            (await self._db.scan(f"SELECT {' + '.join(counts)}", erasure.values, whole_table=True))[0][0]
-        )
+        counts = (f"(SELECT count(*) FROM {name} WHERE {condition})" for name in CONVERSATION_TABLES)
+        ((count,),) = await self._db.scan(f"SELECT {' + '.join(counts)}", erasure.values, whole_table=True)
+        return int(count)
 
     async def _erase(self, cause: Cause, server_id: int, subject_ids: Collection[int], until_id: int) -> int:
-        erasure = Erasure(server_id, min(subject_ids) if cause == "person" else 0, ids=subject_ids)
-        values = erasure.values | {"cause": cause, "until": until_id}
-        if server := self._servers.known.get(server_id) if until_id else None:
-            server.note_erased(subject_ids, until_id)  # before anything else can be stored
-        await self._db.run(
-            """REPLACE INTO erasures (server_id, subject_id, cause, until_id)
-               SELECT :server, value, :cause, :until FROM json_each(:ids)""",
-            values,
-        )
-        if server:
-            await self._servers.mark_erased(server, subject_ids, until_id)
-        count = await self._delete("history", erasure) if cause == "channels" else 0
-        count += await self._delete(cause, erasure)
+        noted = _noted(cause, server_id, subject_ids, until_id)
+
+        def begin(connection: Connection) -> None:
+            connection.execute(_BEGIN, noted)
+            connection.execute(_REMEMBER, noted)
+
+        server_to_mark = self._servers.known.get(server_id) if until_id else None
+        if server_to_mark:
+            server_to_mark.note_erased(subject_ids, until_id)  # before anything else can be stored
+        await self._db.transaction(begin)
+        if server_to_mark:
+            await self._servers.mark_erased(server_to_mark, subject_ids, until_id)
+        count = await self._delete(cause, _erasure(cause, server_id, subject_ids))
         if until_id:
             await self._db.scrub()
-        done = f"{IN_SERVER} AND subject_id {LISTED} AND cause = :cause AND until_id = :until"
-        await self._db.run(f"DELETE FROM erasures WHERE {done}", values)
+        await self._db.run(_END, noted)
         return count
 
     async def _delete(self, cause: Cause, erasure: Erasure) -> int:
-        count = 0
+        count = await self._delete("history", erasure) if cause == "channels" else 0
         for table in self.tables:
             how: How | None = getattr(table, cause)
             if isinstance(how, str):
-                sql = f"DELETE FROM {table.name} WHERE {how} RETURNING 1"
+                is_old_enough = f"+{table.made_at} <= :until" if table.made_at else "true"
+                sql = f"DELETE FROM {table.name} WHERE ({how}) AND {is_old_enough} RETURNING 1"
                 count += len(await self._db.run(sql, erasure.values))
             elif callable(how):
                 count += await how(erasure)
         return count
+
+
+def _erasure(cause: Cause, server_id: int, subject_ids: Collection[int]) -> Erasure:
+    user_id = min(subject_ids) if cause == "person" else 0  # people are erased one at a time
+    return Erasure(server_id, user_id, ids=subject_ids)
+
+
+def _noted(cause: Cause, server_id: int, subject_ids: Collection[int], until_id: int) -> dict[str, object]:
+    """Gives the parameters of the statements that note an erasure."""
+    return Erasure(server_id, ids=subject_ids, until_id=until_id).values | {"cause": cause}

@@ -13,7 +13,7 @@ from bot.store.connection import StorageError
 from bot.store.database import Database
 from bot.store.encoding import load_label
 from bot.store.history import HERE, MAX_MESSAGES, Answer, Button, Message, StoredMessage, where
-from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table, not_erased
+from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, OWN_WORDS, Erasure, Records, Table, not_erased
 from tools import File
 
 MAX_UNSAVED = 20
@@ -45,6 +45,8 @@ class PrivateHistory(Records):
             age=partial(self._erase, f"{IN_SERVER} AND id < :before"),
             messages=listed,
             answers=listed,
+            own=OWN_WORDS,
+            made_at="id",
         )
         return [turns]
 

@@ -7,10 +7,17 @@ from functools import partial
 from typing import Any, Literal
 
 from bot.access.labelled import Labelled
+from bot.access.labels import Label
 from bot.store.connection import Connection, Row
 from bot.store.database import Database
 
 BATCH = 500  # rows in one statement: answers are committed in between
+NO_END = 2**63 - 1  # later than any id
+CONVERSATION_TABLES = ("messages", "private_turns")  # what people are told the number of
+
+# For `Table.own`.
+EVERY_COLUMN = ("*",)
+OWN_WORDS = ("speaker", "text", "attached")  # of a turn: the question, and the text of the asker's files
 
 # Conditions for a Table.
 LISTED = "IN (SELECT value FROM json_each(:ids))"
@@ -22,7 +29,10 @@ Exported = dict[str, Any]  # a row, as a person is shown it
 
 
 def not_erased(table: str) -> str:
-    """A condition that hides the messages which an erasure has yet to reach. `table` may be an alias."""
+    """Builds a condition that hides the messages which an erasure has yet to reach.
+
+    `table` may be an alias.
+    """
     columns = ", ".join(
         f"{table}.{name}" for name in ("author_id", "conversation_id", "channel_id", "server_id")
     )
@@ -31,7 +41,7 @@ def not_erased(table: str) -> str:
 
 
 def as_values(rows: Sequence[Row]) -> tuple[str, list[object]]:
-    """For one INSERT of all. `executemany` would wait for the interpreter's lock after each row."""
+    """Builds the VALUES of one INSERT for all rows, as `executemany` waits for the GIL after each."""
     marks = f"({', '.join('?' * len(rows[0]))})"
     return f"VALUES {', '.join([marks] * len(rows))}", [value for row in rows for value in row]
 
@@ -45,15 +55,18 @@ class Erasure:
     conversation_id: int = 0
     ids: Collection[int] = ()  # of messages, questions or channels
     before_id: int = 0
+    until_id: int = NO_END  # when a restore repeats it, what was made after this id stays
 
     @property
     def values(self) -> dict[str, object]:
+        """Gives the parameters that a `Table`'s conditions may name."""
         return {
             "server": self.server_id,
             "user": self.user_id,
             "conversation": self.conversation_id,
             "ids": json.dumps(list(self.ids)),
             "before": self.before_id,
+            "until": self.until_id,
         }
 
 
@@ -85,6 +98,12 @@ class Table:
     # `person` if that is a condition, or else the rows with their `author_id` or `user_id`.
     export: str | Callable[[Erasure], Awaitable[Sequence[Labelled[Exported]]]] | Kept | None = None
     counted: bool = True  # whether `/forget` counts these rows when it says how much it would erase
+    # The columns that hold the person's own words. Their export has these even if the row is locked to them.
+    own: Sequence[str] = ()
+    locks: Callable[[Exported], Label] | None = None  # what a row's reader must pass besides its `label`
+    made_at: str = ""  # a column with a Discord id, which tells when the row was made
+    # A restore does not bring back a row that was deleted since. Its `id` must be AUTOINCREMENT.
+    stays_deleted: bool = False
     # Whole statements, which run in one transaction, so that the very next question finds nothing.
     messages: Sequence[str] = ()  # these are deleted
     answers: Sequence[str] = ()  # our replies to these questions are deleted
@@ -97,6 +116,7 @@ class Records:
         self._db = db
 
     def tables(self) -> Sequence[Table]:
+        """Declares each of its tables."""
         raise NotImplementedError
 
     async def load(self) -> None:
@@ -108,23 +128,31 @@ class Records:
     async def restored(self) -> None:
         """Runs once on a backup, before it takes the database's place."""
 
+    async def rules_as_commands(self) -> list[tuple[int, str]]:
+        """Lists the rules that it keeps, each as a server's id and the slash command that sets it."""
+        return []
+
     async def tidy(self) -> None:
         """Runs every hour."""
 
     async def _delete_in_batches(self, table: str, condition: str, erasure: Erasure) -> int:
-        """For a large table, whose rows the condition finds in the order of their `id`."""
-        find = f"SELECT id FROM {table} WHERE {condition} AND id > :after ORDER BY id LIMIT {BATCH}"
+        """Deletes from a large table whose `id` is a Discord id, and which the condition reads in order."""
+        find = f"""SELECT id FROM {table} WHERE {condition} AND id > :after AND +id <= :until
+                   ORDER BY id LIMIT {BATCH}"""
         sql = f"DELETE FROM {table} WHERE {condition} AND id IN (SELECT value FROM json_each(:batch))"
 
         def delete(batch: list[int], connection: Connection) -> int:
             return connection.execute(sql, erasure.values | {"batch": json.dumps(batch)}).rowcount
 
         await self._db.run("SELECT 1")  # so that the scan sees every write that was asked for before this
-        count = after = 0
-        # Looking for a few rows among many is the slow part, so no answer waits for that.
-        while batch := [
-            row[0] for row in await self._db.scan(find, erasure.values | {"after": after}, whole_table=True)
-        ]:
+
+        async def batch_after(last_id: int) -> list[int]:
+            """Looking for a few rows among many is the slow part, so no answer waits for that."""
+            rows = await self._db.scan(find, erasure.values | {"after": last_id}, whole_table=True)
+            return [row[0] for row in rows]
+
+        count = last_id = 0
+        while batch := await batch_after(last_id):
             count += await self._db.transaction(partial(delete, batch), gives_way=True)
-            after = batch[-1]
+            last_id = batch[-1]
         return count

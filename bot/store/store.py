@@ -39,6 +39,7 @@ class Store:
         self._loading = asyncio.Lock()
 
     async def include(self, *records: Records) -> None:
+        """Loads these parts, and lets erasure and export reach their tables."""
         for part in records:
             await part.load()
             self._records.append(part)
@@ -54,16 +55,22 @@ class Store:
                 self._data_version = version
 
     async def make_home(self, server_id: int) -> None:
-        """It gets what the terminal stored, and the plugins unless another has them."""
+        """Gives this server what the terminal stored, and the plugins unless another has them."""
         await self.servers.set_first(server_id)
         for part in self._records:
             await part.adopt(server_id)
 
+    async def rules_as_commands(self) -> list[tuple[int, str]]:
+        """Lists the features' rules, each as a server's id and the slash command that sets it."""
+        return [rule for part in self._records for rule in await part.rules_as_commands()]
+
     async def restored(self) -> None:
+        """Lets each part adjust a backup that is about to take the database's place."""
         for part in self._records:
             await part.restored()
 
     async def leave_server(self, server_id: int) -> None:
+        """Erases a server that has removed the bot, and notes that it is no longer served."""
         if server := self.servers.known.get(server_id):
             await self.erase.server(server_id, id_days_ago(0))
             await self.servers.save(server_id, Standing(server.standing.name))
@@ -75,7 +82,7 @@ class Store:
         await self.erase.older_than(server.id, oldest_id)
 
     async def expire(self) -> None:
-        """Every hour, for all servers and all records."""
+        """Does the hourly upkeep: ends open erasures, applies retention and tidies all records."""
         await self.erase.resume()
         for server in list(self.servers.known.values()):
             await self.servers.pull_back_marks(server, id_at(latest()))

@@ -117,6 +117,15 @@ class ApprovalRules(Records):
         rows = await self._db.run("SELECT server_id, tool, role_id, channel_id FROM approval_rules")
         self._rules = {(server_id, tool): ApprovalRule(*rule) for server_id, tool, *rule in rows}
 
+    async def rules_as_commands(self) -> list[tuple[int, str]]:
+        commands = []
+        for (server_id, tool), rule in self._rules.items():
+            approvers = (
+                f"role:<@&{rule.role_id}> channel:<#{rule.channel_id}>" if rule.role_id else "manager:True"
+            )
+            commands.append((server_id, f"/permissions approval tool:{tool} {approvers}"))
+        return commands
+
     def of(self, server_id: int, name: str, mcp_server: str | None = None) -> ApprovalRule | None:
         """The tool's own, or else that of its whole MCP server."""
         shared = self._rules.get((server_id, f"{mcp_server}__*")) if mcp_server else None
@@ -143,7 +152,13 @@ class ApprovalRequests(Records):
         only_ids = Kept("it holds only the id of a message")
         return [
             Table(
-                "approvals", f"{IN_SERVER} AND author_id = :user", IN_SERVER, messages=unlink, answers=unlink
+                "approvals",
+                f"{IN_SERVER} AND author_id = :user",
+                IN_SERVER,
+                messages=unlink,
+                answers=unlink,
+                own=("tool", "arguments", "state", "expires"),
+                made_at="id",
             ),
             Table("approval_posts", self._edit_posts_soon, self._edit_posts_soon, export=only_ids),
         ]

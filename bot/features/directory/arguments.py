@@ -18,4 +18,5 @@ def add_commands(commands: Any, on_server: ArgumentParser) -> None:
     listing = verbs.add_parser("list", parents=[on_server], help="print everyone")
     listing.add_argument("--json", action="store_true")
     verbs.add_parser("status", parents=[on_server], help="say what the directory holds")
-    verbs.add_parser("clear", parents=[on_server], help="erase the directory")
+    clearing = verbs.add_parser("clear", parents=[on_server], help="erase the directory")
+    clearing.add_argument("--yes", action="store_true", help="erase it without asking")

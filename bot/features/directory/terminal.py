@@ -10,7 +10,7 @@ from bot.access.rules import OPERATOR
 from bot.features.directory.importing import ImportRefused, check_size, stage_import
 from bot.features.directory.store import Directory
 from bot.store.store import Store, open_store
-from bot.terminal.session import Stop, agreed, chosen_server, load_settings
+from bot.terminal.session import Stop, agreed, chosen_server, confirm, load_settings
 
 
 async def main(options: Namespace) -> int:
@@ -49,7 +49,9 @@ async def _list(store: Store, server_id: int, options: Namespace) -> None:
     if options.json:
         print(json.dumps(people, ensure_ascii=False))
     elif people:
-        print("\n".join("\t".join(row) for row in [people[0], *(person.values() for person in people)]))
+        print(*people[0].keys(), sep="\t")
+        for person in people:
+            print(*person.values(), sep="\t")
     else:
         print("There is no directory yet.", file=sys.stderr)
 
@@ -63,6 +65,9 @@ async def _status(store: Store, server_id: int, options: Namespace) -> None:
 
 
 async def _clear(store: Store, server_id: int, options: Namespace) -> None:
-    people = await Directory(store.db).clear(server_id)
+    directory = Directory(store.db)
+    if status := await directory.status(server_id):
+        await confirm(f"Erase the directory of {status.people:,} people, and its links to members?", options)
+    people = await directory.clear(server_id)
     await store.audit.record_change(server_id, OPERATOR.id, f"/directory clear ({people})")
     print(f"Erased {people:,} people.")

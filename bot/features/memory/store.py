@@ -7,7 +7,7 @@ from bot.access.labels import PLAIN, Label, person_lock
 from bot.access.rules import Place
 from bot.store.database import Database, named_values
 from bot.store.encoding import dump_label, load_label
-from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
+from bot.store.records import EVERY_COLUMN, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
 from bot.store.servers import LOCAL_WORKSPACE
 
 MAX_FACTS = 50
@@ -46,6 +46,9 @@ class Memory(Records):
             channels=self._outlive_channels,
             messages=[with_its_question],
             answers=[f"{with_its_question} AND slash"],  # only the reply showed the question
+            own=EVERY_COLUMN,
+            made_at="question_id",
+            stays_deleted=True,
         )
         return [facts, Table("personal_zones", _OF_PERSON, IN_SERVER)]
 

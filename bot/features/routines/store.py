@@ -11,7 +11,7 @@ from bot.clock import DAY_S
 from bot.store.connection import Parameters
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
-from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
+from bot.store.records import EVERY_COLUMN, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
 
 MAX_ROUTINES = 50  # for each person and server
 
@@ -79,6 +79,9 @@ class Routines(Records):
             channels=self._end_in_channels,
             messages=[_ending("question_deleted", f"question_id {LISTED}")],
             answers=[_ending("question_deleted", f"question_id {LISTED} AND slash")],  # the reply holds it
+            own=EVERY_COLUMN,
+            made_at="question_id",
+            stays_deleted=True,
         )
         return [routines]
 

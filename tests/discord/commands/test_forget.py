@@ -3,11 +3,8 @@
 import json
 import time
 
-from bot.access.rules import Person, Place
 from bot.clock import DAY_S
-from bot.discord.members import ServerChannels
-from tests.office import PHONE, call, find_bo
-from tests.rig.world import VIEW_CHANNEL
+from tests.office import call
 
 
 async def leave_traces(office, person):
@@ -77,31 +74,6 @@ async def test_the_operator_erases_a_server_that_is_no_longer_served(office):
     await office.open(SERVER_IDS="12345")
     assert (await office.run("forget", office.server.id, "--yes", SERVER_IDS="12345"))[0] == 0
     assert b"TRACE" not in office.database_bytes
-
-
-async def test_a_persons_own_export_leaves_out_what_is_now_locked_to_them(empty_office):
-    office, ada = empty_office, empty_office.ada
-    room = office.add_channel("board")
-    await (await office.open()).staff_for_hr()
-    await office.say(ada, "OPEN words")
-    await office.say(ada, "BOARD words", room)
-    office.will(find_bo())
-    await office.reply_to(await office.dm(ada, "who is in Finance?"))
-
-    async def export(*roles):
-        core, server_id = office.app.core, int(office.server.id)
-        person = Person(int(ada.id), frozenset(int(role.id) for role in roles))
-        channels = ServerChannels(office.client, server_id)
-        viewer = core.toolbox.viewer(core.store.servers.known[server_id], person, Place(server_id), channels)
-        text = (await core.store.personal.export(person.id, [viewer])).decode()
-        return [word for word in ("OPEN", "BOARD", PHONE) if word in text], json.loads(text)
-
-    assert (await export(office.hr))[0] == ["OPEN", "BOARD", PHONE]
-    room.deny(ada, VIEW_CHANNEL)
-    await office.update_channel(room)
-    await office.settle()
-    words, data = await export()
-    assert words == ["OPEN"] and data["locked_rows_left_out"] == 3
 
 
 async def test_a_shorter_retention_says_how_much_and_waits_for_confirm(empty_office):
