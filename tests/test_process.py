@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import re
 import signal
 import sqlite3
 import sys
@@ -17,14 +16,14 @@ from tests.rig.model import Reply
 posix_only = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
 
 
-async def final(office, question, seconds=10):
+async def final(office, question):
     def found():
         replies = [
             p for p in office.bot_posts(question.id) if p.channel is question.channel and not p.only_for
         ]
         return next((post for post in replies if "⏳" not in post.text), None)
 
-    return await office.until(found, "a final reply", seconds)
+    return await office.until(found, "a final reply")
 
 
 async def ask(office, person, text, channel=None):
@@ -82,11 +81,13 @@ async def test_kills_at_random_moments_lose_no_shown_answer_and_repeat_no_write(
         return Reply(f"BEGIN{words} END{number}.", token_s=0.0002 if kind == "long" else 0.008)
 
     office.model.script, questions = script, []
-    for _ in range(kills):
+    for kill in range(kills):
         await office.launch()
         for room, kind in zip(rooms, ("short", "short", "long", "book"), strict=True):
             questions.append(await office.mention(office.bob, f"{kind} {len(questions)}", room))
         await office.click(office.bob, await office.shown(f"Room: `{len(questions) - 1}`"), "Confirm")
+        if kill == 0:  # so that one answer ends, however slow the machine is
+            await final(office, questions[0])
         await asyncio.sleep(chance.uniform(0, 0.25))
         await office.kill()
     await office.launch()
@@ -111,7 +112,7 @@ async def test_a_signal_lets_answers_finish_ends_children_and_exits_0(empty_offi
     office = empty_office
     office.mcp("rig")
     office.plugin('''
-        @tool(public=True, timeout=60)
+        @tool(public=True, timeout=600)
         def hang() -> str:
             """Never returns."""
             time.sleep(3600)
@@ -199,6 +200,6 @@ async def test_thirty_people_in_one_channel_are_all_answered_with_no_429(empty_o
     for person in crowd:
         await office.mention(person, person.name)
     for person in crowd:
-        await office.shown(f"for {person.name} .", 20)
+        await office.shown(f"for {person.name} .")
     assert len(office.bot_posts()) == 30 and not office.rest.refusals
-    assert len(re.findall("answered in", office.log)) == 30
+    await office.until(lambda: office.log.count("answered in") == 30, "a line in the log for each")

@@ -208,7 +208,7 @@ async def test_an_ordinary_asker_is_answered_throughout(empty_office):
     server = {"command": sys.executable, "args": [str(ROOT / "tests/tools/mcp_stand_in.py")]}
     (office.home / "mcp.json").write_text(json.dumps({"mcpServers": {"big": server}}))
     await office.launch()
-    async with asyncio.timeout(60):
+    async with asyncio.timeout(PATIENCE_S):
         while not await office.autocomplete(office.owner, "permissions allow", "tool", "big__echo"):
             await asyncio.sleep(0.2)
     await office.admin("permissions allow", tool="big__*", target=office.server.everyone)
@@ -217,7 +217,7 @@ async def test_an_ordinary_asker_is_answered_throughout(empty_office):
     siege.fill()
     office.model.script, office.rest.rate_limited = script, True
     await office.launch()
-    await office.until(lambda: pings(office), "the bot to be at work", 30)
+    await office.until(lambda: pings(office), "the bot to be at work")
 
     cases = overlapping(
         siege.forget_beside_a_reader(),

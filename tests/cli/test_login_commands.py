@@ -5,6 +5,7 @@ from asyncio.subprocess import PIPE
 import pytest
 
 from tests.office import DESKHAND
+from tests.rig.world import PATIENCE_S
 from tests.tools.calling import until
 from tests.tools.oauth_server import browse, oauth_server
 
@@ -25,7 +26,7 @@ async def log_in(office, pastes):
         stdout=PIPE,
         stderr=PIPE,
     )
-    async with asyncio.timeout(30):
+    async with asyncio.timeout(PATIENCE_S):
         url = await anext(line.decode().strip() async for line in command.stdout if line.startswith(b"http"))
         redirect = await browse(url, to_the_end=not pastes)
         if pastes:

@@ -89,7 +89,7 @@ async def test_a_terminal_hides_a_secret_and_gets_its_echo_back_after_ctrl_c(sta
     asyncio.get_running_loop().add_reader(ours, lambda: screen.extend(os.read(ours, 65536)))
     (stage.home / "bot.log").touch()
     for prompt, answer in ((b"Bot token", TOKEN), (b"Provider (", stage.model_url)):
-        await stage.until(lambda prompt=prompt: prompt in screen, "a prompt", 30)
+        await stage.until(lambda prompt=prompt: prompt in screen, "a prompt")
         os.write(ours, f"{answer}\n".encode())
     await stage.until(lambda: b"API key" in screen, "the key's prompt")
     assert await stage.stop(signal.SIGINT) == 130

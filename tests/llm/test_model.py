@@ -21,6 +21,7 @@ from tests.llm.wire import (
     play,
     says,
 )
+from tests.rig.world import PATIENCE_S
 
 
 async def test_the_first_words_go_out_before_the_stream_ends_and_leaving_hangs_up(wire, model):
@@ -28,7 +29,7 @@ async def test_the_first_words_go_out_before_the_stream_ends_and_leaving_hangs_u
     stream = model.begin(QUESTION).stream([], "auto")
     assert await anext(stream) == Said("Hello")
     await stream.aclose()
-    await asyncio.wait_for(wire.hung_up.wait(), 5)
+    await asyncio.wait_for(wire.hung_up.wait(), PATIENCE_S)
 
 
 async def test_cancelling_a_turn_hangs_up(wire, model):
@@ -37,7 +38,7 @@ async def test_cancelling_a_turn_hangs_up(wire, model):
     await anext(stream)
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(anext(stream), 0.01)
-    await asyncio.wait_for(wire.hung_up.wait(), 5)
+    await asyncio.wait_for(wire.hung_up.wait(), PATIENCE_S)
 
 
 async def test_opening_makes_no_request_and_streams_share_a_connection(wire, model):

@@ -43,7 +43,6 @@ async def _ask_at_once(stage: Stage, seats: list[tuple[Person, Channel]]) -> Non
     await stage.until(
         lambda: sum("BOTH KEPT" in post.text for post in stage.bot_posts(asked[0].id)) == len(seats),
         "the facts and reminders",
-        30,
     )
 
 

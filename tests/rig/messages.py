@@ -11,6 +11,7 @@ from aiohttp import web
 from .gateway import MESSAGE_CONTENT, Gateway
 from .limits import Refused, check_choices, check_message, check_modal, require
 from .world import (
+    ACKNOWLEDGE_WITHIN_S,
     ATTACH_FILES,
     AUTOCOMPLETE,
     CATEGORY,
@@ -298,7 +299,7 @@ class Messages:
         envelope, files = await read_body(request)
         if asked.acknowledged:
             raise Refused(400, 40060, "Interaction has already been acknowledged")
-        if time.perf_counter() - asked.began > 3:
+        if time.perf_counter() - asked.began > ACKNOWLEDGE_WITHIN_S:
             raise Refused(404, 10062, "Unknown interaction")
         kind, body = envelope["type"], envelope.get("data") or {}
         require((kind == CHOICES) == (asked.kind == AUTOCOMPLETE), "the wrong type of callback")

@@ -21,6 +21,7 @@ from .world import (
     CATEGORY,
     EPHEMERAL,
     FORUM,
+    PATIENCE_S,
     READ_HISTORY,
     STAGE,
     TEXT,
@@ -248,7 +249,7 @@ class Venue:
         assert socket is not None, "the bot is not connected"
         yield
         await socket.send_json({"op": 7, "d": None} if resumable else {"op": 9, "d": False})
-        await self.until(lambda: self.gateway.socket is not None, "the bot to connect again", 20)
+        await self.until(lambda: self.gateway.socket is not None, "the bot to connect again")
 
     async def drop_socket(self, resumable: bool) -> None:
         """Returns once the bot is back; discord.py waits five seconds before a new IDENTIFY."""
@@ -272,13 +273,13 @@ class Venue:
                 *command, cwd=self.home, env=env, stdin=asyncio.subprocess.DEVNULL, stdout=log, stderr=log
             )
         await self.until(
-            lambda: self.gateway.identified.is_set() or process.returncode is not None, "a login", 45
+            lambda: self.gateway.identified.is_set() or process.returncode is not None, "a login"
         )
         assert process.returncode is None, f"the bot exited: {self.log[-600:]}"
         self.start_s = self.gateway.identified_at - began
         await asyncio.sleep(settle_s)
 
-    async def stop(self, signal: int = signal.SIGTERM, seconds: float = 15) -> int:
+    async def stop(self, signal: int = signal.SIGTERM, seconds: float = PATIENCE_S) -> int:
         """Signals the bot and returns its exit code, which is negative if the signal killed it."""
         process = self.process
         assert process, "the bot was not started"
@@ -320,14 +321,14 @@ class Venue:
             texts += seen
         return "\n".join(texts)
 
-    async def until(self, found: Callable[[], T | None], what: str, seconds: float = 10) -> T:
+    async def until(self, found: Callable[[], T | None], what: str, seconds: float = PATIENCE_S) -> T:
         deadline = time.perf_counter() + seconds
         while not (result := found()):
             assert time.perf_counter() < deadline, f"{self.log[-1500:]}\nwaited {seconds:g} s for {what}"
             await asyncio.sleep(0.01)
         return result
 
-    async def shown(self, text: str, seconds: float = 10) -> Post:
+    async def shown(self, text: str, seconds: float = PATIENCE_S) -> Post:
         return await self.until(
             lambda: next((p for p in self.bot_posts() if text in p.text), None), repr(text), seconds
         )

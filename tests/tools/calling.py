@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from tests.rig.world import PATIENCE_S
 from tools import ToolContext, ToolError
 from tools.mcp import connect_servers
 from tools.output import Output
@@ -31,7 +32,7 @@ async def failure(tool, /, **arguments):
 
 
 async def until(condition):
-    async with asyncio.timeout(20):
+    async with asyncio.timeout(PATIENCE_S):
         while not condition():
             await asyncio.sleep(0.005)
 
@@ -43,5 +44,5 @@ async def connected(folder, variables=None, tokens=None, /, **servers):
     path.write_text(json.dumps({"mcpServers": servers}))
     registry = Registry([])
     async with connect_servers(registry, path, variables or {}, tokens) as running:
-        await running.settled(30)
+        await running.settled(PATIENCE_S)
         yield registry

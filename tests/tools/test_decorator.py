@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import AfterValidator, BaseModel, Field
 
+from tests.rig.world import PATIENCE_S
 from tests.tools.calling import CONTEXT, call, failure
 from tools import ToolContext, ToolError, tool
 from tools.decorator import DefinitionError
@@ -145,7 +146,7 @@ async def test_plain_functions_run_side_by_side_on_daemon_threads():
     @tool
     def meet():
         """Returns only once four calls are in it."""
-        barrier.wait(10)
+        barrier.wait(PATIENCE_S)
         return threading.current_thread().daemon
 
     assert await asyncio.gather(*(call(meet) for _ in range(4))) == [True] * 4
@@ -158,14 +159,14 @@ async def test_a_cancelled_call_lives_until(end):
     @tool
     def hang():
         """Hang."""
-        release.wait(20)
+        release.wait(2 * PATIENCE_S)
 
     task = asyncio.create_task(call(hang))
     await asyncio.sleep(0)
     task.cancel()
     assert not (await asyncio.wait([task], timeout=0.02))[0]
     release.set() if end == "the thread ends" else task.cancel()
-    await asyncio.wait([task], timeout=10)
+    await asyncio.wait([task], timeout=PATIENCE_S)
     assert task.cancelled()
     release.set()
 

@@ -11,6 +11,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from tests.rig.world import PATIENCE_S
 from tests.tools import mcp_stand_in
 from tests.tools.calling import call, connected, failure, until
 from tools.mcp import connect_servers, server
@@ -60,7 +61,7 @@ async def test_for_one_tool_only_its_server_is_started(tmp_path):
     (path := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"s": STDIO, "s2": STDIO}}))
     for name, started in (("calculate", set()), ("s2__echo", {"s2"})):
         async with connect_servers(registry := Registry([]), path, {}, only_tool=name) as running:
-            await running.settled(30)
+            await running.settled(PATIENCE_S)
             assert {tool.mcp_server for tool in registry.tools(True).values()} == started
 
 

@@ -7,6 +7,7 @@ import pytest
 from bot.config.settings import parse_settings
 from bot.store.logins import Logins
 from bot.store.store import open_store
+from tests.rig.world import PATIENCE_S
 from tests.tools.calling import call, connected, failure, until
 from tests.tools.oauth_server import browse, oauth_server
 from tools.mcp import login, server
@@ -66,7 +67,7 @@ async def test_a_token_is_refreshed_before_it_is_refused(tmp_path, tokens, sign_
         await sign_in()
         far.lifetime = 3600
         await until(lambda: not registry.problems)
-        async with asyncio.timeout(20):
+        async with asyncio.timeout(PATIENCE_S):
             while not far.refreshes:  # the server itself would take the first token for ever
                 assert await call(registry.tools(True)["wiki__read"]) == "the page"
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.rig.world import PATIENCE_S
 from tests.tools.calling import CONTEXT, call, failure
 from tools import plugins, tool
 from tools.plugins import load_plugins
@@ -143,18 +144,18 @@ async def test_a_coroutine_that_exits_or_is_cancelled_does_not_spoil_the_next_ca
     with pytest.raises(RuntimeError, match="SystemExit"):
         await call(tools["leave"])
     sleeping.cancel()
-    await asyncio.wait([sleeping], timeout=10)
+    await asyncio.wait([sleeping], timeout=PATIENCE_S)
     assert sleeping.cancelled()
     assert await call(tools["write"]) == 1
 
 
 def test_hung_plugins_do_not_hold_up_exit(tmp_path):
-    stubborn = "while True:\n        try: await asyncio.sleep(99)\n        except BaseException: pass"
+    stubborn = "while True:\n        try: await asyncio.sleep(3600)\n        except BaseException: pass"
     load(
         tmp_path,
-        a="@tool\ndef a():\n    'Doc.'\n    time.sleep(99)",
-        b="@tool\nasync def b():\n    'Doc.'\n    time.sleep(99)",
-        c="@tool\nasync def c():\n    'Doc.'\n    await asyncio.to_thread(time.sleep, 99)",
+        a="@tool\ndef a():\n    'Doc.'\n    time.sleep(3600)",
+        b="@tool\nasync def b():\n    'Doc.'\n    time.sleep(3600)",
+        c="@tool\nasync def c():\n    'Doc.'\n    await asyncio.to_thread(time.sleep, 3600)",
         d=f"@tool\nasync def d():\n    'Doc.'\n    {stubborn}",
     )
     script = """
@@ -166,7 +167,9 @@ async def main():
     print(sum(task.cancel() for task in tasks))
 asyncio.run(main())
 """
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, timeout=30)
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, timeout=PATIENCE_S
+    )
     assert (done.returncode, done.stdout.strip(), done.stderr) == (0, b"4", b"")
 
 
@@ -201,6 +204,8 @@ def test_the_first_example_in_the_docs_runs_as_printed(tmp_path):
     command, printed = re.search(r"```console\n\$ deskhand (.*)\n(.*)\n", page).groups()
     deskhand = [sys.executable, "-c", "import sys, bot.cli; sys.exit(bot.cli.main())", *shlex.split(command)]
     bare = {name: value for name, value in os.environ.items() if name in ("PATH", "SYSTEMROOT")}
-    done = subprocess.run(deskhand, cwd=tmp_path, env=bare, capture_output=True, text=True, timeout=60)
+    done = subprocess.run(
+        deskhand, cwd=tmp_path, env=bare, capture_output=True, text=True, timeout=PATIENCE_S
+    )
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == json.loads(printed)

@@ -5,6 +5,7 @@ import pytest
 
 from tests.features.documents.helpers import HANDBOOK, TRACE, add, answer, found
 from tests.office import DESKHAND, ROOT
+from tests.rig.world import PATIENCE_S
 from tests.text.samples import pdf
 
 
@@ -145,7 +146,7 @@ async def test_a_kill_in_mid_import_leaves_the_old_version_and_no_litter(library
     (library.home / "docs/handbook.md").write_text("".join(f"# Leave {n}\nQuokka.\n" for n in range(40_000)))
     command = (*DESKHAND, "docs", "sync", "docs", "--collection", "handbook")
     process = await asyncio.create_subprocess_exec(*command, cwd=library.home, env=library.settings)
-    async with asyncio.timeout(30):
+    async with asyncio.timeout(PATIENCE_S):
         while not library.sql("SELECT 1 FROM passages WHERE text = 'Quokka.' LIMIT 1"):
             await asyncio.sleep(0.002)
     process.kill()

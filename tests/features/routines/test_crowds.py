@@ -5,6 +5,7 @@ import pytest
 from bot.discord.outgoing import pacing
 from tests.features.routines.helpers import overdue, pings
 from tests.rig.model import Reply
+from tests.rig.world import PATIENCE_S
 
 REAL_CALLS_PER_SECOND = pacing.CALLS_PER_SECOND
 
@@ -38,7 +39,9 @@ async def test_answers_come_first_and_all_arrive_with_no_429(empty_office, monke
     await open_limited(office, monkeypatch)
     await answered(office, office.bob, office.general)
     assert len(pings(office)) < rooms * 4
-    await office.until(lambda: not office.sql("SELECT 1 FROM reminders"), "all", seconds=10 + rooms / 2)
+    await office.until(
+        lambda: not office.sql("SELECT 1 FROM reminders"), "all", seconds=PATIENCE_S + rooms / 2
+    )
     assert len({post.text for post in pings(office)}) == len(pings(office)) == rooms * 4
     assert not office.rest.refusals
 
