@@ -14,6 +14,7 @@ from bot.llm.wire.calls import MAX_CALLS
 from bot.llm.wire.reader import MAX_TEXT_CHARACTERS
 from tests.llm.test_chat import read
 from tests.llm.wire import BREAK, HANG, QUESTION, ask, delta, error, failure, fragment, play, says
+from tests.rig.world import PATIENCE_S
 
 WORDS = "word " * 1000
 
@@ -49,7 +50,7 @@ async def test_an_answer_of_exactly_the_limit_is_whole_whatever_was_thought_befo
 async def test_endless_reasoning_is_hung_up_on_and_not_asked_for_again(wire, model, repeated):
     wire.will(endless(delta(content="<think>"), repeated=repeated))
     assert "on and on" in str(await failure(ask(model)))
-    await asyncio.wait_for(wire.hung_up.wait(), 5)
+    await asyncio.wait_for(wire.hung_up.wait(), PATIENCE_S)
 
 
 async def test_endless_arguments_make_a_call_that_cannot_run(wire, model):
@@ -106,7 +107,7 @@ async def test_words_before_a_pause_are_not_held_back_by_it(wire, model):
     stream = model.begin(QUESTION).stream([], "auto")
     said = ""
     while said != "One two":
-        said += (await asyncio.wait_for(anext(stream), 5)).text
+        said += (await asyncio.wait_for(anext(stream), PATIENCE_S)).text
     await stream.aclose()
 
 
