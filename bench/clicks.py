@@ -11,7 +11,7 @@ import sys
 import time
 from collections import Counter
 
-from bench.week import DAYS, HANDBOOK, ROUTINES, STAFF, Chat
+from bench.week import DAYS, HANDBOOK, STAFF, Chat
 from tests.office import DESKHAND, Office
 from tests.rig.model import Reply
 from tests.rig.world import PATIENCE_S, VIEW_CHANNEL
@@ -33,6 +33,7 @@ class Week(Office):
         }
         self.searxng = Searxng()
         self.model.script = self._reply
+        self.routines = []
         self.rounds_left = {}  # of each request that the model has yet to answer
 
     def _closed_channel(self, name, *readers):
@@ -89,8 +90,9 @@ class Week(Office):
                     if button["label"] in CONFIRM + REVIEW and button["custom_id"] not in pressed:
                         return post, button
             replies = [post for post in posts if post.reply_to is question or not channel.server]
-            if not self.rounds_left and replies and not any(is_unfinished(post) for post in replies):
-                return replies[-1], None
+            if self.rounds_left or not replies or any(map(is_unfinished, replies)):
+                return None
+            return replies[-1], None
 
         while True:
             post, button = await self.until(next_step, f"the answer to {ask.text!r}")
@@ -101,6 +103,8 @@ class Week(Office):
             await self.press(person, post, button["custom_id"])
         shown = await self.opened(person, post)
         assert ask.answer in shown, f"{ask.text!r} got {shown!r}"
+        if ask.schedules:
+            self.routines.append(ask.schedules)
         return clicks
 
     async def opened(self, person, post):
@@ -112,11 +116,11 @@ class Week(Office):
         await self.stop()
         newest = self.bot_posts()[-1].id
         self.sql("UPDATE reminders SET due = ? WHERE asks", int(time.time()))
-        for routine in ROUTINES:
+        for routine in self.routines:
             self.expect(routine)
         await self.start_bot()
         failed = []
-        for routine in ROUTINES:
+        for routine in self.routines:
             person, channel = self.seat(routine)
 
             def arrived(channel=channel):
@@ -139,7 +143,7 @@ async def main(command):
         await week.set_up()
         for number, day in enumerate(DAYS, 1):
             if number > 1:
-                runs.update(PLACES[routine.place] for routine in ROUTINES)
+                runs.update(PLACES[routine.place] for routine in week.routines)
                 for routine in await week.failed_routines_next_morning():
                     failures[PLACES[routine.place]] += 1
                     print(f"day {number}, failed: {routine.person} in {routine.place}: {routine.text}")

@@ -36,6 +36,7 @@ class Ask(NamedTuple):
     answer: str
     rounds: tuple = ()
     writes: int = 0  # the clicks that its writes need
+    schedules: "Ask | None" = None
 
 
 class Chat(NamedTuple):
@@ -70,43 +71,25 @@ def comment(text):
     return (call("tickets__write", key=text),)
 
 
-def daily(question):
-    return (call("schedule_question", question=question, when="P1D", repeat="0 8 * * *"),)
+def daily(person, place, text, question, city):
+    """A request for a daily question about the weather."""
+    run = Ask(person, place, question, f"{city}: 3 °C", weather(city))
+    rounds = (call("schedule_question", question=question, when="P1D", repeat="0 8 * * *"),)
+    return Ask(person, place, text, "OK, 08:00.", rounds, writes=1, schedules=run)
 
 
 def reminder(text):
     return (call("set_reminder", text=text, when="P30D"),)
 
 
-ROUTINES = [
-    Ask("ada", "dm", "What is the weather in Berlin today?", "Berlin is clear, 3 °C.", weather("Berlin")),
-    Ask("li", "sales", "上海今天天气怎么样？", "上海今天晴，3 °C。", weather("Shanghai")),
-    Ask("bob", "general", "What is the weather in London?", "London is clear, 3 °C.", weather("London")),
-]
 MONDAY = [
     Chat("bob", "general", "Morning all. The kitchen is closed until Wednesday."),
     Chat("bob", "sales", "Northwind want the renewal offer by Friday. I see them in Paris on Thursday."),
     Chat("li", "sales", "华东的客户下周来上海，我在准备报价。"),
     Chat("ada", "hr", "Two candidates for the controller job this week, one flies in from Porto."),
-    Ask(
-        "ada",
-        "dm",
-        "Send me the Berlin weather every morning at 8",
-        "I will, every day at 8.",
-        daily(ROUTINES[0].text),
-        writes=1,
-    ),
-    Ask(
-        "li", "sales", "每天早上八点发一下上海的天气", "好的，每天八点发。", daily(ROUTINES[1].text), writes=1
-    ),
-    Ask(
-        "bob",
-        "general",
-        "post the London weather here each morning",
-        "Will do, at 8.",
-        daily(ROUTINES[2].text),
-        writes=1,
-    ),
+    daily("ada", "dm", "Send me the Berlin weather every morning at 8", "Weather in Berlin today?", "Berlin"),
+    daily("li", "sales", "每天早上八点发一下上海的天气", "上海今天天气怎么样？", "Shanghai"),
+    daily("bob", "general", "post the London weather here each morning", "Weather in London?", "London"),
     Ask(
         "bob",
         "dm",
@@ -268,6 +251,7 @@ WEDNESDAY = [
         "It is evening in Tokyo.",
         (call("get_current_time", timezone="Asia/Tokyo"),),
     ),
+    daily("bob", "dm", "give me the Paris forecast each morning", "What is the weather in Paris?", "Paris"),
 ]
 THURSDAY = [
     Chat("ada", "hr", "The Porto candidate accepted, and starts on 1 March."),
