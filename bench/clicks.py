@@ -1,8 +1,8 @@
 """How many of a week's requests ask for a click that no write needs: `python -m bench.clicks [COMMAND]`.
 
 The bot is a real process with default settings, so COMMAND can be another version's `deskhand`. Only what its
-users see is judged, and they confirm every form. The week takes a minute: each night is a restart, in which the
-scheduled questions are made due.
+users see is judged, and they confirm every form. Each night is a restart, in which the scheduled questions
+are made due.
 """
 
 import asyncio

@@ -113,7 +113,7 @@ async def test_words_before_a_pause_are_not_held_back_by_it(wire, model):
 
 async def test_a_connection_that_stays_open_after_the_end_does_not_hold_up_the_reply(wire, model):
     wire.will([*says("Hi"), HANG])
-    assert await asyncio.wait_for(ask(model), 30) == Reply("Hi", [])
+    assert await asyncio.wait_for(ask(model), PATIENCE_S) == Reply("Hi", [])
 
 
 async def test_images_arrive_whole_and_in_order_with_their_length_stated(wire, model):
