@@ -32,7 +32,7 @@ class Arrivals:
             self._unwritten.pop(message_id, None)
 
     async def write(self, *more: Arrival) -> None:
-        """At once. A message that cannot be written, as when the disk is full, is one that was missed."""
+        """Writes all that waits, at once. What cannot be written, as on a full disk, counts as missed."""
         arrivals, self._unwritten = [*self._unwritten.values(), *more], {}
         try:
             await self._history.add(arrivals)

@@ -14,7 +14,7 @@ from bot.store.verified import END, Spans
 
 @dataclass
 class Knowledge:
-    """Of one channel, thread or DM. It ends whenever events may have been missed there."""
+    """What is verified of one channel, thread or DM. It is dropped when events may have been missed."""
 
     heard_since: tuple[int, ...]  # in its server, its channel and itself
     spans: Spans = field(default_factory=Spans)  # where the store is true and whole
@@ -24,11 +24,12 @@ class Knowledge:
 
     @property
     def true_from(self) -> int:
+        """The id from which the store holds every message as it reads on Discord."""
         return 0 if self.was_empty else self.spans.unbroken_from
 
 
 class Hearing:
-    """Times are message ids. END stands for a place that the bot cannot hear now."""
+    """Tracks since when each place is heard, as a message id. END means that it is not heard now."""
 
     def __init__(self, client: discord.Client) -> None:
         self._client = client
@@ -61,9 +62,11 @@ class Hearing:
         self._servers.pop(server_id, None)
 
     def shard_restarted(self, shard_id: int) -> None:
-        """Messages can arrive before its servers are announced again."""
-        shards = self._client.shard_count or 1
-        self._servers = {one: at for one, at in self._servers.items() if (one >> 22) % shards != shard_id}
+        """Counts a shard's servers as unheard, since messages can arrive before they are announced again."""
+        for server_id in list(self._servers):
+            shard_of_server = (server_id >> 22) % (self._client.shard_count or 1)  # Discord's formula
+            if shard_of_server == shard_id:
+                self.disconnected(server_id)
 
     def created(self, channel: discord.abc.GuildChannel | discord.Thread) -> None:
         if (parent := cached_parent(channel)) and bots_permissions(parent).view_channel:
@@ -84,11 +87,14 @@ class Hearing:
         self._channels[channel_id] = END
 
     def start_over(self, channel_id: int, after_id: int = 0) -> None:
-        """All that was said there until now must be verified again."""
-        channel, last = self._client.get_channel(channel_id), self._channels.get(channel_id, 0) % END
-        self._channels[channel_id] = max(_next_id(channel), after_id + 1, last + 1)
+        """Hears a channel from now on, so that all that was said there before must be verified again."""
+        since = max(_next_id(self._client.get_channel(channel_id)), after_id + 1)
+        previous = self._channels.get(channel_id, 0)
+        if previous != END:
+            since = max(since, previous + 1)  # only a new value drops what was known
+        self._channels[channel_id] = since
 
 
 def _next_id(*channels: object) -> int:
-    """Also if the clock is behind Discord's."""
+    """Returns an id later than every message so far, also if the clock is behind Discord's."""
     return max(id_at(time.time()), 0, *map(newest_id, channels)) + 1

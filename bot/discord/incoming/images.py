@@ -17,13 +17,13 @@ class _Claim:
 
 
 class ImageBudget:
-    """One person's claims are granted in order, as their questions are answered in order."""
+    """Grants room for images. One person's claims go in order, as their questions are answered in order."""
 
     def __init__(self) -> None:
         self._claims: dict[object, _Claim] = {}  # by task, oldest first
 
     async def reserve(self, user_id: int, size: int) -> bool:
-        """Until the current task ends. False if no room came free in time."""
+        """Reserves room until the current task ends. Returns False if none came free in time."""
         task = asyncio.current_task()
         assert task
         claim = self._claims[task] = _Claim(user_id, size)
@@ -41,7 +41,7 @@ class ImageBudget:
             self._grant()
 
     def _grant(self) -> None:
-        """Whoever is granted a claim goes behind everyone else who waits."""
+        """Grants the claims that fit. Whoever is granted one goes behind everyone else who waits."""
         used = sum(claim.size for claim in self._claims.values() if claim.granted.is_set())
         own: Counter[int] = Counter()
         kept_waiting: set[int] = set()
@@ -55,4 +55,5 @@ class ImageBudget:
             used += claim.size
             claim.granted.set()
             theirs = [task for task, other in self._claims.items() if other.user_id == claim.user_id]
-            self._claims |= {task: self._claims.pop(task) for task in theirs}
+            for task in theirs:
+                self._claims[task] = self._claims.pop(task)  # to the back

@@ -21,7 +21,7 @@ NOTICED_WITHIN_S = 120  # a dead connection is noticed only by its missing heart
 
 
 class MissedMessages:
-    """Fetches them, and hands each to the listeners as if it had just come."""
+    """Fetches the messages that were missed, and hands each to the listeners as if it had just come."""
 
     def __init__(self, client: discord.Client) -> None:
         self._client = client

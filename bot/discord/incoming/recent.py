@@ -14,7 +14,7 @@ class Recent(OrderedDict[int, T]):
         self._most = most or MAX_REMEMBERED
 
     def put(self, some_id: int, value: T) -> bool:
-        """Whether that is news: the id had no value, or another."""
+        """Remembers a value. Returns whether that is news: the id had no value, or another."""
         is_new = some_id not in self or self[some_id] != value
         self[some_id] = value
         self.move_to_end(some_id)

@@ -18,7 +18,7 @@ ALREADY_ACKNOWLEDGED = 40060
 
 
 class Outlet(Protocol):
-    """Its messages are numbered from 0."""
+    """Sends and edits the messages of one reply, which are numbered from 0."""
 
     ephemeral: bool
     awaits_response: bool  # the first message must go out at once
@@ -100,7 +100,7 @@ class InteractionOutlet:
     awaits_response = may_attach = True
 
     def __init__(self, interaction: discord.Interaction, ephemeral: bool, in_place: bool = False) -> None:
-        """`in_place`: the message that was clicked becomes the first."""
+        """With `in_place`, the message that was clicked becomes the reply's first."""
         self._clicked = interaction.message if in_place else None
         self.ephemeral = ephemeral
         self.message_ids: list[int] = []
@@ -113,7 +113,7 @@ class InteractionOutlet:
         return True  # interactions do not count towards the bot's limits
 
     def show_typing(self) -> None:
-        """The response already says that an answer is coming."""
+        """Does nothing, as the response already says that an answer is coming."""
 
     async def send(self, text: str, controls: Sequence[Control], files: Sequence[File] = ()) -> None:
         interaction = self._interaction
@@ -159,7 +159,7 @@ class InteractionOutlet:
 
 
 async def send_screen(outlet: Outlet, screen: Screen, language: str) -> None:
-    """At once, and only once. Raises one of DISCORD_FAILURES."""
+    """Sends a whole screen at once, with no second try. Raises one of DISCORD_FAILURES."""
     for part in screen.whole(language, outlet.may_attach):
         await outlet.send(*part)
 

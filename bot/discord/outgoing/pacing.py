@@ -99,7 +99,7 @@ class Pacer:
 
 
 def uncancellable(request: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
-    """discord.py never reopens its gate if a call is cancelled while it waits out a global 429."""
+    """Shields each request: discord.py freezes if one is cancelled while it waits out a global 429."""
 
     async def shielded(*args: P.args, **kwargs: P.kwargs) -> T:
         return await asyncio.shield(spawn(request(*args, **kwargs), quiet=True))

@@ -21,7 +21,7 @@ def checksum(text: str) -> int:
 async def mark_interrupted(
     client: discord.Client, replies: Replies, left: list[OpenReply], before_id: int
 ) -> None:
-    """`before_id` keeps this run's own replies out of it."""
+    """Marks the replies that were left unfinished. Messages from `before_id` on are this run's own."""
     for reply in left:
         try:
             await _mark(client, reply, before_id)
@@ -51,7 +51,7 @@ async def _mark(client: discord.Client, reply: OpenReply, before_id: int) -> Non
 
 
 def _parts_answering(question_id: int, mine: list[discord.Message]) -> list[discord.Message]:
-    """Only a reply's first message names its question; any later one that names none may be a part."""
+    """Returns the messages that may be parts of a reply. Only its first one names the question."""
 
     def question_of(message: discord.Message) -> int | None:
         if message.interaction_metadata:

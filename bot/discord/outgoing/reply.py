@@ -38,9 +38,9 @@ class LiveReply:
     def __init__(
         self, outlet: Outlet, language: str, heading: str = "", controls: Sequence[Control] = ()
     ) -> None:
-        """`controls` are shown while it is being written."""
+        """`controls` are shown only while the reply is being written."""
         self._controls = controls
-        self._outlet = outlet
+        self.outlet = outlet
         self._language = language
         self._heading = heading
         self._wanted, self._whole = Screen(""), False
@@ -63,20 +63,23 @@ class LiveReply:
         self._changed.set()
 
     def draft(self, text: str) -> None:
+        """Shows the model's words so far."""
         if text != self.text:
-            first_words, self._streaming, self.text = not self._streaming or not text, bool(text), text
-            urgency = Urgency.EAGER if first_words else Urgency.ROUTINE
+            urgency = Urgency.ROUTINE if self._streaming and text else Urgency.EAGER
+            self.text, self._streaming = text, bool(text)
             self._want(Screen(text, self._controls, (UNFINISHED,)), urgency)
 
     def work(self, status: str, urgency: Urgency = Urgency.EAGER) -> None:
+        """Shows a status under the words so far."""
         self._streaming = False
         self._want(Screen(self.text, self._controls, (f"{UNFINISHED} {status}",)), urgency)
 
     def ask(self, screen: Screen, status: str) -> None:
+        """Shows a form in place of the words so far."""
         self._want(replace(screen, notes=(f"{UNFINISHED} {status}",)), Urgency.MUST, whole=True)
 
     def finish(self, screen: Screen | None) -> list[Part]:
-        """None takes the reply away, even a finished one that is not yet written. Returns its messages."""
+        """Sets the reply's last state, and returns its messages. None takes even a finished reply away."""
         if not screen:
             self._heading, self._final = "", False
         self._want(screen or Screen(""), Urgency.MUST, whole=True)
@@ -95,12 +98,12 @@ class LiveReply:
         if self._rendered is None:
             screen = replace(self._wanted, text=self._heading + self._wanted.text)
             self._rendered = (
-                screen.whole(self._language, self._outlet.may_attach) if self._whole else screen.draft()
+                screen.whole(self._language, self.outlet.may_attach) if self._whole else screen.draft()
             )
         return self._rendered
 
     async def _keep_up(self) -> None:
-        with self._outlet.reserving():
+        with self.outlet.reserving():
             while self._urgency or not self._final:
                 pause = self._pause()
                 if pause == 0:
@@ -113,7 +116,7 @@ class LiveReply:
                             await self._changed.wait()
 
     def _pause(self) -> float | None:
-        """Seconds until there may be something to do; None until told."""
+        """Returns the seconds until there may be something to do, or None to wait for a change."""
         now = time.monotonic()
         if self._urgency is Urgency.MUST:
             return 0
@@ -121,17 +124,17 @@ class LiveReply:
             return self._written_at + EDIT_GAP_S - now
         if self._urgency:
             # A routine edit leaves room for the first words after a tool.
-            return 0 if self._outlet.has_room(spare=self._urgency is Urgency.ROUTINE) else LOOK_AGAIN_S
+            return 0 if self.outlet.has_room(spare=self._urgency is Urgency.ROUTINE) else LOOK_AGAIN_S
         if self._shown or not self._typing_at:
             return None
         if now >= self._typing_at:
             self._typing_at = now + TYPING_LASTS_S
-            if self._outlet.has_room(spare=0):
-                self._outlet.show_typing()
+            if self.outlet.has_room(spare=0):
+                self.outlet.show_typing()
         return self._typing_at - now
 
     async def _try_to_write(self) -> bool:
-        """False: give up."""
+        """Writes the newest state. Returns False if the reply must be given up."""
         urgency, self._urgency = self._urgency, Urgency.NONE
         try:
             await self._write(self._parts())
@@ -157,13 +160,13 @@ class LiveReply:
             if number == len(self._shown):
                 # After a failure, Discord may have kept the text of the try before.
                 unsure, self._send_failed = self._send_failed, True
-                await self._outlet.send(*part)
+                await self.outlet.send(*part)
                 self._send_failed = False
                 self._shown.append(None if unsure else part)
             if self._shown[number] != part:
                 self._shown[number] = None
-                await self._outlet.edit(number, *part)
+                await self.outlet.edit(number, *part)
                 self._shown[number] = part
         while len(self._shown) > len(parts):
             self._shown.pop()
-            await self._outlet.delete_last()
+            await self.outlet.delete_last()
