@@ -38,6 +38,7 @@ def _operator(core: Core, server: Server) -> Viewer:
 
 
 def _start(core: Core, server: Server, since: str | None) -> float:
+    """Gives the moment at which the day of `--since` begins in the server's zone."""
     start = 0 if since is None else start_of_day(since, core.profiles.server_zone(server))
     if start is None:
         raise Stop("--since takes a date with the year first, such as 2027-01-31.", MISUSED)

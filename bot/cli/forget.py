@@ -26,15 +26,16 @@ async def main(options: Namespace) -> int:
 
 async def _forget_person(store: Store, servers: list[Server], options: Namespace) -> None:
     amounts = {server.id: await store.personal.count(server.id, options.id) for server in servers}
-    for server in (server for server in servers if any(amounts[server.id])):
+    holders = [server for server in servers if any(amounts[server.id])]
+    for server in holders:
         messages, private, others = amounts[server.id]
         print(f"{_name(server)}: messages: {messages}, private answers: {private}, other items: {others}")
-    if not any(map(any, amounts.values())):
+    if not holders:
         print(f"No message, answer or other item of {options.id} is stored.")
     await confirm(f"Erase {options.id} for good, and never fetch their earlier messages again?", options)
     for server in servers:
         await store.erase.person(server.id, options.id, id_days_ago(0))
-        if any(amounts[server.id]):
+        if server in holders:
             await store.audit.record_change(server.id, OPERATOR.id, f"/forget <@{options.id}>")
     print("Erased. Rules, the staff directory, usage and audit rows stay.")
 

@@ -46,10 +46,11 @@ class Serving:
 
     @property
     def serves_several(self) -> bool:
-        """Then an answer by DM names the server that it is filed under."""
+        """Says whether more than one is served. Then an answer by DM names the server that it goes by."""
         return sum(server.served for server in self._store.servers.known.values()) > 1
 
     async def save_listed(self) -> None:
+        """Stores the servers of SERVER_IDS, and makes the first of them the home."""
         for server_id in self._listed:
             if server_id not in self._store.servers.known:
                 await self._store.servers.save(server_id, Standing(served=True))
@@ -74,9 +75,10 @@ class Serving:
         known = self._store.servers.known.get(guild.id)
         greeted = bool(known and known.served and known.standing.application_id)
         if (server := await self.server(guild)) and not greeted:
-            channels = filter(None, [guild.system_channel, *guild.text_channels])
-            if channel := next((c for c in channels if c.permissions_for(guild.me).send_messages), None):
-                await channel.send(say(server.settings.language, "hello.welcome"), suppress_embeds=True)
+            for channel in (guild.system_channel, *guild.text_channels):
+                if channel and channel.permissions_for(guild.me).send_messages:
+                    await channel.send(say(server.settings.language, "hello.welcome"), suppress_embeds=True)
+                    return
 
     async def on_guild_remove(self, guild: discord.Guild) -> None:
         await self._store.leave_server(guild.id)
@@ -87,7 +89,7 @@ class Serving:
         await self._store.expire()
 
     async def server(self, guild: discord.Guild, user: User | None = None) -> Server | None:
-        """None for a stranger's server. `user` is whoever is using the bot there right now."""
+        """Gives the stored server, or None if it is not served. `user` is whoever uses the bot there now."""
         known = self._store.servers.known.get(guild.id)
         if guild.unavailable:  # nothing is known of it but its id
             return known if known and known.served else None
@@ -99,13 +101,14 @@ class Serving:
         )
         served = self._application.serves(guild, self._listed, vouched)
         standing = Standing(guild.name, served, vouched, self._application.id)
-        if known.standing != standing if known else served:
+        is_news = known.standing != standing if known else served
+        if is_news:
             known = await self._store.servers.save(guild.id, standing)
             await self._find_home()
         return known if served else None
 
     async def home_of(self, user: User) -> tuple[Server, discord.Member] | None:
-        """The server whose rules hold for someone's DMs, with their roles there as they are now.
+        """Finds the server whose rules hold for someone's DMs, with their roles there as they are now.
 
         Raises Refused if there are too many servers to ask each whether they are a member.
         """
@@ -131,7 +134,7 @@ class Serving:
         return None
 
     async def _find_home(self) -> None:
-        """Plugins and the terminal's data go to the only candidate. Among several, the operator picks."""
+        """Gives plugins and the terminal's data to the only candidate, or asks the operator to pick one."""
         client = self._client
         heard_of_all = client.is_ready() or (client.shard_count or 1) == 1
         if self._listed or not heard_of_all or any(guild.unavailable for guild in client.guilds):
@@ -151,7 +154,7 @@ class Serving:
         return bool(known and known.standing.vouched)
 
     def _left_meanwhile(self) -> list[int]:
-        """Servers that removed the bot while it was away. Those of another token's bot are left alone."""
+        """Lists the servers that removed the bot while it was away, but not those of another token's bot."""
         return [
             server.id
             for server in self._store.servers.known.values()
@@ -160,6 +163,7 @@ class Serving:
         ]
 
     async def _see_if_still_private(self) -> None:
+        """Reads a private application's settings again, as its owner may have made it public."""
         if not self._application.public and time.monotonic() - self._read_at > APPLICATION_TRUSTED_S:
             self._application = Application.of(await self._client.application_info())
             self._read_at = time.monotonic()

@@ -1,5 +1,6 @@
 """What a command, a click or a form is handed: who it is from, and where."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -29,13 +30,27 @@ class Step:
 
 
 @dataclass(frozen=True)
-class CommandContext:
+class UserContext:
+    """Someone's interaction, with nothing known of their servers."""
+
     interaction: discord.Interaction[Any]
+
+    @property
+    def language(self) -> str:
+        return language_of(self.interaction)
+
+    def say(self, key: str, /, **values: object) -> str:
+        return say(self.language, key, **values)
+
+
+@dataclass(frozen=True)
+class CommandContext(UserContext):
+    """A member's interaction, in their server or in a DM that goes by it."""
+
     member: discord.Member
     server: Server
     viewer: Viewer
     parent: discord.abc.GuildChannel | None  # the channel whose permissions hold; None in a DM
-    language: str
     who: Audience  # for whom the handler is
     steps: Waitlist[Step]
     _audit: AuditLog
@@ -50,12 +65,12 @@ class CommandContext:
 
     @property
     def sent(self) -> dict[str, Any]:
-        """What was picked or typed."""
+        """Gives what was picked or typed, as Discord sent it."""
         return dict(self.interaction.data or {})
 
     @property
     def typed(self) -> str:
-        """Into the form that `ask_for_text` opened."""
+        """Gives the text that was typed into the form that `ask_for_text` opened."""
         return str(self.sent["components"][0]["component"].get("value") or "")
 
     async def ask_for_text(
@@ -70,10 +85,8 @@ class CommandContext:
         form.stop()  # so that discord.py does not keep it
         await self.interaction.response.send_modal(form)
 
-    def say(self, key: str, /, **values: object) -> str:
-        return say(self.language, key, **values)
-
     async def audit(self, change: str, subject: str = "") -> None:
+        """Records in the audit that this member made a change."""
         await self._audit.record_change(self.server.id, self.member.id, change, subject)
 
     def ask_first(
@@ -82,19 +95,33 @@ class CommandContext:
         run: Callable[["CommandContext"], Awaitable[Screen]],
         otherwise: Callable[[], Coroutine[Any, Any, None]] | None = None,
     ) -> Screen:
-        """`run` follows Confirm, if they still may; `otherwise` follows Cancel, or ten minutes' silence."""
+        """Asks for Confirm, and then calls `run` if they still may.
+
+        `otherwise` is called after Cancel, or after ten minutes with no click.
+        """
         waiting = self.steps.open(self.member.id, Step(self.who, run))
         waiting.expire_in(CONFIRM_WITHIN_S)
-        if otherwise:
-            waiting.decision.add_done_callback(lambda decision: decision.result() or spawn(otherwise()))
+
+        def when_decided(confirmed: asyncio.Future[bool]) -> None:
+            if otherwise and not confirmed.result():
+                spawn(otherwise())
+
+        waiting.decision.add_done_callback(when_decided)
         return Screen(text, confirm_or_cancel(self.language, "confirm_step", waiting.token))
 
 
 def anyone(context: CommandContext) -> bool:
+    """Admits every member."""
+    return True
+
+
+def any_user(context: UserContext) -> bool:
+    """Admits every member, and in a DM also those who are none. There the handler gets a UserContext."""
     return True
 
 
 def admins(context: CommandContext) -> bool:
+    """Admits those who have Manage Server or Administrator."""
     permissions = context.interaction.permissions
     return permissions.manage_guild or permissions.administrator
 

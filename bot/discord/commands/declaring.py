@@ -35,6 +35,7 @@ class Declaration:
     defers: bool = True  # False for a handler that responds by itself
     choices: Mapping[str, Iterable[str]] = field(default_factory=dict)
     suggest: Mapping[str, Suggest] = field(default_factory=dict)
+    in_dms: bool = False  # Discord offers it in a DM with the bot too; not for a command in a group
 
     def __call__(self, handler: H) -> H:
         vars(handler)["declaration"] = self
@@ -49,9 +50,12 @@ def slash(
     defers: bool = True,
     choices: Mapping[str, Iterable[str]] | None = None,
     suggest: Mapping[str, Suggest] | None = None,
+    in_dms: bool = False,
 ) -> Declaration:
     """The parameters after the context are its options. Their descriptions come from the catalogue."""
-    return Declaration(name, who, True, group, defers=defers, choices=choices or {}, suggest=suggest or {})
+    return Declaration(
+        name, who, True, group, defers=defers, choices=choices or {}, suggest=suggest or {}, in_dms=in_dms
+    )
 
 
 def action(control_id: str, who: Audience, *, in_place: bool = False, defers: bool = True) -> Declaration:

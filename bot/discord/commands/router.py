@@ -14,7 +14,15 @@ from bot.access.rules import Place
 from bot.agent.footnotes import apology
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.commands import tree
-from bot.discord.commands.context import Audience, CommandContext, Step, anyone, language_of
+from bot.discord.commands.context import (
+    Audience,
+    CommandContext,
+    Step,
+    UserContext,
+    any_user,
+    anyone,
+    language_of,
+)
 from bot.discord.commands.declaring import Declaration, Handler, Suggest, action
 from bot.discord.members import Members
 from bot.discord.outgoing.outlets import InteractionOutlet, send_screen
@@ -45,7 +53,7 @@ class Router:
         self.add(self)
 
     def add(self, *owners: object) -> None:
-        """Takes the declared methods of each."""
+        """Registers each object's methods that are marked with `@slash` or `@action`."""
         for owner in owners:
             for name, method in vars(type(owner)).items():
                 if declared := getattr(method, "declaration", None):
@@ -66,11 +74,9 @@ class Router:
         if not waiting.request.who(context):
             raise Refused("refused.admins_only")
         waiting.decide(choice == "yes")
-        return (
-            await waiting.request.run(context)
-            if choice == "yes"
-            else Screen(context.say("confirm.cancelled"))
-        )
+        if choice != "yes":
+            return Screen(context.say("confirm.cancelled"))
+        return await waiting.request.run(context)
 
     def _add(self, owner: object, declared: Declaration, handler: Handler) -> None:
         if declared.is_slash:
@@ -90,12 +96,13 @@ class Router:
             except Refused:
                 return []
             wanted = typed.strip().lower().replace(" ", "_")
-            found = list({value: None for words, value in values.items() if wanted in words})
+            found = list(dict.fromkeys(value for words, value in values.items() if wanted in words))
             return [app_commands.Choice(name=value, value=value) for value in found[:MAX_SUGGESTIONS]]
 
         return suggestions
 
     async def _admit(self, interaction: Interaction, who: Audience) -> CommandContext:
+        """Finds out who this is and which server's rules hold. Raises Refused if they may not go on."""
         await self._store.refresh()
         member = interaction.user
         if isinstance(member, discord.Member):
@@ -107,12 +114,10 @@ class Router:
             place = Place(server.id, interaction.channel_id or 0)
         else:
             raise Refused("refused.not_a_member")
-        viewer = self._members.viewer(
-            server, member, place, not parent or interaction.permissions.read_message_history
-        )
-        language = language_of(interaction)
+        reads_history = not parent or interaction.permissions.read_message_history
+        viewer = self._members.viewer(server, member, place, reads_history)
         context = CommandContext(
-            interaction, member, server, viewer, parent, language, who, self._steps, self._store.audit
+            interaction, member, server, viewer, parent, who, self._steps, self._store.audit
         )
         if not who(context):
             raise Refused("refused.admins_only")
@@ -121,9 +126,16 @@ class Router:
     async def _respond(
         self, declared: Declaration, handler: Handler, interaction: Interaction, /, *args: Any, **kwargs: Any
     ) -> None:
+        """Runs a handler and shows its result, or what went wrong."""
+
         async def work() -> tuple[Screen | None, bool]:
+            """Returns the screen, and whether it replaces the message that was clicked."""
             try:
-                context = await self._admit(interaction, declared.who)
+                if declared.who is any_user and not interaction.guild_id:
+                    await self._store.refresh()
+                    context = UserContext(interaction)
+                else:
+                    context = await self._admit(interaction, declared.who)
                 return await handler(context, *args, **kwargs), declared.in_place
             except Refused as refusal:
                 return Screen(refusal.sentence(language_of(interaction))), False
@@ -159,6 +171,6 @@ async def _send(interaction: Interaction, screen: Screen) -> None:
 
 
 async def _replace(interaction: Interaction, screen: Screen) -> None:
-    """One message can hold only one part: the last, which the controls belong to."""
+    """Edits the clicked message. Of a long screen it shows the last part, which has the controls."""
     outlet = InteractionOutlet(interaction, ephemeral=True, in_place=True)
     await outlet.edit(0, *screen.whole(language_of(interaction))[-1])

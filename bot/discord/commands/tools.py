@@ -16,7 +16,7 @@ from tools import Tool
 class ToolsCommands:
     toolbox: Toolbox
 
-    @slash("tools", anyone)
+    @slash("tools", anyone, in_dms=True)
     async def tools(self, context: CommandContext) -> Screen:
         return await self.tools_page(context)
 

@@ -51,7 +51,7 @@ def add_command(
         name=declared.name, description=_described(f"command.{path}"), callback=callback
     )
     if not group:
-        _publish(tree, command, declared.who)
+        _publish(tree, command, declared.who, declared.in_dms)
         return command
     parent = tree.get_command(group.name)
     if not isinstance(parent, app_commands.Group):
@@ -87,8 +87,12 @@ def _option_text(path: str, option: str) -> app_commands.locale_str:
     return _described(next(key for key in keys if key in catalogue("en")))
 
 
-def _publish(tree: app_commands.CommandTree, command: Command | app_commands.Group, who: Audience) -> None:
-    app_commands.guild_install(app_commands.guild_only(command))
+def _publish(
+    tree: app_commands.CommandTree, command: Command | app_commands.Group, who: Audience, in_dms: bool = False
+) -> None:
+    app_commands.guild_install(command)
+    app_commands.allowed_contexts(guilds=True, dms=in_dms, private_channels=False)(command)
+    command.guild_only = not in_dms
     if who is admins:  # only hides it: a server can override this, so the router checks too
         command.default_permissions = discord.Permissions(manage_guild=True)
     tree.add_command(command)

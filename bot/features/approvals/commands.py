@@ -33,7 +33,7 @@ class ApprovalCommands:
     concluder: Concluder
     addressees: Addressees
 
-    @slash("approvals", anyone)
+    @slash("approvals", anyone, in_dms=True)
     async def approvals(self, context: CommandContext) -> Screen:
         return await self.approvals_page(context)
 

@@ -27,7 +27,7 @@ class MeCommands:
     profiles: Profiles
     store: Store
 
-    @slash("me", anyone, suggest={"timezone": lambda self, context: _zone_suggestions()})
+    @slash("me", anyone, in_dms=True, suggest={"timezone": lambda self, context: _zone_suggestions()})
     async def me(self, context: CommandContext, timezone: str | None = None) -> Screen:
         if timezone is not None:
             zone = "" if timezone.strip() == CLEAR else await asyncio.to_thread(zone_of_place, timezone)

@@ -17,7 +17,7 @@ REMINDERS_ON_A_PAGE = 5
 class ReminderCommands:
     store: Routines
 
-    @slash("reminders", anyone)
+    @slash("reminders", anyone, in_dms=True)
     async def reminders(self, context: CommandContext) -> Screen:
         return await self.reminders_page(context)
 
