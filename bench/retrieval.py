@@ -30,7 +30,7 @@ from bot.features.documents import search as document_search
 from bot.features.documents import tools as document_tools
 from bot.llm.types import Call
 from bot.store.servers import LOCAL_WORKSPACE, Server
-from bot.terminal.front import TerminalFront, operator
+from bot.terminal.front import TerminalFront, operators_question
 from tests.standins import serve
 from tests.text.samples import pdf
 
@@ -53,7 +53,7 @@ def sync(home, files, variables):
 async def searching(home, variables):
     settings = parse_settings(variables | {"DATABASE_PATH": str(home / "deskhand.db")})
     async with open_app(settings, {}, home) as app:
-        asker = operator(app.core.toolbox, Server(LOCAL_WORKSPACE))
+        asker = operators_question(app.core.toolbox, Server(LOCAL_WORKSPACE))
 
         async def search(**arguments):
             caller = await app.core.profiles.caller(asker, TerminalFront(asks=False))

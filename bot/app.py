@@ -18,10 +18,11 @@ if TYPE_CHECKING:
 
     from bot.agent.core import Core
     from bot.config.settings import Settings
-    from bot.discord.parts import OnDiscord
+    from bot.discord.parts import DiscordCore, DiscordPart
     from bot.features.base import Feature
     from tools.mcp import McpServers
 
+# The folders of bot/features.
 FEATURES = (
     "approvals",
     "channels",
@@ -30,39 +31,46 @@ FEATURES = (
     "helpdesk",
     "memory",
     "routines",
-)  # folders of bot/features
+)
 
 
 class App(NamedTuple):
     """All of Deskhand but a front and a model."""
 
     core: Core
-    features: list[Feature]
+    features: dict[str, Feature]
     mcp: McpServers
 
-    @property
-    def on_discord(self) -> list[OnDiscord]:
-        return [feature.on_discord for feature in self.features if feature.on_discord]
+    def on_discord(self, discord: DiscordCore) -> list[DiscordPart]:
+        """Builds what each feature adds on Discord, and puts its tools and hooks for Discord in place."""
+        parts = []
+        for name, module in feature_modules("on_discord").items():
+            part: DiscordPart = module.build(self.features[name], discord)
+            self.core.toolbox.registry.build_in(part.tools)
+            if part.hooks:
+                self.core.hooks[list(self.features).index(name)] = part.hooks
+            parts.append(part)
+        return parts
 
 
-def feature_modules(name: str) -> list[ModuleType]:
-    """`feature` builds a feature; `arguments`, where there is one, declares its terminal commands."""
-    paths = (f"bot.features.{feature}.{name}" for feature in FEATURES)
-    return [import_module(path) for path in paths if find_spec(path)]
+def feature_modules(file: str) -> dict[str, ModuleType]:
+    """Imports that file of each feature that has one, and returns the modules by feature."""
+    paths = {name: f"bot.features.{name}.{file}" for name in FEATURES}
+    return {name: import_module(path) for name, path in paths.items() if find_spec(path)}
 
 
 @asynccontextmanager
-async def open_features(settings: Settings) -> AsyncIterator[tuple[Core, list[Feature]]]:
-    """The store with every feature's tables, and no tool but theirs."""
+async def open_features(settings: Settings) -> AsyncIterator[tuple[Core, dict[str, Feature]]]:
+    """Opens the store with every feature's tables, and no tool but theirs."""
     from bot.agent.core import open_core
 
     async with open_core(settings) as core, AsyncExitStack() as stack:
-        features: list[Feature] = [module.build(core) for module in feature_modules("feature")]
-        for feature in features:
-            if feature.close:
-                stack.push_async_callback(feature.close)
-            if feature.hooks:
-                core.hooks.append(feature.hooks)
+        features: dict[str, Feature] = {}
+        for name, module in feature_modules("feature").items():
+            feature = features[name] = getattr(module, f"{name.title()}Feature")(core)
+            stack.push_async_callback(feature.close)
+            core.hooks.append(feature.hooks)
+            core.server_settings.extend(feature.settings)
             core.toolbox.registry.build_in(feature.tools)
             await core.store.include(*feature.records)
         yield core, features

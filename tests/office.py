@@ -14,8 +14,6 @@ from sqlcipher3 import dbapi2 as sqlite3  # two SQLites in one process would not
 from yarl import URL
 
 from bot import background
-from bot.agent.history import StoredHistory
-from bot.agent.loop import Agent
 from bot.app import open_app
 from bot.config.settings import parse_settings
 from bot.discord.application import inspect_token
@@ -25,7 +23,7 @@ from bot.features.directory.store import Directory
 from bot.llm.model import open_model
 from tests.rig.model import Reply
 from tests.rig.stage import Stage
-from tests.rig.world import MANAGE_SERVER
+from tests.rig.world import MANAGE_SERVER, PATIENCE_S
 from tests.standins import OpenMeteo
 
 ROOT = Path(__file__).parents[1]
@@ -58,10 +56,6 @@ def call(name, /, **arguments):
 
 def find_bo():
     return call("search_employee", query="Bo Lindgren")
-
-
-def discord_agent(app, model):
-    return Agent(app.core, model, StoredHistory(app.core.store.history, app.core.store.private))
 
 
 async def load_staff(directory, data, server_id, encoding=""):
@@ -128,16 +122,16 @@ class Office(Stage):
         discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = URL(f"ws://{self.discord_host}/gateway")
         parsed, enter = parse_settings(self.settings), self._stack.enter_async_context
         self.app = app = await enter(open_app(parsed, {}, self.home))
-        agent = discord_agent(app, await enter(open_model(parsed)))
+        model = await enter(open_model(parsed))
         application = await inspect_token(parsed.discord_token)
         options = {"guild_ready_timeout": 0.02, "enable_debug_events": True}
-        self.client = await enter(Bot(app.core, agent, app.on_discord, application, **options))
+        self.client = await enter(Bot(app.core, model, app.mcp, app.on_discord, application, **options))
         self._heard = Heard()
         self.client.listen(self._heard)
         await self.client.login(parsed.discord_token)
         self._connection = asyncio.create_task(self.client.connect())
         await self.client.wait_until_ready()
-        await app.mcp.settled(20)
+        await app.mcp.settled(PATIENCE_S)
         await self.settle()
         return self
 
@@ -155,7 +149,7 @@ class Office(Stage):
         process = await asyncio.create_subprocess_exec(
             *DESKHAND, *map(str, arguments), cwd=self.home, env=env | self.settings | settings, **pipes
         )
-        out, err = await asyncio.wait_for(process.communicate(typed.encode()), 30)
+        out, err = await asyncio.wait_for(process.communicate(typed.encode()), PATIENCE_S)
         return process.returncode, out.decode(), err.decode()
 
     def plugin(self, source=TEAM_TOOLS, name="team"):
@@ -179,7 +173,7 @@ class Office(Stage):
             return commands or own or self._heard.sequence != self.gateway.sequence
 
         loop = asyncio.get_running_loop()
-        async with asyncio.timeout(20):
+        async with asyncio.timeout(PATIENCE_S):
             while busy():
                 await asyncio.sleep(0.002)
 

@@ -16,7 +16,7 @@ from bot.llm.embeddings import EmbeddingFailed, chosen_embedder
 from bot.llm.model import open_model
 from bot.llm.types import ModelUnavailable
 from bot.store.servers import LOCAL_WORKSPACE, Server
-from bot.terminal.front import TerminalFront, operator, operators_question
+from bot.terminal.front import TerminalFront, operators_question
 from tests.office import ROOT
 from tests.standins import OpenMeteo, serve
 from tests.tools.calling import until
@@ -32,7 +32,7 @@ def is_downloaded(variable):
 async def first_try(variables, home):
     settings = parse_settings(variables)
     async with open_app(settings, {}, home) as app, open_model(settings) as model:
-        question = operators_question(QUESTION, operator(app.core.toolbox, Server(LOCAL_WORKSPACE)))
+        question = operators_question(app.core.toolbox, Server(LOCAL_WORKSPACE), QUESTION)
         agent = Agent(app.core, model, SessionHistory())
         return [event async for event in agent.answer(question, TerminalFront())]
 

@@ -11,7 +11,7 @@ from bot.config.settings import parse_settings
 from bot.discord.application import Application
 from bot.discord.client import Bot
 from bot.llm.model import open_model
-from tests.office import call, discord_agent
+from tests.office import call
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ async def sim(empty_office):
     async with open_app(settings, {}, empty_office.home) as app, open_model(settings) as model:
 
         def new_bot():
-            bot = Bot(app.core, discord_agent(app, model), app.on_discord, application)
+            bot = Bot(app.core, model, app.mcp, app.on_discord, application)
             bot.chores.clear()  # simcord waits for every task of the bot to end, and these never do
             return bot
 

@@ -28,6 +28,9 @@ class Registry:
         self._sources[source] = list(tools)
         self._combine()
 
+    def has_heard_from(self, source: str) -> bool:
+        return source in self._sources
+
     def build_in(self, tools: Iterable[Tool]) -> None:
         """Add built-in tools, or replace those of the same names."""
         self._builtin = _by_name([*self._builtin.values(), *tools])

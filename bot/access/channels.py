@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from operator import or_
 from typing import NamedTuple, Protocol
 
-from bot.access.rules import Person, Place
+from bot.access.rules import NOBODY_IN_PARTICULAR, Person, Place
 
-ADMINISTRATOR, VIEW, HISTORY, MANAGE_THREADS = 1 << 3, 1 << 10, 1 << 16, 1 << 34
+ADMINISTRATOR, VIEW, HISTORY, CONNECT, MANAGE_THREADS = 1 << 3, 1 << 10, 1 << 16, 1 << 20, 1 << 34
 READ = VIEW | HISTORY
 
 Overwrite = tuple[int, int]  # the bits allowed, and those denied
@@ -20,6 +20,14 @@ class ChannelRights(NamedTuple):
     owner_id: int
     roles: Mapping[int, int]  # the bits of every role in the server
     overwrites: Mapping[int, Overwrite]  # by role or member
+    to_view: int = VIEW  # the bits that it takes to see new messages; in a voice channel, CONNECT too
+
+    @property
+    def to_read(self) -> int:
+        return self.to_view | HISTORY
+
+    def lets_manage_threads(self, person: Person) -> bool:
+        return not person.timed_out and self.grant(person, MANAGE_THREADS)
 
     def grant(self, person: Person, wanted: int) -> bool:
         bits = allowed = denied = 0
@@ -29,7 +37,7 @@ class ChannelRights(NamedTuple):
         return person.id == self.owner_id or self.grant_with(bits, (allowed, denied), person.id, wanted)
 
     def grant_with(self, role_bits: int, of_roles: Overwrite, member_id: int, wanted: int) -> bool:
-        """For a member whose roles add up to these bits and this overwrite."""
+        """Whether a member whose roles add up to these bits and this overwrite has all that is wanted."""
         bits = self.roles.get(self.server_id, 0) | role_bits
         if bits & ADMINISTRATOR:
             return True
@@ -45,13 +53,10 @@ class Channels(Protocol):
     def rights(self, channel_id: int) -> ChannelRights | None:
         """None for a channel that is unknown, or hidden from the bot."""
 
-    def is_deleted(self, channel_id: int) -> bool: ...
+    def find(self, channel_id: int) -> tuple[str, Place] | None:
+        """Returns the name and place of a channel or thread, if it is known."""
 
-    def name_for(self, person: Person, channel_id: int, here: Place) -> str | None:
-        """Of a channel or thread, if this person is known to view it."""
-
-    async def is_in_thread(self, thread_id: int, person_id: int) -> bool | None:
-        """None if the thread is deleted."""
+    async def is_in_thread(self, thread_id: int, person_id: int) -> bool: ...
 
 
 class NoChannels:
@@ -60,10 +65,7 @@ class NoChannels:
     def rights(self, channel_id: int) -> None:
         return None
 
-    def is_deleted(self, channel_id: int) -> bool:
-        return False
-
-    def name_for(self, person: Person, channel_id: int, here: Place) -> None:
+    def find(self, channel_id: int) -> None:
         return None
 
     async def is_in_thread(self, thread_id: int, person_id: int) -> bool:
@@ -75,10 +77,14 @@ def all_can_read(channel: ChannelRights, viewers_of: ChannelRights | None = None
 
     Nobody knows who holds which roles, so every mix is tried. Mixes differ in a few bits only.
     """
+    if channel.grant(NOBODY_IN_PARTICULAR, channel.to_read) and not any(
+        denied & channel.to_read for _, denied in channel.overwrites.values()
+    ):
+        return True  # the usual case, which needs no count
     here = viewers_of or channel
     effects = {
         tuple(
-            bits & (READ | ADMINISTRATOR)
+            bits & (READ | CONNECT | ADMINISTRATOR)
             for bits in (own, *here.overwrites.get(role, _NONE), *channel.overwrites.get(role, _NONE))
         )
         for role, own in channel.roles.items()
@@ -89,8 +95,8 @@ def all_can_read(channel: ChannelRights, viewers_of: ChannelRights | None = None
         mixes |= {tuple(map(or_, mix, effect)) for mix in mixes}
     named = {*here.overwrites, *channel.overwrites} - {*channel.roles, channel.owner_id}
     return all(
-        channel.grant_with(bits, (allowed, denied), member_id, READ)
+        channel.grant_with(bits, (allowed, denied), member_id, channel.to_read)
         for bits, allowed_here, denied_here, allowed, denied in mixes
         for member_id in (0, *named)
-        if not viewers_of or here.grant_with(bits, (allowed_here, denied_here), member_id, VIEW)
+        if not viewers_of or here.grant_with(bits, (allowed_here, denied_here), member_id, here.to_view)
     )

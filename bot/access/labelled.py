@@ -16,7 +16,7 @@ class Locked(Exception):
 
 
 class Returned(NamedTuple):
-    """For the audit: a staff row or a document that a call returned."""
+    """One thing that a call returned or an answer cited, such as a document."""
 
     name: str
     lock: str = ""  # which a reader of the audit must pass to see the name
@@ -25,16 +25,20 @@ class Returned(NamedTuple):
 class Labelled(Carrier, Generic[T]):
     """What the store gives out, and what a tool returns if it read something that has readers."""
 
-    def __init__(self, value: T, label: Label, returned: Sequence[Returned] = ()) -> None:
+    def __init__(
+        self, value: T, label: Label, returned: Sequence[Returned] = (), kept_by: int | None = None
+    ) -> None:
+        """`kept_by` is the person who keeps it for themselves. Its label then binds only others."""
+        self.kept_by = kept_by
         self._value = value
         self.label = label
         self.returned = returned
 
     async def open_for(self, viewer: Viewer) -> T:
-        """Raises Locked."""
-        if not await viewer.may_read(self.label):
+        """Returns the value, or raises Locked."""
+        if viewer.person.id != self.kept_by and not await viewer.may_read(self.label):
             raise Locked
         return self._value
 
     def map(self, change: Callable[[T], U]) -> "Labelled[U]":
-        return Labelled(change(self._value), self.label, self.returned)
+        return Labelled(change(self._value), self.label, self.returned, self.kept_by)

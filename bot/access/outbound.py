@@ -1,9 +1,11 @@
-"""Whether a call could carry restricted data to somewhere new, and so needs the asker's click."""
+"""Whether a call could carry confidential data to somewhere new, and so needs the asker's click."""
 
 import re
 from collections.abc import Iterator
 
+from bot.access.exposure import Exposure, server_of
 from bot.access.labels import Label
+from bot.text.telling import telling_words
 from tools import Tool
 from tools.base import Json
 from tools.text import HAN
@@ -12,21 +14,38 @@ _LETTER = f"[^\\W_{HAN}]"  # Chinese has no spaces between words
 _BETWEEN_WORDS = f"(?:(?<!{_LETTER})|(?!{_LETTER}))"
 
 
-def could_leak(tool: Tool, arguments: Json, read: Label, question: str) -> bool:
-    """`read` is what the model had read when it wrote the call; `question`, the asker's own words."""
+def could_leak(tool: Tool, arguments: Json, read: Label, exposure: Exposure) -> bool:
+    """`read` is the label of what the model had read when it wrote the call."""
     if not (tool.outbound or tool.mcp_server) or tool.internal:
         return False
-    own = f"{tool.mcp_server}__"
-    if all(
-        tool.mcp_server and source.kind == "tool" and source.id.startswith(own) for source in read.restricted
-    ):
+    server = tool.mcp_server
+    secrets = [one.text for one in exposure.confidential if not server or one.server != server]
+    if not secrets and all(server and server_of(source) == server for source in read.restricted):
         return False
-    known = set(_schema_words(tool.parameters))
-    return not all(word in known or _stands_in(word, question) for word in _words(arguments))
+    if not (values := _new_values(tool, arguments, exposure)):
+        return False
+    is_private = read.owner_id is not None
+    if exposure.steering or exposure.apps_spoke or (is_private and exposure.others_spoke):
+        return True
+    repeated = telling_words("\n".join(values)) - telling_words(exposure.own_words)
+    return any(not repeated.isdisjoint(telling_words(secret)) for secret in secrets)
+
+
+def _new_values(tool: Tool, arguments: Json, exposure: Exposure) -> list[str]:
+    """Returns those that neither the asker wrote in this question, nor the other side has already."""
+    sent = (earlier for name, earlier in exposure.sent if name == tool.name)
+    known = {_folded(value) for value in (*_schema_words(tool.parameters), *_words(list(sent)))}
+    texts = [exposure.own_words, *(exposure.data_from(tool.mcp_server) if tool.mcp_server else ())]
+    texts = list(map(_folded, texts))
+    return [
+        value
+        for value in map(_folded, _words(arguments))
+        if value not in known and not any(_stands_in(value, text) for text in texts)
+    ]
 
 
 def _words(value: object) -> Iterator[str]:
-    """Each string and number. The keys too, since a free-form object could carry data in those."""
+    """Yields each string and number. The keys too, since a free-form object could carry data in those."""
     if isinstance(value, dict):
         yield from (word for key, inner in value.items() for word in (key, *_words(inner)))
     elif isinstance(value, list):
@@ -47,9 +66,12 @@ def _schema_words(schema: object) -> Iterator[str]:
         yield from (word for inner in schema for word in _schema_words(inner))
 
 
-def _stands_in(text: str, question: str) -> bool:
-    """As whole words: single letters and digits could spell anything."""
-    text, question = (" ".join(one.casefold().split()) for one in (text, question))
-    if text not in question:
+def _folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def _stands_in(value: str, text: str) -> bool:
+    """Whether it does so as whole words: single letters and digits could spell anything."""
+    if value not in text:
         return False
-    return not text or bool(re.search(f"{_BETWEEN_WORDS}{re.escape(text)}{_BETWEEN_WORDS}", question))
+    return not value or bool(re.search(f"{_BETWEEN_WORDS}{re.escape(value)}{_BETWEEN_WORDS}", text))

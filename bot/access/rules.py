@@ -12,11 +12,16 @@ Kind = Literal["role", "member", "enabled", "public"]
 
 @dataclass(frozen=True)
 class Resource:
-    """What rules can name besides a tool, such as `docs:handbook`. The rest are its defaults, as a tool's."""
+    """What rules can name besides a tool, as `KIND:NAME`. The sentence `source.KIND` names it to people."""
 
     name: str
-    public: bool = False
-    private_results: bool = False
+    public: bool = False  # with no rule, everyone may use it
+    private_results: bool = False  # even though it is public
+    results_follow_readers: bool = False  # with no rule on them, they are public where every member may read
+    instance: int = 0  # tells it from an earlier one of its name, whose locks must stay shut
+    secret_name: bool = False  # only admins and its readers learn of it
+    listed_first: bool = False  # in the panel, with the company's own tools
+    without_rules: str = ""  # the key of the sentence that the panel shows until a rule names it
     mcp_server: None = None
 
 
@@ -40,6 +45,7 @@ class Person:
 
     id: int
     role_ids: frozenset[int] = frozenset()
+    timed_out: bool = False
 
 
 OPERATOR = Person(0)  # in the terminal
@@ -81,7 +87,7 @@ class Rules:
         self.replace(rules)
 
     def replace(self, rules: Iterable[Rule]) -> None:
-        """In place, so that a turn in progress meets the new ones."""
+        """Changes them in place, so that a turn in progress meets the new ones."""
         self._by_subject: dict[str, list[Rule]] = {}
         for rule in rules:
             self._by_subject.setdefault(rule.subject, []).append(rule)
@@ -127,9 +133,16 @@ def is_enabled(rules: Rules, subject: Subject, place: Place) -> bool:
 
 
 def has_public_results(rules: Rules, subject: Subject, place: Place) -> bool:
-    return _switch(
-        _covering(rules, subject, place), "public", subject.public and not subject.private_results
-    ).value
+    if follows_readers(subject):
+        default = is_open_to_every_member(rules, subject, place)
+    else:
+        default = subject.public and not subject.private_results
+    return _switch(_covering(rules, subject, place), "public", default).value
+
+
+def follows_readers(subject: Subject) -> bool:
+    """Whether it gives every reader the same, unlike a tool, whose result may be one person's own."""
+    return isinstance(subject, Resource) and subject.results_follow_readers
 
 
 def has_results_rule(rules: Rules, subject: Subject, place: Place) -> bool:

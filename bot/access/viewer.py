@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from bot.access import rules
-from bot.access.channels import MANAGE_THREADS, READ, Channels, NoChannels, all_can_read
-from bot.access.labels import PLAIN, Label, Lock, channel_lock, person_lock
-from bot.access.rules import OPERATOR, Person, Place, Rules, Subject
+from bot.access.channels import VIEW, Channels, NoChannels, all_can_read
+from bot.access.labels import PLAIN, Label, Lock, channel_lock, lock_of, person_lock
+from bot.access.rules import NOBODY_IN_PARTICULAR, OPERATOR, Person, Place, Rules, Subject
 from tools import Tool
 
 
@@ -20,26 +20,25 @@ class Viewer:
     subjects: Callable[[], Mapping[str, Subject]]  # by name, as they are now
     channels: Channels = field(default_factory=NoChannels)
     reads_here: bool = True  # they can read the history of this place
-    _memberships: dict[int, bool | None] | None = None  # by thread; None if each check asks anew
+    _memberships: dict[int, bool] | None = None  # by thread; None if each check asks anew
 
     def for_one_pass(self) -> "Viewer":
-        """For opening many texts at one moment: it asks Discord about each thread once."""
+        """Returns a viewer for opening many texts at one moment: it asks Discord about each thread once."""
         return replace(self, _memberships={})
 
     def may_use(self, subject: Subject) -> bool:
         return rules.may_call(self.rules, subject, self.person, self.place).value
 
     async def may_read(self, label: Label) -> bool:
-        is_owner = label.owner_id == self.person.id
         for lock in label.locks:
-            if not await self._passes(lock, is_owner):
+            if not await self._passes(lock):
                 return False
         return True
 
     def needs_privacy(self, lock: Lock) -> bool:
         """Whether someone who reads this place might not pass the lock."""
         if lock.is_ruled:
-            subject = self.subjects().get(str(lock))
+            subject = self._subject(lock)
             return not (subject and rules.has_public_results(self.rules, subject, self.place))
         if lock.kind == "person":
             return True
@@ -51,61 +50,102 @@ class Viewer:
         return not (here and other and all_can_read(other, viewers_of=here))
 
     def is_restricted(self, lock: Lock) -> bool:
-        """Whether what the lock guards needs a click before it may leave for an outside service."""
+        """Whether some member may not read what the lock guards, which is then confidential."""
         if lock.is_ruled:
-            subject = self.subjects().get(str(lock))
-            if not subject or not rules.is_open_to_every_member(self.rules, subject, self.place):
+            subject = self._subject(lock)
+            if not subject or not self._is_open(subject, self.place):
                 return True
-            return lock.kind != "docs" and (not subject.public or self.needs_privacy(lock))
-        if lock.kind == "person" or self._is_here(lock):
-            return False
+            # A rule that opens it only in a closed channel does not open it to every member.
+            everywhere = self._is_open(subject, Place(self.place.server_id))
+            return not everywhere and self.is_restricted(channel_lock(self.place))
+        if lock.kind == "person":
+            return True
         channel_id, thread_id = lock.channel_and_thread
-        other = None if thread_id else self.channels.rights(channel_id)
-        return not (other and all_can_read(other))
+        rights = None if thread_id else self.channels.rights(channel_id)
+        return not (rights and all_can_read(rights))
+
+    @property
+    def history_is_closed_here(self) -> bool:
+        """Whether a member with no role sees new messages here, and may not read the older ones."""
+        here = self.channels.rights(self.place.channel_id)
+        anyone = NOBODY_IN_PARTICULAR
+        return here is not None and here.grant(anyone, here.to_view) and not here.grant(anyone, here.to_read)
+
+    def name_of_channel(self, channel_id: int, *, in_public: bool) -> str | None:
+        """Returns its name if this person can view it and, `in_public`, all here can read it."""
+        if not (found := self.channels.find(channel_id)):
+            return None
+        name, place = found
+        rights, lock = self.channels.rights(place.channel_id), channel_lock(place)
+        if not rights or not rights.grant(self.person, VIEW) or (in_public and self.needs_privacy(lock)):
+            return None
+        # To learn who is in a private thread would take a call.
+        is_closed_thread = place.private_thread and not self._is_here(lock)
+        return name if not is_closed_thread or rights.lets_manage_threads(self.person) else None
 
     def label_of_results(self, tool: Tool) -> Label:
         """A public tool takes no lock, unless its results are private here."""
-        lock = Lock("tool", tool.name)
+        lock = lock_of(tool)
         if not tool.public or self.needs_privacy(lock):
             return Label.of(lock)
         return Label(restricted=frozenset([lock])) if self.is_restricted(lock) else PLAIN
 
+    def label_of_own(self, label: Label) -> Label:
+        """Returns the label of something that they keep: it never locks them out, and stays private."""
+        if any(map(self.needs_privacy, label.locks)):
+            return label.for_only(self.person.id)
+        return label.released()
+
+    def label_of_history(self, place: Place) -> Label:
+        """Returns the label of a search or recap: private even here, if not all here may read back."""
+        lock = channel_lock(place)
+        here = self.channels.rights(self.place.channel_id) if self._is_here(lock) else None
+        if here and not all_can_read(here, viewers_of=here):
+            return Label.of(lock, person_lock(self.person.id))
+        return Label.of(lock)
+
     def label_of_copied_answer(self) -> Label:
         """A copy does not say what stood behind it: it may be anything with a rule on its results here."""
         opened = (
-            Lock.parse(name)
-            for name, subject in self.subjects().items()
+            lock_of(subject)
+            for subject in self.subjects().values()
             if rules.has_results_rule(self.rules, subject, self.place)
         )
         return Label(restricted=frozenset(filter(self.is_restricted, opened)))
 
-    async def _passes(self, lock: Lock, is_owner: bool) -> bool:
+    def _subject(self, lock: Lock) -> Subject | None:
+        """Returns None for a source that has been removed, even if a new one has its name."""
+        subject = self.subjects().get(lock.subject)
+        return subject if subject and lock_of(subject) == lock else None
+
+    def _is_open(self, subject: Subject, place: Place) -> bool:
+        """Whether every member may use it there, and see what it gives to others."""
+        return rules.is_open_to_every_member(self.rules, subject, place) and (
+            rules.follows_readers(subject) or rules.has_public_results(self.rules, subject, place)
+        )
+
+    async def _passes(self, lock: Lock) -> bool:
         if self.person is OPERATOR:
             return True
         if lock.is_ruled:
-            subject = self.subjects().get(str(lock))
+            subject = self._subject(lock)
             return subject is not None and self.may_use(subject)
         if lock.kind == "person":
             return lock == person_lock(self.person.id)
         if self._is_here(lock):
             return self.reads_here
         channel_id, thread_id = lock.channel_and_thread
-        # A deleted channel's lock becomes that of the text's owner.
-        if not (rights := self.channels.rights(channel_id)):
-            return is_owner and self.channels.is_deleted(channel_id)
-        if not rights.grant(self.person, READ):
+        rights = self.channels.rights(channel_id)
+        if not rights or not rights.grant(self.person, rights.to_read):
             return False
-        if not thread_id or rights.grant(self.person, MANAGE_THREADS):
-            return True
-        is_member = await self._is_in_thread(thread_id)
-        return is_owner if is_member is None else is_member
+        return not thread_id or rights.lets_manage_threads(self.person) or await self._is_in_thread(thread_id)
 
-    async def _is_in_thread(self, thread_id: int) -> bool | None:
+    async def _is_in_thread(self, thread_id: int) -> bool:
         known = {} if self._memberships is None else self._memberships
         if thread_id not in known:
             known[thread_id] = await self.channels.is_in_thread(thread_id, self.person.id)
         return known[thread_id]
 
     def _is_here(self, lock: Lock) -> bool:
-        """This channel, this thread, or this thread's parent."""
+        """Whether it is the lock of this channel, this thread, or this thread's parent."""
         return lock == channel_lock(self.place) or lock.channel_and_thread == (self.place.channel_id, 0)

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bot.agent.finder import finder_tool
 from bot.agent.gate import Gate
@@ -11,7 +11,9 @@ from bot.agent.profiles import Profiles
 from bot.agent.runner import Runner
 from bot.agent.toolbox import Toolbox
 from bot.config.settings import Settings
+from bot.store.settings import Setting
 from bot.store.store import Store, open_store
+from bot.timer import Timer
 from tools.registry import Registry
 
 
@@ -24,7 +26,9 @@ class Core:
     toolbox: Toolbox
     profiles: Profiles
     gate: Gate
-    hooks: list[Hooks]
+    hooks: list[Hooks]  # one for each feature
+    server_settings: list[Setting] = field(default_factory=list)  # the features' options of /settings
+    timer: Timer = field(default_factory=Timer)  # it runs only in the bot
 
 
 @asynccontextmanager
@@ -33,7 +37,7 @@ async def open_core(settings: Settings) -> AsyncIterator[Core]:
         hooks: list[Hooks] = []
         toolbox, runner = Toolbox(Registry([]), settings, store.servers, hooks), Runner(settings)
         toolbox.registry.build_in([finder_tool(toolbox)])
-        gate = Gate(toolbox, runner, store.audit, hooks)
+        gate = Gate(toolbox, runner, store, hooks)
         try:
             yield Core(settings, store, toolbox, Profiles(settings.timezone, hooks), gate, hooks)
         finally:

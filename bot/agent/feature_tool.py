@@ -19,8 +19,9 @@ Position = Annotated[int, Field(ge=0, lt=2**63), WithJsonSchema({"type": "intege
 class FeatureTool(Tool):
     """It returns what it read as `Labelled`, and knows nothing else about privacy."""
 
-    # Sees the arguments before any click. It raises ToolError to refuse them, or returns True to ask for one.
-    precheck: Callable[[Caller, Json], Awaitable[bool]] | None = None
+    # Sees the arguments before any click, and raises ToolError to refuse them. To ask for a click it returns
+    # True, or a line that the form should show.
+    precheck: Callable[[Caller, Json], Awaitable[bool | str]] | None = None
 
 
 def feature_tool(**traits: Any) -> Callable[[Function], FeatureTool]:

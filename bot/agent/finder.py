@@ -21,8 +21,12 @@ _WEIGHTS = (2, 1, 0.5)  # the name, the description, the parameters
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 
 
+class FoundTools(dict[str, Tool]):
+    """Those that the model has found, which are offered for the rest of its turn."""
+
+
 class ToolIndex:
-    """Over the tools of one moment."""
+    """A keyword index of the tools of one moment."""
 
     def __init__(self, tools: Mapping[str, Tool]) -> None:
         self.tools = tools
@@ -55,7 +59,7 @@ def finder_tool(toolbox: Toolbox) -> Tool:
         )
         findable = {tool.name for tool in toolbox.offer(caller.server, caller.viewer).findable}
         found = [tool for tool in current.ranked(query) if tool.name in findable][:MAX_FOUND]
-        caller.found_tools |= {tool.name: tool for tool in found}
+        caller.state(FoundTools).update({tool.name: tool for tool in found})
         return {
             "tools": [{"name": t.name, "does": shorten(t.description, SUMMARY_CHARACTERS)} for t in found]
         }
@@ -64,7 +68,7 @@ def finder_tool(toolbox: Toolbox) -> Tool:
 
 
 def hint(offer: Offer) -> str:
-    """For the prompt. It stays the same from one question to the next."""
+    """Returns a line for the prompt, which stays the same from one question to the next."""
     servers = sorted({tool.mcp_server or "this company" for tool in offer.findable})
     named = ", ".join(servers[:MAX_SERVERS_NAMED])
     return f"You have many more tools, which find_tools finds. They are from: {named}."

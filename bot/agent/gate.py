@@ -3,25 +3,27 @@
 import asyncio
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bot.access import urls
-from bot.access.labels import Label
+from bot.access.exposure import OUTSIDE_TEXT
+from bot.access.labelled import Locked
+from bot.access.labels import PLAIN, Label, person_lock
 from bot.access.outbound import could_leak
 from bot.agent.caller import Caller
 from bot.agent.events import Result
 from bot.agent.feature_tool import FeatureTool
 from bot.agent.footnotes import despite_storage
-from bot.agent.hooks import Approval, Hooks
+from bot.agent.hooks import Approval, Hooks, Lookup
 from bot.agent.runner import Runner, error_content
-from bot.agent.toolbox import Toolbox
+from bot.agent.toolbox import FINDER, Toolbox
 from bot.agent.turn import Confirmation
 from bot.llm.types import Call
 from bot.logs import incident
-from bot.store.audit import AuditLog
 from bot.store.connection import StorageError
+from bot.store.store import Store
 from tools import Tool, ToolError
 from tools.base import Json
 
@@ -39,8 +41,10 @@ class Decision:
     given: Json  # the arguments as the model wrote them
     arguments: Json  # and as the tool takes them
     read: Label  # what the model had read when it wrote them
-    needs_click: bool
-    approval: Approval | None  # then it does not run yet
+    needs_click: bool = False
+    note: str = ""  # for the form
+    approval: Approval | None = None  # then it does not run yet
+    approved: bool = False  # it has had its approval
 
 
 class _Round(NamedTuple):
@@ -50,14 +54,15 @@ class _Round(NamedTuple):
 
 
 class Gate:
-    def __init__(self, toolbox: Toolbox, runner: Runner, audit: AuditLog, hooks: Sequence[Hooks]) -> None:
+    def __init__(self, toolbox: Toolbox, runner: Runner, store: Store, hooks: Sequence[Hooks]) -> None:
         self._hooks = hooks
         self._toolbox = toolbox
         self._runner = runner
-        self._audit = audit
+        self._audit, self._refresh = store.audit, store.refresh
 
     async def run_round(self, caller: Caller, calls: list[Call], choice: str = "auto") -> list[Result]:
         """Takes the calls through both steps, side by side. A failure comes back as a result."""
+        await self._refresh()  # the terminal may have erased the asker meanwhile
         this_round = _Round(caller.label, choice, {})
         async with asyncio.TaskGroup() as group:
             passes = [
@@ -66,34 +71,61 @@ class Gate:
             ]
         results = [done.result() for done in passes]
         caller.rounds.append(results)
+        for result in results:
+            # The finder's result only describes tools, as every prompt does.
+            if result.tool and result.ran and result.tool.name != FINDER:
+                caller.exposure.add_result(result.tool, result.call.arguments or {}, result.content)
         return results
 
-    async def decide(self, caller: Caller, call: Call, read: Label) -> Decision:
-        """Raises ToolError. Nothing is run or recorded."""
-        if not (tool := self._tool(caller, call)):
+    async def look_up(self, caller: Caller, tool_name: str, arguments: Json, lookup: Lookup) -> str | None:
+        """Reads for a turn before its first round. What is not used leaves no trace."""
+        tool, read = self._tool(caller, tool_name), caller.label
+        if not tool or tool.writes or self._approval(caller, tool):
+            return None
+        try:
+            await _check_allowed(caller, tool)
+            began = time.monotonic()
+            if could_leak(tool, arguments, read, caller.exposure) or not (found := await lookup()):
+                return None
+            text = await found.open_for(caller.viewer)
+            row_id = await self._record(caller, tool, arguments, read, "OK")
+            await self._audit.amend(row_id, "OK", _ms_since(began), found.returned)
+        except (ToolError, Locked):
+            return None
+        except StorageError as error:
+            incident(error, trace=False)
+            return None
+        caller.take(found.label | caller.viewer.label_of_results(tool))
+        caller.exposure.steering.add(OUTSIDE_TEXT)
+        return text
+
+    async def decide(self, caller: Caller, call: Call, read: Label, *, approved: bool = False) -> Decision:
+        """Raises ToolError if the call may not run. Nothing is run or recorded."""
+        if not (tool := self._tool(caller, call.name)):
             raise ToolError("There is no such tool.", "UNKNOWN_TOOL")
-        await _check_allowed(caller, tool, refresh=not tool.public and caller.roles_are_old)
+        await _check_allowed(caller, tool)
         _check_tries(caller, tool)
         given, arguments = _validated(tool, call)
-        approval = None
-        for hooks in self._hooks:
-            approval = approval or await hooks.approval(caller, tool)
-        asks_by_itself = (
-            isinstance(tool, FeatureTool) and tool.precheck and await tool.precheck(caller, arguments)
-        )
+        find_approvers = None if approved else self._approval(caller, tool)
+        approval = await find_approvers() if find_approvers else None
+        precheck = tool.precheck if isinstance(tool, FeatureTool) else None
+        asks = await precheck(caller, arguments) if precheck else False
         needs_click = (
             tool.writes
-            or bool(approval or asks_by_itself)
-            or could_leak(tool, given, read, caller.own_words)
-            or urls.is_unknown(tool, given, caller.given_urls)
+            or bool(approval or asks)
+            or could_leak(tool, given, read, caller.exposure)
+            or urls.is_unknown(tool, given, caller.exposure.given_urls)
         )
-        return Decision(tool, call, given, arguments, read, needs_click, approval)
+        notes = [asks if isinstance(asks, str) else "", approval.note if approval else ""]
+        note = "\n".join(filter(None, notes))
+        return Decision(tool, call, given, arguments, read, needs_click, note, approval, approved)
 
     async def run(self, caller: Caller, decision: Decision) -> Result:
         """Audits first, so that nothing runs unrecorded, even if the process dies meanwhile."""
         tool, call = decision.tool, decision.call
         try:
-            row_id = await self._record(caller, tool, call, decision.read, "STARTED")
+            given = None if decision.approved else decision.given
+            row_id = await self._record(caller, tool, given, decision.read, "STARTED")
         except StorageError as error:
             incident(error, trace=False)
             return _failed(
@@ -102,14 +134,13 @@ class Gate:
         caller.take(caller.viewer.label_of_results(tool))
         began = time.monotonic()
         result = await self._runner.run(caller, tool, call, decision.arguments)
-        ms = round((time.monotonic() - began) * 1000)
         with despite_storage(caller.language, caller.notes):
-            await self._audit.amend(row_id, result.code or "OK", ms, result.returned)
+            await self._audit.amend(row_id, result.code or "OK", _ms_since(began), result.returned)
         return result
 
     async def _pass(self, caller: Caller, call: Call, this_round: _Round, position: int) -> Result:
         read, choice, requests = this_round
-        tool = self._tool(caller, call)
+        tool = self._tool(caller, call.name)
         try:
             if tool and choice == "none":
                 raise ToolError("No tool may be called now. Answer in words.", "PERMISSION_DENIED")
@@ -121,60 +152,77 @@ class Gate:
                 if first is not task:  # one form, and one request
                     return replace(await first, call=call)
             if decision.needs_click:
-                await _confirm(caller, decision)
+                await self._confirm(caller, decision)
             if decision.approval:
                 heard = await decision.approval.request(decision.given, read)
                 with despite_storage(caller.language, caller.notes):
-                    await self._record(caller, tool, call, read, "PENDING")
+                    await self._record(caller, tool, None, read, "PENDING")
                 return Result(
                     call, tool, json.dumps({"pending": True} | heard, ensure_ascii=False), pending=True
                 )
         except ToolError as refusal:
             with despite_storage(caller.language, caller.notes):
-                await self._record(caller, tool, call, read, refusal.code)
+                await self._record(caller, tool, call.arguments, read, refusal.code)
             return _failed(call, tool, refusal)
         return await self.run(caller, decision)
 
-    def _tool(self, caller: Caller, call: Call) -> Tool | None:
-        return self._toolbox.tools(caller.server, caller.person).get(call.name)
+    async def _confirm(self, caller: Caller, decision: Decision) -> None:
+        """Waits for the asker's click. That takes time, so the rights are checked again after it."""
+        if caller.question.unattended:
+            raise ToolError("This call needs a click, and nobody is here. Do not repeat it.", "NOT_CONFIRMED")
+        tool = decision.tool
+        if caller.would_turn_private(results := caller.viewer.label_of_results(tool)):
+            caller.take(results)  # its form is private too, and so is what the model says of it
+        request = Confirmation(tool, decision.given, decision.read, caller.hidden_from_channel, decision.note)
+        confirmed = await caller.front.confirm(request)
+        await self._refresh()
+        if not confirmed:
+            raise ToolError("The person did not confirm this call. Do not repeat it.", "NOT_CONFIRMED")
+        await _check_allowed(caller, tool, anew=True)
+        if not await caller.viewer.may_read(decision.read):
+            raise ToolError("This person may no longer use the data of this call.", "PERMISSION_DENIED")
 
-    async def _record(self, caller: Caller, tool: Tool | None, call: Call, read: Label, outcome: str) -> int:
-        channels = {lock for lock in read.locks | read.restricted if lock.kind == "channel"}
+    def _tool(self, caller: Caller, name: str) -> Tool | None:
+        return self._toolbox.tools(caller.server, caller.person).get(name)
+
+    def _approval(self, caller: Caller, tool: Tool) -> Callable[[], Awaitable[Approval]] | None:
+        return next(filter(None, (hooks.approval(caller, tool) for hooks in self._hooks)), None)
+
+    async def _record(
+        self, caller: Caller, tool: Tool | None, arguments: Json | None, read: Label, outcome: str
+    ) -> int:
+        """Writes the call's row, with its arguments only where the audit may hold them."""
+        question, sources = caller.question, read.locks | read.restricted | caller.exposure.earlier_sources
         # Every admin sees a DM's rows, though its conversation may hold what only one channel was shown.
-        behind = read.locks | read.restricted if caller.direct else read.locks
-        arguments = ""
+        in_private = person_lock(caller.person.id) in read.restricted
+        has_private_data = any(lock.is_ruled for lock in (sources if in_private else read.locks))
+        detail, label = "", PLAIN
         if (
             tool
             and not tool.public
-            and call.arguments is not None
-            and not any(lock.is_ruled for lock in behind)
+            and arguments is not None
+            and not (has_private_data or question.was_erased or self._approval(caller, tool))
         ):
-            arguments = json.dumps(call.arguments, ensure_ascii=False)[:MAX_QUOTED_CHARACTERS]
-        name, label = tool.name if tool else "", Label.of(*channels) if arguments else Label()
-        return await self._audit.record(caller.place, caller.person.id, name, outcome, arguments, label)
+            detail = json.dumps(arguments, ensure_ascii=False)[:MAX_QUOTED_CHARACTERS]
+            label = Label.of(*(lock for lock in sources if lock.kind == "channel"))
+        name = tool.name if tool else ""
+        return await self._audit.record(
+            caller.place, caller.person.id, name, outcome, detail, label, question.origin
+        )
 
 
 def _failed(call: Call, tool: Tool | None, error: ToolError) -> Result:
     return Result(call, tool, error_content(error), error.code)
 
 
-async def _confirm(caller: Caller, decision: Decision) -> None:
-    """A click takes time, so the rights are checked again after it."""
-    if caller.unattended:
-        raise ToolError("This call needs a click, and nobody is here. Do not repeat it.", "NOT_CONFIRMED")
-    tool, note = decision.tool, decision.approval.note if decision.approval else ""
-    if caller.would_turn_private(results := caller.viewer.label_of_results(tool)):
-        caller.take(results)  # its form is private too, and so is what the model says of it
-    request = Confirmation(tool, decision.given, decision.read, caller.hidden_from_channel, note)
-    if not await caller.front.confirm(request):
-        raise ToolError("The person did not confirm this call. Do not repeat it.", "NOT_CONFIRMED")
-    await _check_allowed(caller, tool, refresh=True)
-    if not await caller.viewer.may_read(decision.read):
-        raise ToolError("This person may no longer use the data of this call.", "PERMISSION_DENIED")
+def _ms_since(began: float) -> int:
+    return round((time.monotonic() - began) * 1000)
 
 
-async def _check_allowed(caller: Caller, tool: Tool, refresh: bool) -> None:
-    if refresh and not await caller.refresh_roles():
+async def _check_allowed(caller: Caller, tool: Tool, *, anew: bool = False) -> None:
+    if caller.question.author_was_erased:
+        raise ToolError("The asker's data was erased meanwhile, so nothing is done.", "PERMISSION_DENIED")
+    if (anew or not tool.public) and not await caller.check_roles(anew=anew):
         raise ToolError("This person's roles could not be checked.", "PERMISSION_DENIED")
     if not caller.viewer.may_use(tool):
         raise ToolError("This person may not use this tool here. An admin can allow it.", "PERMISSION_DENIED")
@@ -190,7 +238,7 @@ def _check_tries(caller: Caller, tool: Tool) -> None:
 
 
 def _validated(tool: Tool, call: Call) -> tuple[Json, Json]:
-    """The arguments as the model gave them, and as the tool takes them."""
+    """Returns the arguments as the model gave them, and as the tool takes them."""
     try:
         if call.arguments is None:
             raise ToolError("The arguments are not one complete JSON object.")

@@ -1,25 +1,74 @@
 """Where a feature takes part in every turn."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
+from bot.access.labelled import Labelled, Returned
 from bot.access.labels import Label
 from bot.access.rules import Resource
 from bot.access.viewer import Viewer
 from bot.agent.caller import Caller, Profile
 from bot.agent.turn import Question
+from bot.llm.types import Failure
+from bot.store.history import Button
 from bot.store.servers import Server
 from tools import Tool
 from tools.base import Json
 
+# Finds text for the prompt, or None. It takes on no label itself: the gate does that if the text is used.
+Lookup = Callable[[], Awaitable[Labelled[str] | None]]
 
-@dataclass
-class Briefing:
-    """Lines for the prompt. Whatever has a label is read through the caller first."""
 
+@dataclass(frozen=True)
+class Turn:
+    """A turn before its first round."""
+
+    caller: Caller
+    _through_gate: Callable[[Caller, str, Json, Lookup], Awaitable[str | None]]
     system: list[str] = field(default_factory=list)  # must seldom change, so that prompt caches hit
     context: list[str] = field(default_factory=list)  # stands just before the question
+
+    @property
+    def question(self) -> Question:
+        return self.caller.question
+
+    async def look_up(self, tool_name: str, lookup: Lookup, /, **arguments: object) -> str | None:
+        """Reads ahead, under the rules of that tool and audited as a call with those arguments.
+
+        Returns None if there is nothing, or if the call would be refused, or need a click or an approval.
+        """
+        return await self._through_gate(self.caller, tool_name, arguments, lookup)
+
+
+@dataclass(frozen=True)
+class FinishedTurn:
+    """A turn whose answer is whole, and is yet to be stored and shown. Hooks may add notes and buttons."""
+
+    caller: Caller  # it has the label, and the result of each call
+    text: str  # the model's words, as people will see them
+    failure: Failure | None  # why the model gave no whole answer
+    cited: Sequence[Returned]
+    notes: list[str]
+    buttons: list[Button] = field(default_factory=list)
+
+    @property
+    def question(self) -> Question:
+        """A hook must store nothing of a question that `was_erased`."""
+        return self.caller.question
+
+
+class AnswerEditor(Protocol):
+    """What a feature does to the model's words, in a turn in which it has taken part."""
+
+    def shown(self, text: str) -> str:
+        """Returns a draft, or the whole answer, as people see it."""
+
+    def replayed(self, text: str) -> str:
+        """Returns the answer as later prompts get it."""
+
+    def cited(self, shown: str) -> Sequence[Returned]:
+        """Returns the sources that the answer names."""
 
 
 class Approval(NamedTuple):
@@ -34,19 +83,30 @@ class Hooks:
     """A feature overrides what it needs. Each must cost nothing on a server that does not use the feature."""
 
     def resources(self, server: Server) -> Iterable[Resource]:
-        """What rules can name, besides tools."""
+        """Returns what rules can name, besides tools."""
         return ()
 
     def hidden_tools(self, server: Server, viewer: Viewer) -> Collection[str]:
-        """Those of its tools that are of no use to this person, and so are neither offered nor named."""
+        """Returns its tools that are of no use to this person, and so are neither offered nor named."""
+        return ()
+
+    def examples(self, viewer: Viewer, language: str) -> Iterable[str]:
+        """Returns questions on the company's data that this person can ask. All here may see them."""
         return ()
 
     async def describe(self, server: Server, user_id: int, profile: Profile) -> None:
         """Adds what it knows of a person. A feature that is listed later has the last word."""
 
-    async def brief(self, question: Question, caller: Caller, briefing: Briefing) -> None:
-        """Runs once the history is read, before the model is asked."""
+    async def brief(self, turn: Turn) -> None:
+        """Adds to the prompt, once the history is read. Others' words are read with `turn.look_up`."""
 
-    async def approval(self, caller: Caller, tool: Tool) -> Approval | None:
-        """Raises ToolError if the call needs an approval that nobody could be asked for."""
+    def approval(self, caller: Caller, tool: Tool) -> Callable[[], Awaitable[Approval]] | None:
+        """If the tool needs an approval, returns what finds the approvers or else raises ToolError."""
         return None
+
+    def editor(self, caller: Caller) -> AnswerEditor | None:
+        """Returns what rewrites the model's words in this turn."""
+        return None
+
+    async def after_turn(self, turn: FinishedTurn) -> None:
+        """Gets each turn that was answered or that the model failed, but none that was stopped."""

@@ -20,11 +20,11 @@ from bot.agent.events import (
     TurnedPrivate,
 )
 from bot.agent.history import History, past_calls
-from bot.agent.hooks import Briefing
+from bot.agent.hooks import AnswerEditor, FinishedTurn, Turn
 from bot.agent.toolbox import MAX_OFFERED, Offer
 from bot.agent.turn import Front, Question
 from bot.llm.model import Exchange, Model
-from bot.llm.types import ModelError, Reply, Said
+from bot.llm.types import Failure, ModelError, Reply, Said
 from bot.locales import say
 from bot.store.history import Answer
 from tools import Tool
@@ -33,8 +33,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class _Turn:
-    question: Question
+class _Running:
     caller: Caller
     offer: Offer
     exchange: Exchange
@@ -46,7 +45,7 @@ class Agent:
 
     def __init__(self, core: Core, model: Model, history: History) -> None:
         self._settings, self._toolbox, self._gate = core.settings, core.toolbox, core.gate
-        self._profiles, self._usage = core.profiles, core.store.usage
+        self._profiles, self._store = core.profiles, core.store
         self._hooks = core.hooks
         self._model = model
         self._history = history
@@ -54,7 +53,7 @@ class Agent:
     async def answer(self, question: Question, front: Front) -> AsyncIterator[Event]:
         """Nothing of a private turn gets past here, so no front can show it by mistake."""
         caller = await self._profiles.caller(question, front)
-        async with aclosing(self._answer(question, caller)) as events:
+        async with aclosing(self._answer(caller)) as events:
             async for event in events:
                 if not caller.hidden_from_channel:
                     yield event
@@ -63,10 +62,10 @@ class Agent:
                 elif isinstance(event, Answered):
                     yield AnsweredPrivately(event.failure)
 
-    async def _answer(self, question: Question, caller: Caller) -> AsyncGenerator[Event]:
-        """The rounds, with everything that is kept of them before the last event."""
-        began, language = time.monotonic(), question.language
-        turn = await self._begin(question, caller)
+    async def _answer(self, caller: Caller) -> AsyncGenerator[Event]:
+        """Runs the rounds, and stores all that is kept of them before the last event."""
+        began, question, language = time.monotonic(), caller.question, caller.language
+        turn = await self._begin(caller)
         outcome, failure, apology = "cancelled", None, ""
         try:
             async with aclosing(self._rounds(turn)) as events:
@@ -80,31 +79,31 @@ class Agent:
             _log_turn(turn, outcome, began)
             day = self._profiles.server_day(question.server)
             with footnotes.despite_storage(language, caller.notes):
-                await self._usage.spend(question.server.id, question.person.id, day, turn.exchange.usage)
-        answer = await _finished(turn, _joined(turn.text, apology))
+                await self._store.usage.spend(
+                    question.server.id, question.person.id, day, turn.exchange.usage
+                )
+        answer = await self._finish(turn, failure, apology)
         with footnotes.despite_storage(language, answer.notes):
-            await self._history.keep(question, caller, answer, turn.text if failure else None)
+            await self._history.keep(caller, answer, turn.text if failure else None)
         shown = answer.text if answer.shown is None else answer.shown
         yield Answered(shown, answer.notes, turn.exchange.usage, failure, answer.buttons, answer.files)
 
-    async def _begin(self, question: Question, caller: Caller) -> _Turn:
-        caller.given_urls = urls.found_in(f"{caller.own_words}\n{question.attachments.quoted}")
-        offer = self._toolbox.offer(question.server, question.viewer)
-        history = await self._history.recall(question, caller)
-        briefing = Briefing()
+    async def _begin(self, caller: Caller) -> _Running:
+        offer = self._toolbox.offer(caller.server, caller.viewer)
+        history = await self._history.recall(caller)
+        turn = Turn(caller, self._gate.look_up)
         if offer.findable:
-            briefing.system.append(finder.hint(offer))
+            turn.system.append(finder.hint(offer))
             offer = offer._replace(locked=[])  # hundreds of names would cost more than they help
         for hooks in self._hooks:
-            await hooks.brief(question, caller, briefing)
-        exchange = self._model.begin(prompt.build(question, caller, offer, history, briefing))
-        return _Turn(question, caller, offer, exchange)
+            await hooks.brief(turn)
+        return _Running(caller, offer, self._model.begin(prompt.build(turn, offer, history)))
 
-    async def _rounds(self, turn: _Turn) -> AsyncGenerator[Event]:
+    async def _rounds(self, turn: _Running) -> AsyncGenerator[Event]:
         """Calls tools until the model has what it needs. The answer grows in `turn.text`."""
-        caller, exchange, plan = turn.caller, turn.exchange, self._plan(turn.question, turn.offer)
+        caller, exchange, plan = turn.caller, turn.exchange, self._plan(turn.caller.question, turn.offer)
         for number, (choice, tools) in enumerate(plan, 1):
-            tools = [*tools, *caller.found_tools.values()][:MAX_OFFERED]
+            tools = [*tools, *caller.state(finder.FoundTools).values()][:MAX_OFFERED]
             earlier, text, reply = turn.text, "", Reply("", [])
             async with aclosing(exchange.stream(tools, choice)) as stream:
                 async for piece in stream:
@@ -112,7 +111,7 @@ class Agent:
                         reply, text = piece, piece.text
                     else:
                         text = text + piece.text if isinstance(piece, Said) else ""
-                        yield Drafted(_shown(caller, _joined(earlier, text)))
+                        yield Drafted(self._shown(caller, _joined(earlier, text)))
             turn.text = _joined(earlier, text)
             if not reply.calls:
                 if reply.cut_off:
@@ -129,54 +128,62 @@ class Agent:
         turn.text = _joined(turn.text, say(caller.language, "model.out_of_rounds"))
 
     def _plan(self, question: Question, offer: Offer) -> list[tuple[str, list[Tool]]]:
-        """Each request's tool choice and tools. A forced choice binds the first only, and unlocks nothing."""
+        """Returns each request's tool choice and tools. A forced choice binds only the first."""
         choice = question.tool_choice or self._settings.tool_choice
         usual = ("none" if choice == "none" else "auto", offer.offered)
         forced = [tool for tool in offer.usable if tool.name == choice]
         first = (choice, forced or offer.offered) if forced or choice == "required" else usual
         return [first, *(usual for _ in range(1, self._settings.max_rounds)), ("none", offer.offered)]
 
-
-async def _finished(turn: _Turn, text: str) -> Answer:
-    """With all that code adds to the model's words."""
-    caller, attachments, language = turn.caller, turn.question.attachments, turn.caller.language
-    shown, text = _shown(caller, text), prompt.unnamed(text, caller)
-    for editor in caller.editors.values():
-        await editor.finish(caller, shown)
-        text = editor.replayed(text)
-    notes = [
-        *attachments.notes,
-        *caller.notes,
-        *(say(language, key) for key in turn.exchange.notes),
-        *footnotes.about_tools(language, caller.rounds),
-        *footnotes.about_privacy(
-            language, caller.private_because if caller.place.channel_id else [], caller.viewer.subjects()
-        ),
-    ]
-    return Answer(
-        text,
-        notes,
-        past_calls(caller),
-        caller.label,
-        attachments.attached,
-        None if shown == text else shown,
-        caller.buttons,
-        caller.files,
-    )
-
-
-def _shown(caller: Caller, text: str) -> str:
-    text = prompt.unnamed(text, caller)
-    for editor in caller.editors.values():
-        text = editor.shown(text)
-    if caller.label.restricted and "](" in text:
-        results = caller.results
-        echoed = " ".join(result.call.raw_arguments for result in results)
-        given = " ".join(result.content for result in results if not result.code)
-        text = urls.unmasked(
-            text, lambda url: urls.is_given(url, caller.given_urls) or (url in given and url not in echoed)
+    async def _finish(self, turn: _Running, failure: Failure | None, apology: str) -> Answer:
+        """Returns the answer with all that code adds to the model's words."""
+        caller, attachments, language = turn.caller, turn.caller.question.attachments, turn.caller.language
+        editors, shown = self._editors(caller), self._shown(caller, turn.text)
+        cited = [source for editor in editors for source in editor.cited(shown)]
+        finished = FinishedTurn(caller, shown, failure, cited, [*attachments.notes, *caller.notes])
+        with footnotes.despite_storage(language, finished.notes):
+            await self._store.refresh()  # the terminal may have erased the asker meanwhile
+        for hooks in self._hooks:
+            with footnotes.despite_storage(language, finished.notes):
+                await hooks.after_turn(finished)
+        private_because = caller.private_because if caller.place.channel_id else []
+        notes = [
+            *finished.notes,
+            *(say(language, key) for key in turn.exchange.notes),
+            *footnotes.about_tools(language, caller.rounds),
+            *footnotes.about_privacy(language, private_because, caller.viewer.subjects()),
+        ]
+        replayed = turn.text
+        for editor in editors:
+            replayed = editor.replayed(replayed)
+        return Answer(
+            _joined(replayed, apology),
+            notes,
+            past_calls(caller),
+            caller.label,
+            attachments.attached,
+            None if shown == replayed else _joined(shown, apology),
+            finished.buttons,
+            caller.files,
         )
-    return text
+
+    def _editors(self, caller: Caller) -> list[AnswerEditor]:
+        return [editor for hooks in self._hooks if (editor := hooks.editor(caller))]
+
+    def _shown(self, caller: Caller, text: str) -> str:
+        for editor in self._editors(caller):
+            text = editor.shown(text)
+        return _unmasked(caller, text) if "](" in text and caller.confidential else text
+
+
+def _unmasked(caller: Caller, text: str) -> str:
+    """Shows in full each link that the model may have made up, as it could carry the turn's data away."""
+    results, given_urls = caller.results, caller.exposure.given_urls
+    echoed = " ".join(result.call.raw_arguments for result in results)
+    returned = " ".join(result.content for result in results if not result.code)
+    return urls.unmasked(
+        text, lambda url: urls.is_given(url, given_urls) or (url in returned and url not in echoed)
+    )
 
 
 def _joined(earlier: str, later: str) -> str:
@@ -184,7 +191,7 @@ def _joined(earlier: str, later: str) -> str:
     return f"{earlier}\n\n{later}" if earlier and later else earlier or later
 
 
-def _log_turn(turn: _Turn, outcome: str, began: float) -> None:
+def _log_turn(turn: _Running, outcome: str, began: float) -> None:
     caller, usage = turn.caller, turn.exchange.usage
     calls = [f"{r.tool.name if r.tool else '?'}:{r.code or 'OK'}" for r in caller.results]
     log.info(

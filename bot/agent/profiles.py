@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from bot.agent.caller import Caller, Profile
 from bot.agent.hooks import Hooks
-from bot.agent.turn import Asker, Front
+from bot.agent.turn import Front, Question
 from bot.store.servers import Server
 
 
@@ -27,5 +27,5 @@ class Profiles:
             await hooks.describe(server, user_id, profile)
         return profile
 
-    async def caller(self, asker: Asker, front: Front) -> Caller:
-        return Caller(asker, front, await self.of(asker.server, asker.person.id))
+    async def caller(self, question: Question, front: Front) -> Caller:
+        return Caller(question, front, await self.of(question.server, question.person.id))

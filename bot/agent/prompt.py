@@ -5,11 +5,9 @@ import re
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from bot.access.labels import Label, Lock
 from bot.agent.caller import Caller
-from bot.agent.hooks import Briefing
+from bot.agent.hooks import Turn
 from bot.agent.toolbox import Offer
-from bot.agent.turn import Question
 from bot.clock import time_of
 from bot.llm.types import PastTurn, Prompt
 
@@ -43,6 +41,11 @@ def speaker(username: str, display_name: str, is_app: bool) -> str:
     return f"@{username}" if display_name == username else f"@{username} {name}"
 
 
+def is_app(speaker: str) -> bool:
+    """Whether that speaker is a bot or a webhook."""
+    return speaker.startswith("app ")
+
+
 def line(speaker: str, *texts: str) -> str:
     """Only the first line starts at the margin, so no text can open a line of someone else's."""
     text = "\n".join(filter(None, texts))
@@ -52,25 +55,13 @@ def line(speaker: str, *texts: str) -> str:
 
 
 def named(text: str, caller: Caller) -> str:
-    """Mentions of channels are stored as ids, and get their names only for someone who can view them."""
-    viewer = caller.viewer
+    """Puts names in place of the mentions of channels, where all who will read the answer may know them."""
 
     def name(mention: re.Match[str]) -> str:
-        if not (found := viewer.channels.name_for(viewer.person, int(mention[1]), viewer.place)):
-            return mention[0]
-        if caller.would_turn_private(Label.of(Lock("channel", mention[1]))):
-            caller.closed_channels[found] = mention[0]
-        return f"#{found}"
+        found = caller.viewer.name_of_channel(int(mention[1]), in_public=not caller.private)
+        return f"#{found}" if found else mention[0]
 
     return _CHANNEL_MENTION.sub(name, text) if "<#" in text else text
-
-
-def unnamed(answer: str, caller: Caller) -> str:
-    """As mentions again, which Discord shows by name only to those who can view the channel."""
-    if not caller.closed_channels or caller.private:
-        return answer
-    names = "|".join(map(re.escape, sorted(caller.closed_channels, key=len, reverse=True)))
-    return re.sub(rf"#({names})(?![A-Za-z0-9_-])", lambda name: caller.closed_channels[name[1]], answer)
 
 
 class TimeLines:
@@ -91,9 +82,8 @@ class TimeLines:
         return f"[{moment:%A %Y-%m-%d %H:%M}]" if is_new_day else f"[{moment:%H:%M}]"
 
 
-def build(
-    question: Question, caller: Caller, offer: Offer, history: list[PastTurn], briefing: Briefing
-) -> Prompt:
+def build(turn: Turn, offer: Offer, history: list[PastTurn]) -> Prompt:
+    question, caller = turn.question, turn.caller
     attachments = question.attachments
     zone = str(caller.profile.timezone).replace("Etc/UTC", "UTC")  # the name that every model knows
     system = [SYSTEM, f"Local time zone: {zone}."]  # beside the question, its city reads as part of it
@@ -104,11 +94,11 @@ def build(
             ", and more" if len(locked) > MAX_LOCKED_NAMED else ""
         )
         system.append(f"Locked for this person (if one is needed, say to ask an admin): {names}.")
-    system += briefing.system
+    system += turn.system
     quoted, asked = (named(text, caller) for text in (attachments.quoted, question.message.text))
     parts = [
         f"[Sent on {caller.now:%A %Y-%m-%d %H:%M}]",
-        *briefing.context,
+        *turn.context,
         quoted and f"[The last message replies to]\n{quoted}\n[The last message]",
         line(question.message.speaker, named(attachments.earlier_lines, caller), asked, attachments.attached),
     ]

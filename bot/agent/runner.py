@@ -13,7 +13,7 @@ from bot.agent.events import Result
 from bot.agent.feature_tool import FeatureTool
 from bot.config.settings import Settings
 from bot.llm.types import Call
-from tools import File, Tool, ToolError
+from tools import File, Tool, ToolContext, ToolError
 from tools.base import Json
 from tools.output import MAX_RESULT_CHARACTERS, as_output
 from tools.text import redact
@@ -38,20 +38,20 @@ class Runner:
         self._running: set[asyncio.Task[object]] = set()
 
     def abandon(self) -> None:
-        """At exit. A call on a thread outlives one cancel; this and asyncio's own make two."""
+        """Cancels all calls, at exit. One on a thread outlives one cancel, and asyncio adds the second."""
         for task in self._running:
             task.cancel()
 
     async def run(self, caller: Caller, tool: Tool, call: Call, arguments: Json) -> Result:
         try:
             value = await self._bounded(
-                tool, arguments, caller if isinstance(tool, FeatureTool) else caller.context
+                tool, arguments, caller if isinstance(tool, FeatureTool) else _context(caller)
             )
             returned: Sequence[Returned] = ()
             if isinstance(value, Labelled):
                 returned, value = value.returned, await caller.read(value)
             if tool.finds_urls:
-                caller.given_urls |= urls.in_results(value)
+                caller.exposure.given_urls |= urls.in_results(value)
             output = as_output(value)
             _attach(caller.files, output.files)
             return Result(call, tool, _content(output.text, self._secrets), ran=True, returned=returned)
@@ -61,7 +61,7 @@ class Runner:
             failure = ToolError("This person may not read that.", "PERMISSION_DENIED")
         except Exception as error:
             # Its text could quote the arguments, or the tool's own data: a feature labels that on return.
-            is_closed = caller.private or caller.label.restricted or isinstance(tool, FeatureTool)
+            is_closed = caller.private or caller.confidential or isinstance(tool, FeatureTool)
             cause = type(error).__name__ if is_closed else repr(error)[:1000]
             trace = "".join(traceback.format_tb(error.__traceback__)[-3:]).rstrip()
             log.error("%s raised %s\n%s", tool.name, cause, trace)
@@ -103,8 +103,23 @@ class Runner:
         return task.result()
 
 
+def _context(caller: Caller) -> ToolContext:
+    """Returns what a plugin is told."""
+    person, place, profile = caller.person, caller.place, caller.profile
+    return ToolContext(
+        user_id=person.id,
+        user_name=caller.question.name,
+        server_id=place.server_id,
+        channel_id=place.conversation_id,
+        timezone=profile.timezone,
+        role_ids=person.role_ids,
+        language=caller.language,
+        employee=profile.employee,
+    )
+
+
 def _attach(files: list[File], more: list[File]) -> None:
-    """All or none, so that the model never hears of a file that is not sent."""
+    """Adds all or none, so that the model never hears of a file that is not sent."""
     together = files + more
     if len(together) > MAX_FILES or sum(len(file.data) for file in together) > MAX_FILE_BYTES:
         limit = f"{MAX_FILES} files and {MAX_FILE_BYTES // 2**20} MB in all"

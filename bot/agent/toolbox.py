@@ -38,7 +38,7 @@ class Toolbox:
         self.registry = registry
         self._settings = settings
         self._servers = servers
-        self._hooks = hooks
+        self.hooks = hooks
 
     @property
     def plugin_server_ids(self) -> tuple[int, ...]:
@@ -49,8 +49,8 @@ class Toolbox:
         return self.registry.tools(person is OPERATOR or server.id in self.plugin_server_ids)
 
     def subjects(self, server: Server, person: Person | None = None) -> Mapping[str, Subject]:
-        """All that rules can name: the tools, then the features' resources."""
-        resources = {one.name: one for hooks in self._hooks for one in hooks.resources(server)}
+        """Returns all that rules can name: the tools, then the features' resources."""
+        resources = {one.name: one for hooks in self.hooks for one in hooks.resources(server)}
         layers: list[Any] = [resources, self.tools(server, person)]
         return ChainMap(*layers)
 
@@ -73,7 +73,7 @@ class Toolbox:
     def offer(self, server: Server, viewer: Viewer) -> Offer:
         allowed: list[Tool] = []
         locked: list[Tool] = []
-        hidden = {name for hooks in self._hooks for name in hooks.hidden_tools(server, viewer)}
+        hidden = {name for hooks in self.hooks for name in hooks.hidden_tools(server, viewer)}
         tools, verdicts = self.tools(server, viewer.person), {}
         for tool in tools.values():
             if tool.name not in hidden and tool.name != FINDER:

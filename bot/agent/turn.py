@@ -8,31 +8,10 @@ from typing import Protocol
 from bot.access.labels import PLAIN, Label
 from bot.access.rules import Person, Place
 from bot.access.viewer import Viewer
-from bot.store.history import Message
+from bot.store.history import Message, Origin
 from bot.store.servers import Server
 from tools import Tool
 from tools.base import Json
-
-
-@dataclass(frozen=True, kw_only=True)
-class Asker:
-    """Who wants something, and where."""
-
-    server: Server
-    viewer: Viewer
-    name: str
-    language: str
-    direct: bool = False  # only they can read the reply: a DM, a private /ask, the terminal
-    unattended: bool = False  # nobody is there to click
-    roles_read_at: float = field(default_factory=time.monotonic)
-
-    @property
-    def person(self) -> Person:
-        return self.viewer.person
-
-    @property
-    def place(self) -> Place:
-        return self.viewer.place
 
 
 @dataclass(frozen=True)
@@ -47,14 +26,47 @@ class Attachments:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question(Asker):
-    """Where a turn starts."""
+class Question:
+    """Who wants what, and where. A call that is made outside any turn has one with no words."""
 
+    server: Server
+    viewer: Viewer
+    name: str
+    language: str
     message: Message
+    direct: bool = False  # only they can read the reply: a DM, a private /ask, the terminal
+    unattended: bool = False  # nobody is there to click
     label: Label = PLAIN  # of what it brings along, such as a quote
     attachments: Attachments = field(default_factory=Attachments)
     tool_choice: str = ""  # empty: TOOL_CHOICE
     in_progress: Container[int] = ()  # ids of questions that other turns are answering
+    roles_read_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def person(self) -> Person:
+        return self.viewer.person
+
+    @property
+    def place(self) -> Place:
+        return self.viewer.place
+
+    @property
+    def words(self) -> str:
+        """The text of all its lines."""
+        return "\n".join(filter(None, [self.attachments.earlier_lines, self.message.text]))
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.place, self.message.id, self.message.slash)
+
+    @property
+    def was_erased(self) -> bool:
+        """Whether its author or its place has been erased since it was asked."""
+        return self.server.was_erased(self.message.id, self.person.id, self.place)
+
+    @property
+    def author_was_erased(self) -> bool:
+        return self.server.was_erased(self.message.id, self.person.id, Place(self.server.id))
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,7 @@ class Confirmation:
     arguments: Json
     label: Label  # of the arguments
     private: bool  # the channel may not see it
-    note: str = ""  # who else will see it
+    note: str = ""  # what else the asker should know, such as who will see it
 
 
 class Front(Protocol):

@@ -35,7 +35,7 @@ def parser() -> argparse.ArgumentParser:
     call.add_argument("tool")
     call.add_argument("arguments", nargs="?", default="{}", metavar="JSON")
 
-    for feature in feature_modules("arguments"):
+    for feature in feature_modules("arguments").values():
         feature.add_commands(commands, on_server)
 
     mcp = commands.add_parser("mcp", help="sign the bot in to an MCP server, or out")

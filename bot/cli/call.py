@@ -10,7 +10,7 @@ from bot.app import open_app
 from bot.config.settings import read_variables
 from bot.llm.types import Call
 from bot.llm.wire.calls import parse_arguments
-from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operator, printable
+from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operators_question, printable
 from bot.terminal.session import FAILED, chosen_server, load_settings
 
 
@@ -25,7 +25,9 @@ async def main(options: Namespace) -> int:
             await app.mcp.settled(MCP_PATIENCE_S)
         parsed = parse_arguments(options.arguments)
         call = Call("call", options.tool, options.arguments, parsed[0] if len(parsed) == 1 else None)
-        caller = await core.profiles.caller(operator(core.toolbox, server), TerminalFront(asks=False))
+        caller = await core.profiles.caller(
+            operators_question(core.toolbox, server), TerminalFront(asks=False)
+        )
         (result,) = await core.gate.run_round(caller, [call])
         print(printable(result.content), flush=True)
     return FAILED if result.code else 0

@@ -16,7 +16,7 @@ from bot.app import App, open_app
 from bot.config.settings import Settings, read_variables
 from bot.llm.model import open_model
 from bot.store.servers import Server
-from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operator, operators_question, printable
+from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operators_question, printable
 from bot.terminal.session import FAILED, chosen_server, load_settings, typed
 
 TRACED_CHARACTERS = 400
@@ -34,7 +34,7 @@ class Chat:
 
     async def ask(self, text: str) -> bool:
         """Prints the answer, as it comes if someone is watching. False if the model failed."""
-        question = operators_question(text, operator(self.app.core.toolbox, self.server), self.tool_choice)
+        question = operators_question(self.app.core.toolbox, self.server, text, self.tool_choice)
         printed, line_open, answered = "", False, False
         async for event in self.agent.answer(question, TerminalFront()):
             if isinstance(event, Answered) or (isinstance(event, Drafted) and sys.stdout.isatty()):
@@ -58,10 +58,9 @@ class Chat:
         while (text := await typed("> ")) not in (None, "exit", "quit"):
             if text:
                 await self.ask(text)
-            for feature in self.app.features:
-                if feature.after_terminal_answer:
-                    for line in await feature.after_terminal_answer(self.server.id):
-                        _remark(line)
+            for feature in self.app.features.values():
+                for line in await feature.after_terminal_answer(self.server.id):
+                    _remark(line)
 
     def _with_local_times(self, note: str) -> str:
         def written(stamp: re.Match[str]) -> str:

@@ -41,7 +41,7 @@ from bot.store.files import WrongKey
 from bot.store.health import is_intact
 from bot.store.servers import LOCAL_WORKSPACE, Server, Servers
 from bot.store.store import open_store
-from bot.terminal.front import MCP_PATIENCE_S, operator
+from bot.terminal.front import MCP_PATIENCE_S, operators_question
 from bot.terminal.session import FAILED, MISUSED
 from tools import Tool
 from tools.builtin.calculator import calculate
@@ -237,7 +237,7 @@ async def _load_tools(settings: Settings, variables: Mapping[str, str], database
                 fault = str(error)
             builtin, everything = (toolbox.registry.tools(extensions) for extensions in (False, True))
             added = [tool for name, tool in everything.items() if name not in builtin]
-            offer = toolbox.offer(server, operator(toolbox, server).viewer)
+            offer = toolbox.offer(server, operators_question(toolbox, server).viewer)
             return LoadedTools(offer, added, dict(toolbox.registry.problems), fault)
 
 

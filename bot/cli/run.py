@@ -7,7 +7,7 @@ from pathlib import Path
 from bot.app import open_app
 from bot.config.settings import read_variables
 from bot.store.files import encrypt, sole_bot
-from bot.store.store import database_file
+from bot.store.store import UPGRADE_WARNING, database_file
 from bot.terminal.session import MISUSED, Stop, load_settings
 
 log = logging.getLogger(__name__)
@@ -16,8 +16,6 @@ log = logging.getLogger(__name__)
 async def main(options: Namespace) -> int:
     settings = load_settings("DISCORD_TOKEN", "MODEL", log_level=logging.INFO)
     # These take a second to import: a fault in the settings is told before that.
-    from bot.agent.history import StoredHistory
-    from bot.agent.loop import Agent
     from bot.discord.application import BadToken, LoginError
     from bot.discord.run import serve
     from bot.llm.model import open_model
@@ -27,11 +25,11 @@ async def main(options: Namespace) -> int:
             log.info("Encrypted the database with DATABASE_KEY. Earlier backups are still plain")
         async with open_app(settings, read_variables(), Path.cwd()) as app, open_model(settings) as model:
             await app.core.store.erase.resume()
+            await app.core.store.servers.set_install_note(UPGRADE_WARNING, None)
             if "__" not in settings.tool_choice:  # an MCP server's tools come later
                 app.core.toolbox.check_choice(settings.tool_choice)
             try:
-                history = StoredHistory(app.core.store.history, app.core.store.private)
-                await serve(app.core, Agent(app.core, model, history), app.on_discord)
+                await serve(app.core, model, app.mcp, app.on_discord)
             except BadToken as error:
                 raise Stop(str(error), MISUSED) from None
             except LoginError as error:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 import discord
@@ -17,7 +17,9 @@ from bot.discord.commands.router import Router
 from bot.discord.incoming.inbox import Inbox
 from bot.discord.incoming.missed import MissedMessages
 from bot.discord.incoming.questions import Questions
+from bot.discord.incoming.recall import StoredHistory
 from bot.discord.incoming.recorder import Recorder
+from bot.discord.incoming.verifier import Verifier
 from bot.discord.members import Members
 from bot.discord.outgoing import recovery
 from bot.discord.outgoing.addressees import Addressees
@@ -25,7 +27,8 @@ from bot.discord.outgoing.notices import Notices
 from bot.discord.outgoing.pacing import Pacer, uncancellable
 from bot.discord.parts import DiscordCore, DiscordPart, OnDiscord
 from bot.discord.serving import Serving
-from bot.timer import Timer
+from bot.llm.model import Model
+from tools.mcp import McpServers
 
 TIDY_EVERY_S = 3600
 
@@ -36,8 +39,9 @@ class Bot(discord.AutoShardedClient):
     def __init__(
         self,
         core: Core,
-        agent: Agent,
-        features: Iterable[OnDiscord],
+        model: Model,
+        mcp: McpServers,
+        features: OnDiscord,
         application: Application,
         **options: Any,
     ) -> None:
@@ -56,26 +60,39 @@ class Bot(discord.AutoShardedClient):
         store, settings = core.store, core.settings
         serving = Serving(self, store, application, settings.server_ids, settings.plugin_server_ids)
         members, recorder = Members(self, core.toolbox), Recorder(self, store)
+        verifier = Verifier(store, recorder.fetcher)
+        agent = Agent(core, model, StoredHistory(store, verifier))
         questions = Questions(agent, store, core.profiles, members, settings.questions_per_minute)
         inbox = Inbox(self, serving, recorder, questions, members, core.toolbox, store, pacer)
         router = Router(self, serving, members, store)
-        timer, notices = Timer(), Notices(self, pacer, store.private)
+        notices = Notices(self, pacer, store.private)
         addressees = Addressees(self, store.servers, serving, members, notices)
         shared = DiscordCore(
-            self, serving, members, recorder, questions, inbox, pacer, timer, notices, addressees
+            core,
+            mcp,
+            self,
+            serving,
+            members,
+            recorder,
+            questions,
+            inbox,
+            pacer,
+            verifier,
+            notices,
+            addressees,
         )
         own = DiscordPart(
             builtin_commands(core, shared),
             # In this order: a turn is stopped before its rows are erased.
-            [questions, inbox, recorder, serving, router, MissedMessages(self)],
-            [Chore(serving.tidy, TIDY_EVERY_S), Chore(timer.run), Chore(store.db.scrubber.tend)],
+            [questions, inbox, recorder, serving, verifier, router, MissedMessages(self)],
+            [Chore(serving.tidy, TIDY_EVERY_S), Chore(core.timer.run), Chore(store.db.scrubber.tend)],
         )
         self.tree = router.tree  # where discord.py's test tools look for it
         self.chores: list[Chore] = []
         self._store, self._serving, self._questions, self._router = store, serving, questions, router
         self._handlers_by_event: dict[str, list[Callable[..., Coroutine[Any, Any, None]]]] = {}
         self._tasks: list[asyncio.Task[None]] = []
-        for part in [own, *(on_discord(shared) for on_discord in features)]:
+        for part in [own, *features(shared)]:
             router.add(*part.commands)
             self.listen(*part.listeners)
             self.chores += part.chores

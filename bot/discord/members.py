@@ -4,12 +4,12 @@ from contextlib import suppress
 
 import discord
 
-from bot.access.channels import MANAGE_THREADS, VIEW, ChannelRights
+from bot.access.channels import ChannelRights
 from bot.access.rules import Person, Place
 from bot.access.viewer import Viewer
 from bot.agent.toolbox import Toolbox
 from bot.discord.application import DISCORD_FAILURES
-from bot.discord.places import fetch_member, is_hidden, person_of
+from bot.discord.places import bits_to_view, cached_parent, fetch_member, is_hidden, person_of, place_of
 from bot.store.servers import Server
 
 UNKNOWN_CHANNEL = 10003
@@ -30,29 +30,21 @@ class ServerChannels:
         # The public properties build an object for each entry, and sort them.
         roles = {role_id: role._permissions for role_id, role in guild._roles.items()}
         overwrites = {one.id: (one.allow, one.deny) for one in channel._overwrites}
-        return ChannelRights(guild.id, guild.owner_id or 0, roles, overwrites)
+        for own in (guild.me, guild.self_role):  # the bot is none of the channel's readers
+            overwrites.pop(own.id if own else 0, None)
+        return ChannelRights(guild.id, guild.owner_id or 0, roles, overwrites, bits_to_view(channel))
 
-    def is_deleted(self, channel_id: int) -> bool:
+    def find(self, channel_id: int) -> tuple[str, Place] | None:
         guild = self._client.get_guild(self._server_id)
-        return guild is not None and not guild.unavailable and not guild.get_channel(channel_id)
+        channel = guild and guild.get_channel_or_thread(channel_id)
+        parent = cached_parent(channel)
+        return (channel.name, place_of(channel, parent)) if channel and parent else None
 
-    def name_for(self, person: Person, channel_id: int, here: Place) -> str | None:
-        guild = self._client.get_guild(self._server_id)
-        if not (channel := guild and guild.get_channel_or_thread(channel_id)):
-            return None
-        wanted = VIEW
-        if isinstance(channel, discord.Thread):
-            if channel.is_private() and channel_id != here.conversation_id:
-                wanted |= MANAGE_THREADS  # to learn of its members would take a call
-            channel_id = channel.parent_id
-        rights = self.rights(channel_id)
-        return channel.name if rights and rights.grant(person, wanted) else None
-
-    async def is_in_thread(self, thread_id: int, person_id: int) -> bool | None:
+    async def is_in_thread(self, thread_id: int, person_id: int) -> bool:
         try:
             await self._client.http.get_thread_member(thread_id, person_id)
-        except DISCORD_FAILURES as error:
-            return None if getattr(error, "code", 0) == UNKNOWN_CHANNEL else False
+        except DISCORD_FAILURES:
+            return False
         return True
 
 

@@ -5,22 +5,28 @@ from dataclasses import dataclass
 
 import discord
 
+from bot.agent.core import Core
+from bot.agent.hooks import Hooks
 from bot.background import Chore
 from bot.discord.incoming.inbox import Inbox
 from bot.discord.incoming.questions import Questions
 from bot.discord.incoming.recorder import Recorder
+from bot.discord.incoming.verifier import Verifier
 from bot.discord.members import Members
 from bot.discord.outgoing.addressees import Addressees
 from bot.discord.outgoing.notices import Notices
 from bot.discord.outgoing.pacing import Pacer
 from bot.discord.serving import Serving
-from bot.timer import Timer
+from tools import Tool
+from tools.mcp import McpServers
 
 
 @dataclass(frozen=True)
 class DiscordCore:
     """Like Core, it is only for code that puts parts together."""
 
+    core: Core
+    mcp: McpServers
     client: discord.Client
     serving: Serving
     members: Members
@@ -28,16 +34,20 @@ class DiscordCore:
     questions: Questions
     inbox: Inbox
     pacer: Pacer
-    timer: Timer
+    verifier: Verifier
     notices: Notices
     addressees: Addressees
 
 
 @dataclass(frozen=True)
 class DiscordPart:
+    """What a feature adds on Discord."""
+
     commands: Sequence[object] = ()  # with methods under @slash and @action
     listeners: Sequence[object] = ()  # with methods named as discord.py's events are: `on_message`
     chores: Sequence[Chore] = ()
+    tools: Sequence[Tool] = ()  # they take the place of the feature's tools of the same names
+    hooks: Hooks | None = None  # they take the place of the feature's own
 
 
-OnDiscord = Callable[[DiscordCore], DiscordPart]
+OnDiscord = Callable[[DiscordCore], Sequence[DiscordPart]]

@@ -4,6 +4,7 @@ from typing import Any
 
 import discord
 
+from bot.access.channels import CONNECT, VIEW
 from bot.access.rules import Person, Place
 from bot.discord.application import DISCORD_FAILURES
 from bot.locales import Refused
@@ -14,7 +15,16 @@ User = discord.User | discord.Member
 
 def person_of(member: discord.Member) -> Person:
     # `Member.roles` would skip a role that is not cached yet, and with it any rule that denies that role.
-    return Person(member.id, frozenset(member._roles))
+    return Person(member.id, frozenset(member._roles), member.is_timed_out())
+
+
+def bits_to_view(channel: discord.abc.GuildChannel) -> int:
+    """Returns the permissions that it takes to see its messages. A voice channel's take Connect."""
+    return VIEW | CONNECT if isinstance(channel, discord.VoiceChannel | discord.StageChannel) else VIEW
+
+
+def can_view(channel: discord.abc.GuildChannel, permissions: discord.Permissions) -> bool:
+    return permissions.is_superset(discord.Permissions(bits_to_view(channel)))
 
 
 async def fetch_member(guild: discord.Guild, user_id: int) -> discord.Member | None:
@@ -31,12 +41,20 @@ def is_hidden(channel: discord.abc.GuildChannel) -> bool:
 
 
 def bots_permissions(channel: discord.abc.GuildChannel) -> discord.Permissions:
-    return discord.Permissions.none() if is_hidden(channel) else channel.permissions_for(channel.guild.me)
+    """Returns none at all for a channel whose messages the bot cannot see."""
+    permissions = channel.permissions_for(channel.guild.me)
+    return (
+        permissions
+        if not is_hidden(channel) and can_view(channel, permissions)
+        else discord.Permissions.none()
+    )
 
 
 def may_write(member: discord.Member, parent: discord.abc.GuildChannel, in_thread: bool) -> bool:
     rights = parent.permissions_for(member)
-    return rights.view_channel and (rights.send_messages_in_threads if in_thread else rights.send_messages)
+    return can_view(parent, rights) and (
+        rights.send_messages_in_threads if in_thread else rights.send_messages
+    )
 
 
 def bot_may_attach(parent: discord.abc.GuildChannel | None) -> bool:

@@ -4,18 +4,18 @@ import asyncio
 import gc
 import logging
 import signal
-from collections.abc import Iterable
 
 from bot.agent.core import Core
-from bot.agent.loop import Agent
 from bot.discord.application import inspect_token
 from bot.discord.client import Bot
 from bot.discord.parts import OnDiscord
+from bot.llm.model import Model
+from tools.mcp import McpServers
 
 log = logging.getLogger(__name__)
 
 
-async def serve(core: Core, agent: Agent, features: Iterable[OnDiscord]) -> None:
+async def serve(core: Core, model: Model, mcp: McpServers, features: OnDiscord) -> None:
     application = await inspect_token(core.settings.discord_token)
     if not application.reads_messages:
         log.warning(
@@ -25,7 +25,7 @@ async def serve(core: Core, agent: Agent, features: Iterable[OnDiscord]) -> None
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-    async with Bot(core, agent, features, application) as bot:
+    async with Bot(core, model, mcp, features, application) as bot:
         gc.freeze()  # or each full collection would walk every imported module, with answers waiting
         running = asyncio.create_task(bot.start(core.settings.discord_token))
         running.add_done_callback(lambda _: stop.set())

@@ -22,7 +22,7 @@ from bot.evaluation.cases import ZONE, Case
 from bot.llm.model import Model, open_model
 from bot.llm.types import Failure, ModelError, Usage
 from bot.store.servers import LOCAL_WORKSPACE, Server
-from bot.terminal.front import TerminalFront, operator, operators_question
+from bot.terminal.front import TerminalFront, operators_question
 from tools import Tool, ToolError
 from tools.base import Json
 
@@ -59,7 +59,7 @@ class Examiner:
     async def ask(self, case: Case, tool_choice: str) -> Trial:
         """Raises ModelError if the model is out of reach."""
         core = await self._core(case.with_documents)
-        question = operators_question(case.ask, operator(core.toolbox, Server(LOCAL_WORKSPACE)), tool_choice)
+        question = operators_question(core.toolbox, Server(LOCAL_WORKSPACE), case.ask, tool_choice)
         language = question.language
         question = replace(question, message=question.message._replace(speaker=SPEAKERS[language]))
         registry = core.toolbox.registry

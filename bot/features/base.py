@@ -1,22 +1,32 @@
-"""What a feature adds to the bot. Its `feature.py` has a function `build(core)` that returns this."""
+"""What a feature adds to the bot.
 
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+The folder `memory` has a `feature.py` with the class `MemoryFeature`. If it also has an `on_discord.py`, the
+bot calls `build(feature, discord)` there. The terminal never imports that file, as discord.py loads slowly.
+"""
 
+from collections.abc import Sequence
+
+from bot.agent.core import Core
 from bot.agent.hooks import Hooks
 from bot.store.records import Records
+from bot.store.settings import Setting
 from tools import Tool
 
-if TYPE_CHECKING:  # the terminal does without discord.py, which is slow to import
-    from bot.discord.parts import OnDiscord
 
-
-@dataclass(frozen=True)
 class Feature:
+    """A subclass builds its parts from the core, and sets those of these that it has."""
+
     tools: Sequence[Tool] = ()
     records: Sequence[Records] = ()  # its tables, and how they are erased
-    hooks: Hooks | None = None
-    on_discord: "OnDiscord | None" = None  # its commands, listeners and chores
-    close: Callable[[], Awaitable[None]] | None = None
-    after_terminal_answer: Callable[[int], Awaitable[list[str]]] | None = None  # lines to print, by server
+    settings: Sequence[Setting] = ()  # its options of /settings
+    hooks = Hooks()
+
+    def __init__(self, core: Core) -> None:
+        pass
+
+    async def after_terminal_answer(self, server_id: int) -> list[str]:
+        """Returns lines to print in the operator's conversation."""
+        return []
+
+    async def close(self) -> None:
+        """Ends what it has started."""

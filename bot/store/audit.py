@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from bot.access.labelled import Labelled, Returned
@@ -10,14 +11,17 @@ from bot.access.labels import PLAIN, Label, Lock
 from bot.access.rules import Place
 from bot.access.viewer import Viewer
 from bot.clock import DAY_S, now
-from bot.store.connection import Connection
 from bot.store.database import named_values
 from bot.store.encoding import dump_label, load_label
-from bot.store.records import IN_SERVER, Erasure, Exported, Kept, Records, Table
+from bot.store.history import Origin
+from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Exported, Records, Table
 
 KEPT_DAYS = 365
 ROWS_IN_A_READ = 500
 CHANGE = "CHANGE"  # the outcome of a row that is no call
+
+# Arguments are a JSON object. The index `audit_arguments` has this very condition.
+_ERASE_ARGUMENTS = "UPDATE audit SET detail = '', label = '' WHERE detail GLOB '{*'"
 
 
 class AuditRow(NamedTuple):
@@ -32,7 +36,7 @@ class AuditRow(NamedTuple):
     outcome: str
     ms: int
     detail: str | None  # a call's arguments, or what was changed; None if that is locked
-    subjects: list[str]  # the staff rows or documents that the call returned
+    subjects: list[str]  # what the call returned, such as documents
     locked_subjects: int
 
 
@@ -56,11 +60,29 @@ class AuditFilter:
 
 class AuditLog(Records):
     def tables(self) -> list[Table]:
-        for_a_year = Kept("it accounts for who looked up what, for a year")
-        return [Table("audit", for_a_year, for_a_year, export=self._export)]
+        """The rows stay for a year. A call's arguments go with its question, but not when that expires."""
+        of_questions = f"{_ERASE_ARGUMENTS} AND question_id {LISTED}"
+        audit = Table(
+            "audit",
+            person=partial(self._erase_arguments, f"{IN_SERVER} AND user_id = :user"),
+            server=partial(self._erase_arguments, IN_SERVER),
+            history=partial(self._erase_arguments, IN_CHANNELS),
+            messages=[of_questions],
+            answers=[f"{of_questions} AND slash"],  # only the reply showed the question
+            export=self._export,
+            counted=False,
+        )
+        return [audit]
 
     async def record(
-        self, place: Place, user_id: int, tool: str, outcome: str, detail: str, label: Label = PLAIN
+        self,
+        place: Place,
+        user_id: int,
+        tool: str,
+        outcome: str,
+        detail: str,
+        label: Label = PLAIN,
+        origin: Origin | None = None,
     ) -> int:
         row = {
             "server_id": place.server_id,
@@ -73,6 +95,8 @@ class AuditLog(Records):
             "outcome": outcome,
             "detail": detail,
             "label": dump_label(label),
+            "question_id": origin.question_id if origin else 0,
+            "slash": bool(origin and origin.slash),
         }
         ((row_id,),) = await self._db.run(f"INSERT INTO audit {named_values(row)} RETURNING id", row)
         return int(row_id)
@@ -89,7 +113,7 @@ class AuditLog(Records):
         await self._db.run(sql, (outcome, ms, subjects, row_id))
 
     async def rows(self, viewer: Viewer, readable: Readable, only: AuditFilter) -> AsyncIterator[AuditRow]:
-        """Of the viewer's server, newest first."""
+        """Yields the rows of the viewer's server, newest first."""
         sql = f"""SELECT id, detail, label, subjects, {_AS_STORED} FROM audit
             WHERE {IN_SERVER} AND id < :before AND :user IN (0, user_id) AND tool GLOB :tool AND at >= :since
             AND (:everything OR channel_id = 0 OR channel_id IN (SELECT value FROM json_each(:channels))
@@ -127,6 +151,11 @@ class AuditLog(Records):
         while await self._db.run(sql, (now() - KEPT_DAYS * DAY_S,)):
             pass
 
+    async def _erase_arguments(self, condition: str, erasure: Erasure) -> int:
+        sql = f"{_ERASE_ARGUMENTS} AND {condition} AND question_id <= :until"
+        await self._db.run(sql, erasure.values)
+        return 0
+
     async def _export(self, person: Erasure) -> list[Labelled[Exported]]:
         """A row that names what a tool returned takes that tool's lock."""
         sql = f"SELECT detail, label, subjects, {_AS_STORED} FROM audit WHERE {IN_SERVER} AND user_id = :user"
@@ -137,17 +166,6 @@ class AuditLog(Records):
             locks = [one.lock for one in returned] + [str(row["tool"])] * bool(returned)
             rows.append(Labelled(row, load_label(label) | Label.of(*map(Lock.parse, filter(None, locks)))))
         return rows
-
-
-def retire_lock(connection: Connection, server_id: int, lock: Lock) -> None:
-    """Its name is about to stand for something new, whose readers must not see the rows of the old."""
-    for column, as_ascii in (("label", True), ("subjects", False)):
-        old, new = (json.dumps(name, ensure_ascii=as_ascii) for name in (str(lock), f"{lock} (removed)"))
-        connection.execute(
-            f"""UPDATE audit SET {column} = replace({column}, :old, :new)
-                WHERE {IN_SERVER} AND instr({column}, :old)""",
-            {"server": server_id, "old": old, "new": new},
-        )
 
 
 def _returned(column: str) -> list[Returned]:

@@ -1,9 +1,8 @@
 """What each channel can read: its messages, and the public answers to them."""
 
-import asyncio
 import json
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from bot.store.connection import Connection, Row
 from bot.store.database import Database
 from bot.store.edits import files_left, lost_words
 from bot.store.encoding import dump_label, load_label
-from bot.store.history import HERE, MAX_MESSAGES, Answer, Message, StoredMessage, where
+from bot.store.history import HERE, MAX_MESSAGES, Answer, Message, Origin, StoredMessage, where
 from bot.store.records import (
     BATCH,
     IN_SERVER,
@@ -30,7 +29,7 @@ from bot.store.records import (
     not_erased,
 )
 from bot.store.servers import Server
-from bot.store.verified import END, Unconnected, Verifier
+from bot.store.verified import END
 
 MAX_EDITS_REMEMBERED = 1000
 
@@ -60,7 +59,7 @@ def holds(parameter: str) -> str:
 
 
 _SPAN = f"{HERE} AND id >= :first AND id < :before"
-_SELECT = f"SELECT label, {', '.join(StoredMessage._fields)} FROM messages WHERE {not_erased('messages')}"
+_SELECT = f"SELECT {', '.join(StoredMessage._fields)} FROM messages WHERE {not_erased('messages')}"
 _INSERT = f"INSERT INTO messages (server_id, conversation_id, channel_id, {', '.join(Message._fields)})"
 # A thread has the id of the message that it grew from, and a copy of it.
 _COPIES = f"{IN_SERVER} AND id = conversation_id AND conversation_id"
@@ -81,7 +80,6 @@ class ChannelHistory(Records):
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)
-        self.verifier: Verifier = Unconnected()
         self._edits: dict[int, str] = {}  # the latest, for turns that are still running
 
     def tables(self) -> list[Table]:
@@ -161,13 +159,13 @@ class ChannelHistory(Records):
         return question._replace(text=new), replace(answer, attached=attached, rounds=rounds)
 
     async def answer(self, place: Place, question_id: int, answer: Answer) -> None:
-        """Posting an answer releases its locks: it has the channel's instead."""
+        """Stores a public answer. Posting it releases its locks: it has the channel's instead."""
+        label = answer.label.released()
+        label = replace(label, restricted=label.restricted - {channel_lock(place)})
         await self._db.run(
             f"""UPDATE messages SET answer = :answer, attached = :attached, rounds = :rounds,
                 label = :label, answered_privately = 0 WHERE {HERE} AND id = :id""",
-            where(place)
-            | answer.columns()
-            | {"id": question_id, "label": dump_label(answer.label.released())},
+            where(place) | answer.columns() | {"id": question_id, "label": dump_label(label)},
         )
 
     async def newest(
@@ -180,46 +178,21 @@ class ChannelHistory(Records):
         )
         return _labelled(server, place, rows[::-1])
 
-    async def verified(
-        self, server: Server, place: Place, message_ids: Sequence[int]
-    ) -> tuple[Labelled[list[StoredMessage]], set[int]]:
-        """Those that still stand, as they now read, oldest first; and the ids that could not be verified."""
+    async def listed(
+        self, server: Server, place: Place, message_ids: Collection[int]
+    ) -> Labelled[list[StoredMessage]]:
+        """Returns those that are stored, oldest first. For messages that are known to be true."""
+        values = where(place) | {"ids": json.dumps(list(message_ids))}
+        rows = await self._db.run(f"{_SELECT} AND {HERE} AND id {LISTED} ORDER BY id", values)
+        return _labelled(server, place, rows)
+
+    async def origins(self, place: Place, message_ids: Sequence[int]) -> list[Origin]:
+        """Returns how each of those that are stored was said, in the order given."""
         values = where(place) | {"ids": json.dumps(message_ids)}
         slash: dict[int, bool] = dict(
             await self._db.run(f"SELECT id, slash FROM messages WHERE {HERE} AND id {LISTED}", values)
         )
-        doubted = await self._doubted(place, {one: slash[one] for one in message_ids if one in slash})
-        values["ids"] = json.dumps(list(slash.keys() - doubted))
-        rows = await self._db.run(f"{_SELECT} AND {HERE} AND id {LISTED} ORDER BY id", values)
-        return _labelled(server, place, rows), doubted
-
-    async def _doubted(self, place: Place, slash_by_id: Mapping[int, bool]) -> set[int]:
-        """A turn stands on its question, unless that was a command, and on each message of its reply."""
-        sql = f"SELECT id, question_id FROM replies WHERE question_id {LISTED}"
-        turn_of = {one: one for one, slash in slash_by_id.items() if not slash}
-        turn_of.update(await self._db.run(sql, {"ids": json.dumps(list(slash_by_id))}))
-        rank = {one: position for position, one in enumerate(slash_by_id)}
-        posts = sorted(turn_of, key=lambda post: rank[turn_of[post]])
-        return {turn_of[post] for post in await self.verifier.doubted(place, posts)}
-
-    async def doubted_private_turns(self, server: Server, author_id: int, first_id: int) -> set[int]:
-        """Verifies a person's private conversation, and returns the ids of the turns to leave out."""
-        rows = await self._db.run(
-            f"""SELECT conversation_id, channel_id, id, slash OR speaker = '' FROM private_turns
-                WHERE server_id = ? AND author_id = ? AND id >= ?
-                ORDER BY id DESC LIMIT {MAX_MESSAGES + 1}""",
-            (server.id, author_id, first_id),
-        )
-        return await self.doubted_turns(
-            (Place(server.id, *place), turn, slash) for *place, turn, slash in rows
-        )
-
-    async def doubted_turns(self, questions: Iterable[tuple[Place, int, bool]]) -> set[int]:
-        """Of questions by place, id and whether a command asked them: those not known to stand."""
-        turns: dict[Place, dict[int, bool]] = {}
-        for place, question_id, slash in questions:
-            turns.setdefault(place, {})[question_id] = slash
-        return set().union(*await asyncio.gather(*map(self._doubted, turns, turns.values())))
+        return [Origin(place, one, slash[one]) for one in message_ids if one in slash]
 
     async def ids(self, place: Place, first_id: int, before_id: int, limit: int) -> list[int]:
         """The oldest in a span."""
@@ -284,10 +257,10 @@ def _lock_of_its_channel(row: Exported) -> Label:
 def _labelled(server: Server, place: Place, rows: list[Row]) -> Labelled[list[StoredMessage]]:
     first_id = kept_from(server, place) if server.records(place) else END
     label, messages, erased = Label(), [], server.erased_until
-    for row in rows:
-        message = StoredMessage._make(row[1:])
+    for *columns, of_answer in rows:
+        message = StoredMessage._make([*columns, load_label(of_answer)])
         if message.id >= first_id and message.id > erased.get(message.author_id, 0):
             messages.append(message)
-            if row[0]:
-                label |= load_label(row[0])
+            if of_answer:
+                label |= message.label.passed_on()
     return Labelled(messages, label | Label.of(channel_lock(place)) if messages else label)

@@ -10,7 +10,8 @@ from bot.llm.types import PastCall
 def dump_label(label: Label) -> str:
     if label == PLAIN:
         return ""
-    return json.dumps([sorted(map(str, label.locks)), sorted(map(str, label.restricted))])
+    parts = (label.locks, label.restricted, label.inherited)
+    return json.dumps([sorted(map(str, locks)) for locks in parts])
 
 
 @lru_cache(maxsize=256)

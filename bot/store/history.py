@@ -1,17 +1,22 @@
 """A message and its answer, as a channel's history and a private conversation both keep them."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bot.access.labels import Label
+from bot.access.labels import PLAIN, Label
 from bot.access.rules import Place
 from bot.llm.types import PastCall
 from bot.store.encoding import dump_label, dump_rounds
 from tools import File
 
 MAX_MESSAGES = 600  # in one prompt
+
+# In a message's text, each starts words that its author did not write.
+FORWARDED, EMBED = "[Forwarded; written by someone else]", "[Embed]"
+_NOT_OWN = re.compile(f"^(?:{re.escape(FORWARDED)}|{re.escape(EMBED)})", re.MULTILINE)
 
 HERE = "server_id = :server AND conversation_id = :conversation"
 
@@ -24,6 +29,14 @@ class Message(NamedTuple):
     speaker: str
     text: str
     slash: bool = False
+
+
+class Origin(NamedTuple):
+    """The question with which a row was made, and with whose deletion it goes."""
+
+    place: Place
+    question_id: int
+    slash: bool  # a command asked it, so Discord has only the reply
 
 
 class Button(NamedTuple):
@@ -69,6 +82,12 @@ class StoredMessage(NamedTuple):
     answered_privately: bool = False
     slash: bool = False
     author_id: int = 0
+    label: Label = PLAIN  # of the answer
+
+
+def own_part(text: str) -> str:
+    """Returns a message's text without what it forwards or embeds."""
+    return _NOT_OWN.split(text, maxsplit=1)[0]
 
 
 def where(place: Place) -> dict[str, int]:

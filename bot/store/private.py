@@ -12,7 +12,7 @@ from bot.access.rules import Place
 from bot.store.connection import StorageError
 from bot.store.database import Database
 from bot.store.encoding import load_label
-from bot.store.history import HERE, MAX_MESSAGES, Answer, Button, Message, StoredMessage, where
+from bot.store.history import HERE, MAX_MESSAGES, Answer, Button, Message, Origin, StoredMessage, where
 from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, OWN_WORDS, Erasure, Records, Table, not_erased
 from tools import File
 
@@ -82,7 +82,21 @@ class PrivateHistory(Records):
                 ORDER BY id DESC LIMIT {MAX_MESSAGES + 1}""",
             (server_id, author_id, first_id),
         )
-        return [Labelled(StoredMessage(*turn), _label(label, author_id)) for label, *turn in reversed(rows)]
+        turns = (
+            StoredMessage(*turn)._replace(author_id=author_id, label=_label(label, author_id))
+            for label, *turn in reversed(rows)
+        )
+        return [Labelled(turn, turn.label) for turn in turns]
+
+    async def origins(self, server_id: int, author_id: int, first_id: int) -> list[Origin]:
+        """Returns where the turns that `newest` gives were asked, newest first."""
+        rows = await self._db.run(
+            f"""SELECT conversation_id, channel_id, id, slash OR speaker = '' FROM private_turns
+                WHERE server_id = ? AND author_id = ? AND id >= ?
+                ORDER BY id DESC LIMIT {MAX_MESSAGES + 1}""",
+            (server_id, author_id, first_id),
+        )
+        return [Origin(Place(server_id, *place), turn_id, slash) for *place, turn_id, slash in rows]
 
     async def answer(self, server_id: int, question_id: int) -> Labelled[PrivateAnswer] | None:
         if (unsaved := self._unsaved.get(question_id)) and unsaved[0].server_id == server_id:

@@ -107,6 +107,9 @@ class Table:
     # Whole statements, which run in one transaction, so that the very next question finds nothing.
     messages: Sequence[str] = ()  # these are deleted
     answers: Sequence[str] = ()  # our replies to these questions are deleted
+    # For rows that outlast the stored history, and still go with their question: a condition on those rows.
+    # The table has the columns `server_id`, `conversation_id`, `channel_id`, `question_id` and `slash`.
+    with_origin: str = ""
 
 
 class Records:

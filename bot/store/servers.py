@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,22 +12,9 @@ from bot.clock import MAX_AHEAD_S, time_of
 from bot.store.database import Database
 from bot.store.records import IN_SERVER, NOT_PERSONAL, Kept, Records, Table
 from bot.store.rules import delete_rule, read_rules, write_rule
+from bot.store.settings import ServerSettings
 
 LOCAL_WORKSPACE = 0  # the terminal's server, until a real one is served
-
-
-@dataclass(frozen=True)
-class ServerSettings:
-    """What `/settings` sets."""
-
-    timezone: str = ""
-    language: str = "en"
-    instructions: str = ""
-    retention_days: int = 30
-    daily_tokens: int = 0
-    directory_role_id: int = 0
-    docs_role_id: int = 0
-    audit_role_id: int = 0
 
 
 class Recording(IntEnum):
@@ -100,7 +87,8 @@ class Servers(Records):
         sql = f"SELECT id, settings, {', '.join(Standing._fields)} FROM servers"
         for server_id, settings, *standing in await self._db.run(sql):
             server = self.known.setdefault(server_id, Server(server_id))
-            server.standing, server.settings = Standing(*standing), ServerSettings(**json.loads(settings))
+            server.standing = Standing(*standing)
+            server.settings = ServerSettings().changed(json.loads(settings))
         for server in list(self.known.values()):
             await self._load_rules(server)
         sql = "SELECT server_id, subject_id, since_id, recording FROM history_marks"
@@ -137,7 +125,7 @@ class Servers(Records):
     async def configure(self, server: Server, **changes: Any) -> None:
         sql = "UPDATE servers SET settings = json_patch(settings, ?) WHERE id = ?"
         await self._db.run(sql, (json.dumps(changes), server.id))
-        server.settings = replace(server.settings, **changes)
+        server.settings = server.settings.changed(changes)
 
     async def set_rule(self, server: Server, rule: Rule) -> None:
         await self._db.transaction(partial(write_rule, server.id, rule))

@@ -1,9 +1,11 @@
 """One handle on everything that is stored."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from bot.access.rules import Place
 from bot.clock import id_at, id_days_ago, latest
 from bot.config.settings import Settings
 from bot.store.audit import AuditLog
@@ -11,13 +13,18 @@ from bot.store.channel_history import ChannelHistory
 from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 from bot.store.erasing import Eraser
+from bot.store.history import Origin
 from bot.store.logins import Logins
 from bot.store.personal import PersonalData
 from bot.store.private import PrivateHistory
-from bot.store.records import Records
+from bot.store.records import IN_SERVER, Records
 from bot.store.replies import Replies
 from bot.store.servers import Server, Servers, Standing
 from bot.store.usage import UsageLog
+
+log = logging.getLogger(__name__)
+
+UPGRADE_WARNING = "upgrade_warning"  # a note that a migration leaves. Each command logs it, until the bot has
 
 
 class Store:
@@ -53,6 +60,17 @@ class Store:
                 for part in self._records:
                     await part.load()
                 self._data_version = version
+
+    async def origins(self, server_id: int, conversation_id: int = 0) -> list[Origin]:
+        """Returns the questions on which rows outside the history depend: all, or those of a conversation."""
+        sql = " UNION ".join(
+            f"""SELECT conversation_id, channel_id, question_id, slash FROM {table.name}
+                WHERE {IN_SERVER} AND :conversation IN (0, conversation_id) AND {table.with_origin}"""
+            for table in self.erase.tables
+            if table.with_origin
+        )
+        rows = await self.db.scan(sql, {"server": server_id, "conversation": conversation_id})
+        return [Origin(Place(server_id, *place), question_id, slash) for *place, question_id, slash in rows]
 
     async def make_home(self, server_id: int) -> None:
         """Gives this server what the terminal stored, and the plugins unless another has them."""
@@ -104,4 +122,6 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
         await store.include(
             store.servers, store.private, store.history, store.replies, store.audit, store.usage, store.logins
         )
+        for line in (await store.servers.install_note(UPGRADE_WARNING) or "").splitlines():
+            log.warning("%s", line)
         yield store

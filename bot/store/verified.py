@@ -1,10 +1,7 @@
-"""Which stored messages are known to read as they do on Discord. No other reaches a prompt or a result."""
+"""Sets of message ids, for what is known to read in the store as it does on Discord."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from typing import Protocol
-
-from bot.access.rules import Place
+from collections.abc import Iterator
 
 END = 2**63 - 1  # later than any message
 
@@ -37,23 +34,3 @@ class Spans:
     def unbroken_from(self) -> int:
         """The first id after which none is missing."""
         return self._runs[-1][0] if self._runs and self._runs[-1][1] == END else END
-
-
-class Verifier(Protocol):
-    """Compares the store with Discord, and mends the store."""
-
-    async def catch_up(self, place: Place, question_id: int) -> int:
-        """Fetches what was missed just before a question. Returns the id from which the store is true."""
-
-    async def doubted(self, place: Place, message_ids: Sequence[int]) -> set[int]:
-        """Those that could not be verified. The first ids matter most."""
-
-
-class Unconnected:
-    """Away from Discord, there is nothing to compare the store with."""
-
-    async def catch_up(self, place: Place, question_id: int) -> int:
-        return 0
-
-    async def doubted(self, place: Place, message_ids: Sequence[int]) -> set[int]:
-        return set()

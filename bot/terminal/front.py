@@ -4,11 +4,10 @@ import asyncio
 import json
 import re
 import time
-from typing import Any
 
 from bot.access.rules import OPERATOR, Person, Place
 from bot.agent.toolbox import Toolbox
-from bot.agent.turn import Asker, Confirmation, Question
+from bot.agent.turn import Confirmation, Question
 from bot.clock import id_at
 from bot.locales.language import language_of
 from bot.store.history import Message
@@ -32,17 +31,15 @@ class TerminalFront:
         return OPERATOR
 
 
-def operator(toolbox: Toolbox, server: Server) -> Asker:
-    viewer = toolbox.viewer(server, OPERATOR, Place(server.id))
-    return Asker(
-        server=server, viewer=viewer, name="operator", language=server.settings.language, direct=True
-    )
-
-
-def operators_question(text: str, asker: Asker, tool_choice: str = "") -> Question:
-    fields: dict[str, Any] = vars(asker) | {"language": language_of(text, asker.language)}
+def operators_question(toolbox: Toolbox, server: Server, text: str = "", tool_choice: str = "") -> Question:
     return Question(
-        **fields, message=Message(id_at(time.time()), OPERATOR.id, "", text), tool_choice=tool_choice
+        server=server,
+        viewer=toolbox.viewer(server, OPERATOR, Place(server.id)),
+        name="operator",
+        language=language_of(text, server.settings.language),
+        message=Message(id_at(time.time()), OPERATOR.id, "", text),
+        direct=True,
+        tool_choice=tool_choice,
     )
 
 

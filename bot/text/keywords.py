@@ -14,7 +14,7 @@ MAX_QUERY_TERMS = 64
 
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _WORD = re.compile(r"[^\W_]+")
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
         """a about am an and any are as at be been being but by can could did do does for from had has have
@@ -33,7 +33,7 @@ def indexable(text: str) -> str:
 def query_terms(query: str, most: int = MAX_QUERY_TERMS) -> list[str]:
     """Without the small words of English, unless it has no others."""
     terms = list(dict.fromkeys(_WORD.findall(indexable(query[:MAX_QUERY_CHARACTERS]).lower())))
-    return ([term for term in terms if term not in _STOP_WORDS] or terms)[:most]
+    return ([term for term in terms if term not in STOP_WORDS] or terms)[:most]
 
 
 def match_any(terms: list[str]) -> str:

@@ -22,14 +22,14 @@ async def test_a_run_that_began_as_a_dm_is_not_posted_in_the_channel(hr_office):
     assert PHONE not in office.ever_shown_to(office.bob)
 
 
-async def test_the_models_words_in_a_scheduled_question_are_not_the_askers_own(hr_office):
+async def test_only_the_confirmed_words_of_a_scheduled_question_leave_with_no_click(hr_office):
     office = hr_office
     office.will(find_bo(), call("schedule_question", question=f"Look up {PHONE}", when="PT1H"))
     await office.mention(office.ada, "check on Bo each day")
     await confirm_in_private(office, office.ada)
-    office.will(call("post_outside", text=PHONE))
+    office.will(Reply(calls=[("post_outside", {"text": PHONE}), ("post_outside", {"text": "Lindgren"})]))
     await make_due(office)
-    assert not office.ledger
+    assert office.ledger == [PHONE]
 
 
 async def test_a_quoted_file_goes_with_its_message(office):

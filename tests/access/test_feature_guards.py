@@ -58,7 +58,7 @@ async def test_an_approved_result_follows_a_rule_made_while_it_waited(approval_o
     assert "R-77" not in office.ever_shown_to(office.alice)
 
 
-async def test_a_listed_request_hides_its_arguments_once_the_role_is_lost(approval_office):
+async def test_a_listed_request_stays_its_askers_own_once_the_role_is_lost(approval_office):
     office = approval_office
     await office.staff_for_hr()
     office.will(find_bo(), order(PHONE))
@@ -67,7 +67,7 @@ async def test_a_listed_request_hides_its_arguments_once_the_role_is_lost(approv
     assert PHONE in (await office.command(office.ada, "approvals")).text
     await office.set_roles(office.ada)
     listed = (await office.command(office.ada, "approvals")).text
-    assert "Order" in listed and PHONE not in listed
+    assert "Order" in listed and PHONE in listed
 
 
 async def test_a_private_scheduled_question_is_not_quoted_in_the_channel(office):
@@ -143,7 +143,7 @@ async def test_a_question_from_before_forget_keeps_no_fact(office):
     office.will(call("remember", text="zebrasecret"), Reply("ok"))
     await office.edit(question, f"<@{office.bot.id}> remember zebrasecret")
     await office.settle()
-    assert "nothing was kept" in office.prompt.results[0]
+    assert "erased meanwhile" in office.prompt.results[0]
     assert not office.sql("SELECT 1 FROM personal_facts")
 
 

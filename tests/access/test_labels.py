@@ -43,7 +43,7 @@ def test_the_proof_holds_exactly_when_no_viewer_of_one_channel_is_kept_from_the_
     assert all_can_read(other) == (not kept_out)
 
 
-@given(*[st.frozensets(st.builds(Lock, st.sampled_from(["docs", "staff"]), st.text()))] * 2)
+@given(*[st.frozensets(st.builds(Lock, st.sampled_from(["docs", "staff"]), st.text(), st.integers(0)))] * 2)
 def test_a_label_is_stored_without_loss(locks, restricted):
     label = Label(locks | {Lock("tool", "pay")}, restricted)
     assert load_label(dump_label(label)) == label
@@ -76,9 +76,14 @@ async def test_a_channel_that_all_can_read_needs_no_privacy_until_one_cannot(emp
         await office.update_channel(news)
 
 
+@pytest.mark.parametrize("was_open", [True, False])
 @pytest.mark.parametrize("then", ["closed", "deleted"])
-async def test_a_private_turn_holds_the_lock_of_the_channel_that_it_read(empty_office, then):
+async def test_a_private_turn_holds_the_lock_of_a_channel_that_not_all_could_read(
+    empty_office, then, was_open
+):
     office, board = empty_office, empty_office.add_channel("board")
+    if not was_open:
+        board.deny(office.bob, VIEW_CHANNEL)
     await office.open()
     await office.say(office.alice, "the plan", board)
     await office.command(office.ada, "ask", board, question="what plan?", private=True)
@@ -89,4 +94,16 @@ async def test_a_private_turn_holds_the_lock_of_the_channel_that_it_read(empty_o
     else:
         await office.delete_channel(board)
     await office.reply_to(await office.dm(office.ada, "again"))
-    assert ("REWORDED" in office.prompt.text) is (then == "deleted")
+    assert ("REWORDED" in office.prompt.text) is was_open
+
+
+locks = st.frozensets(st.builds(Lock, st.just("docs"), st.sampled_from("abcde")))
+
+
+@given(st.lists(locks, min_size=3, max_size=3))
+def test_an_answer_passes_on_what_it_read_and_not_what_it_inherited(read):
+    first, second, third = (Label(own, own) for own in read)
+    second |= first.passed_on()
+    third |= second.passed_on()
+    assert second.locks == read[0] | read[1] and third.locks == third.restricted == read[1] | read[2]
+    assert third.own == read[2] and load_label(dump_label(third)) == third

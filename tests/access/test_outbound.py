@@ -1,4 +1,4 @@
-"""What may leave for an outside service with no click, once a turn holds something restricted."""
+"""What may leave for an outside service with no click, once a turn holds something confidential."""
 
 import json
 from dataclasses import replace
@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.access.exposure import Confidential, Exposure
 from bot.access.labels import Label, Lock
 from bot.access.outbound import could_leak
+from bot.text.telling import telling_words
 from tests.office import PHONE, call, find_bo
 from tests.rig.model import Reply
 from tools import tool
@@ -22,6 +24,43 @@ def send(
     text: str = "", unit: Literal["celsius", "kelvin"] = "celsius", limit: int = 10, more: dict | None = None
 ):
     """Sends."""
+
+
+def steered(question):
+    return Exposure(question, steering={"search_employee"})
+
+
+@pytest.mark.parametrize(
+    ("text", "leaks"),
+    [
+        ("DIABETES clinics", True),
+        ("%E7%B3%96%E5%B0%BF", True),
+        ("治疗糖尿病", True),
+        ("ｄｉａｂｅｔｅｓ", True),
+        ("85000", True),
+        ("+1 (202) 555-0110", True),
+        ("ada_lovelace", True),
+        ("Berlin clinics", False),  # it stands in this question
+        ("the best of 2026, for 30, please", False),
+        ("2026-03-08", False),
+        ("尿 Beijing", False),
+    ],
+)
+def test_with_nothing_to_steer_the_model_only_a_telling_word_needs_a_click(text, leaks):
+    said = "Please, the 30 of 2026-03-08 in Berlin: diabetes 糖尿病. I earn 85,000. 202-555-0110, ada_x"
+    exposure = Exposure("doctors in Berlin?", confidential=[Confidential(said)])
+    assert could_leak(send, {"text": text}, Label(), exposure) is leaks
+    exposure.sent.append(("another_tool", {"text": text}))
+    assert could_leak(send, {"text": text}, Label(), exposure) is leaks
+    exposure.sent.append(("send", {"text": text}))
+    assert not could_leak(send, {"text": text}, Label(), exposure)
+
+
+@given(
+    st.text(), st.from_regex(r"[b-df-hj-np-tv-z]{6}|[3-9][0-9]{3,8}|[一-龥]{2}", fullmatch=True), st.text()
+)
+def test_a_telling_word_is_found_between_any_others(before, word, after):
+    assert word in telling_words(f"{before} ; {word} ; {after}")
 
 
 @pytest.mark.parametrize(
@@ -39,15 +78,15 @@ def send(
 )
 def test_only_the_askers_own_words_and_the_schemas_pass(arguments, leaks):
     question = "Weather in New York, 和北京的, for 30 days?"
-    assert could_leak(send, arguments, STAFF_SEARCH, question) is leaks
-    assert not could_leak(send, arguments, Label.of(Lock("person", "1")), question)
-    assert not could_leak(replace(send, internal=True), arguments, STAFF_SEARCH, question)
+    assert could_leak(send, arguments, STAFF_SEARCH, steered(question)) is leaks
+    assert not could_leak(send, arguments, Label(), steered(question))
+    assert not could_leak(replace(send, internal=True), arguments, STAFF_SEARCH, steered(question))
 
 
 @given(st.text(), st.text("0123456789", min_size=3))
 def test_a_number_that_the_asker_never_wrote_does_not_pass(question, secret):
     for arguments in ({"text": question + secret}, {"more": {secret: 10}}):
-        assert secret in question or could_leak(send, arguments, STAFF_SEARCH, question)
+        assert secret in question or could_leak(send, arguments, STAFF_SEARCH, steered(question))
 
 
 async def test_the_weather_takes_a_city_from_the_question_but_not_a_phone_number(hr_office):

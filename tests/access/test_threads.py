@@ -43,11 +43,11 @@ async def test_a_download_asks_once(empty_office, thread):
     assert membership_calls(office) == before + 1
 
 
-async def test_remembered_facts_ask_once(empty_office, thread):
+async def test_their_own_facts_need_no_call(empty_office, thread):
     office = empty_office
     for text in TEXTS:
         office.will(call("remember", text=text))
         await office.ask(office.bob, "remember this", thread)
     before = membership_calls(office)
     await office.reply_to(await office.dm(office.bob, "and?"))
-    assert all(text in office.prompt.text for text in TEXTS) and membership_calls(office) == before + 1
+    assert all(text in office.prompt.text for text in TEXTS) and membership_calls(office) == before

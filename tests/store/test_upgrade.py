@@ -103,11 +103,11 @@ async def test_an_old_show_answer_button_opens_for_the_asker_while_she_has_the_r
     assert "no longer use" in (await office.push(office.ada, stub, "Show answer")).text
 
 
-async def test_a_private_conversation_and_a_private_reminder_go_with_the_role(office):
+async def test_a_private_conversation_goes_with_the_role_and_a_private_reminder_stays(office):
     office.server.members[office.ada].clear()
     await office.reply_to(await office.dm(office.ada, "again"))
     assert "KESTREL" not in office.prompt.text and PHONE not in office.prompt.text
-    assert PHONE not in (await office.command(office.ada, "reminders")).text
+    assert PHONE in (await office.command(office.ada, "reminders")).text
 
 
 async def test_results_that_were_made_public_still_need_a_click_to_leave(office):

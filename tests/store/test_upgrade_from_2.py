@@ -24,8 +24,11 @@ DAY_S = 86_400
 # What a later format changes on purpose.
 RENAMED_TABLES = {"facts": "install_notes"}  # the old name: the new one
 RENAMED_COLUMNS = {("staff_imports", "imported_at"): "added_at"}
-REWRITTEN_COLUMNS = {}  # a table: its columns whose values may differ
-DROPPED_ROWS = {}  # a table: a function that says whether this old row is to go
+REWRITTEN_COLUMNS = {"audit": ("detail", "label")}  # a table: its columns whose values may differ
+# A table: a function that says whether this old row is to go.
+DROPPED_ROWS = {
+    "rules": lambda rule: rule["kind"] == "public" and rule["tool"] in ("docs:handbook", "docs:bonus")
+}
 
 # A request is void once its tool's title or parameters change.
 PLUGIN = '''
@@ -132,15 +135,25 @@ async def test_every_row_of_every_table_survives(upgrade, empty_office):
     assert b"BLUEBIRD" not in empty_office.database_bytes
 
 
-async def test_the_file_holds_public_rules_on_collections_and_a_requests_values_in_the_audit(upgrade):
-    before, _ = upgrade
+async def test_public_rules_on_collections_go_and_so_do_a_requests_values_in_the_audit(upgrade):
+    before, after = upgrade
     assert results_rules(before) == {
         ("docs:handbook", "server", "public"),
         ("docs:bonus", "server", "public"),
         ("docs:health", "server", "private"),
         ("docs:hiring", "channel", "public"),
     }
-    assert "PETREL" in str(before["audit"]) and "PETREL" in str(before["approvals"])
+    assert "PETREL" in str(before["audit"]) and "PETREL" in str(after["approvals"])
+    assert results_rules(after) == {
+        ("docs:health", "server", "private"),
+        ("docs:hiring", "channel", "public"),
+    }
+    assert "PETREL" not in str(after["audit"])
+    held = {row["id"]: row["detail"] for row in after["audit"]}
+    assert {row["tool"] for row in before["audit"] if row["detail"] != held[row["id"]]} == {"request_leave"}
+    (warning,) = (note["value"] for note in after["install_notes"] if note["name"] == "upgrade_warning")
+    assert "docs:bonus" in warning and "docs:handbook" not in warning
+    assert [row["tool"] for row in after["audit"] if "upgrade" in row["detail"]] == ["docs:bonus"]
 
 
 def results_rules(tables):
@@ -233,7 +246,7 @@ async def test_reminders_and_the_scheduled_question_arrive(open_old):
         (office.desk, "weather in Berlin"),
     ]:
         assert any(channel is place and text in shown for channel, shown in of_bob), of_bob
-    assert office.bob_dm in dict(of_bob)
+    assert "swap the laptop" in dict(of_bob)[office.bob_dm]
     assert PHONE in (await office.push(office.ada, arrived(office.ada)[0], "Show answer")).text
     assert PHONE not in office.ever_shown_to(office.bob)
 

@@ -45,6 +45,10 @@ class McpServers:
                 if not tried.is_set():
                     self._registry.report(name, "still starting")
 
+    def is_away(self, name: str | None) -> bool:
+        """Whether a server of that name is configured, and has yet to list its tools."""
+        return name in self._tried and not self._registry.has_heard_from(name)
+
     async def close(self) -> None:
         self._closing = True
         for server in self._servers:

@@ -7,19 +7,24 @@ from dataclasses import dataclass
 
 import discord
 
+from bot.access.labels import Lock
+from bot.access.rules import Resource
 from bot.agent.profiles import Profiles
-from bot.discord.commands.context import CommandContext, admins
+from bot.discord.commands.context import CommandContext, admins, admins_or
 from bot.discord.commands.declaring import action, by_name_or_title, slash
 from bot.discord.commands.explaining import member_text
 from bot.discord.commands.permissions import nameable
+from bot.discord.places import can_view
 from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen
 from bot.locales import Refused, catalogue, literal
 from bot.store.audit import CHANGE, AuditFilter, AuditLog, AuditRow, Readable
 from bot.store.audit_csv import csv_header, csv_line
+from bot.store.settings import Setting
 from bot.text.times import start_of_day
 from tools import File
 
+AUDIT_ROLE = Setting("audit_role", "role")
 MAX_ROWS = 500
 MAX_EXPORT_BYTES = 8_000_000
 SHOWN_CHARACTERS = 500  # of a call's arguments, and of its subjects
@@ -27,15 +32,15 @@ APPROVAL_STEPS = ("APPROVED", "REJECTED", "WITHDRAWN", "EXPIRED", "VOIDED")
 
 
 def auditors(context: CommandContext) -> bool:
-    return admins(context) or context.server.settings.audit_role_id in context.person.role_ids
+    return admins_or(AUDIT_ROLE, context)
 
 
-def _may_know(context: CommandContext, subject: str) -> bool:
-    """Only admins and its readers learn a collection's name."""
-    if admins(context) or not subject.startswith("docs:"):
+def _may_know(context: CommandContext, name: str) -> bool:
+    """Only admins and its readers learn a secret name. A resource that is gone may have had one."""
+    if admins(context) or Lock.parse(name).kind == "tool":
         return True
-    known = context.viewer.subjects().get(subject)
-    return known is not None and context.viewer.may_use(known)
+    known = context.viewer.subjects().get(name)
+    return isinstance(known, Resource) and (not known.secret_name or context.viewer.may_use(known))
 
 
 @dataclass
@@ -99,10 +104,13 @@ class AuditCommands:
 
 def _readable(context: CommandContext) -> Readable:
     reader = context.member
-    rights = {channel.id: channel.permissions_for(reader) for channel in reader.guild.channels}
+    channels = reader.guild.channels
+    rights = {channel.id: channel.permissions_for(reader) for channel in channels}
     if context.parent:  # of a channel that is hidden from the bot, only an interaction tells
         rights[context.parent.id] = context.interaction.permissions
-    read = [channel for channel, can in rights.items() if can.view_channel and can.read_message_history]
+    read = [
+        one.id for one in channels if can_view(one, rights[one.id]) and rights[one.id].read_message_history
+    ]
     threads = [channel for channel in read if rights[channel].manage_threads]
     return Readable(read, threads, reader.guild_permissions.administrator)
 

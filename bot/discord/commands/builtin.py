@@ -3,7 +3,7 @@
 from bot.agent.core import Core
 from bot.discord.commands.answers import AnswerButtons
 from bot.discord.commands.asking import AskCommands
-from bot.discord.commands.audit import AuditCommands
+from bot.discord.commands.audit import AUDIT_ROLE, AuditCommands
 from bot.discord.commands.forget import ForgetCommands
 from bot.discord.commands.history import HistoryCommands
 from bot.discord.commands.panel import Panel
@@ -27,7 +27,7 @@ def builtin_commands(core: Core, discord: DiscordCore) -> list[object]:
         HistoryCommands(store, discord.recorder),
         PermissionCommands(store.servers),
         Panel(store.servers),
-        SettingsCommands(store, core.profiles),
+        SettingsCommands(store, core.profiles, [*core.server_settings, AUDIT_ROLE]),
         ToolsCommands(core.toolbox),
         UsageCommands(store.usage, core.profiles),
     ]

@@ -15,6 +15,7 @@ from bot.discord.ui.waitlist import Waitlist
 from bot.locales import say
 from bot.store.audit import AuditLog
 from bot.store.servers import Server
+from bot.store.settings import Setting
 
 CONFIRM_WITHIN_S = 600
 
@@ -124,6 +125,11 @@ def admins(context: CommandContext) -> bool:
     """Admits those who have Manage Server or Administrator."""
     permissions = context.interaction.permissions
     return permissions.manage_guild or permissions.administrator
+
+
+def admins_or(role: Setting, context: CommandContext) -> bool:
+    """Whether they are an admin, or have the role that this setting names."""
+    return admins(context) or context.server.settings.id_of(role) in context.person.role_ids
 
 
 def language_of(interaction: discord.Interaction[Any]) -> str:

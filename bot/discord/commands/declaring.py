@@ -14,6 +14,8 @@ H = TypeVar("H", bound=Handler)
 Suggestions = Mapping[str, str]  # the words that find a value, and that value
 # A method of the handler's object, or a function like one.
 Suggest = Callable[[Any, CommandContext], Suggestions | Awaitable[Suggestions]]
+# Likewise. It returns the types of the options that the handler takes as keywords, by name.
+MoreOptions = Callable[[Any], Mapping[str, object]]
 
 
 class Group(NamedTuple):
@@ -36,6 +38,7 @@ class Declaration:
     choices: Mapping[str, Iterable[str]] = field(default_factory=dict)
     suggest: Mapping[str, Suggest] = field(default_factory=dict)
     in_dms: bool = False  # Discord offers it in a DM with the bot too; not for a command in a group
+    more_options: MoreOptions | None = None
 
     def __call__(self, handler: H) -> H:
         vars(handler)["declaration"] = self
@@ -50,11 +53,20 @@ def slash(
     defers: bool = True,
     choices: Mapping[str, Iterable[str]] | None = None,
     suggest: Mapping[str, Suggest] | None = None,
+    more_options: MoreOptions | None = None,
     in_dms: bool = False,
 ) -> Declaration:
-    """The parameters after the context are its options. Their descriptions come from the catalogue."""
+    """Declares a command. The handler's parameters after the context are its options."""
     return Declaration(
-        name, who, True, group, defers=defers, choices=choices or {}, suggest=suggest or {}, in_dms=in_dms
+        name,
+        who,
+        True,
+        group,
+        defers=defers,
+        choices=choices or {},
+        suggest=suggest or {},
+        more_options=more_options,
+        in_dms=in_dms,
     )
 
 

@@ -5,8 +5,7 @@ from typing import Any
 
 import discord
 
-from bot.access.labels import Lock
-from bot.access.rules import Place, Rule, Subject, has_public_results, is_enabled
+from bot.access.rules import Place, Resource, Rule, Subject, has_public_results, is_enabled
 from bot.discord.commands import explaining
 from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import action, slash
@@ -18,8 +17,6 @@ from bot.store.servers import Servers
 
 TOOLS_ON_A_PAGE = 12
 MAX_OPTIONS = 25
-
-_ORDER = ("tool", "docs", "locked built-in", "staff", "open built-in", "named only by a rule")
 
 
 @dataclass
@@ -86,25 +83,25 @@ def _allowed_roles(context: CommandContext, tool: Subject) -> list[int]:
 
 
 def _pages(context: CommandContext) -> list[list[Subject]]:
-    """The company's own tools, its documents and its staff list come first: those need rules most."""
-    existing, built_in = context.viewer.subjects(), catalogue(context.language)
+    """Returns the subjects in pages. The company's own tools and data come first, as they need rules most."""
+    existing, sentences = context.viewer.subjects(), catalogue(context.language)
 
     def rank(subject: Subject) -> int:
-        if subject.name not in existing:
-            kind = "named only by a rule"
-        elif f"title.{subject.name}" in built_in:
-            kind = "open built-in" if subject.public else "locked built-in"
-        else:
-            kind = Lock.parse(subject.name).kind
-        return _ORDER.index(kind)
+        if subject.name not in existing:  # only a rule names it
+            return 5
+        if isinstance(subject, Resource):
+            return 1 if subject.listed_first else 3
+        if f"title.{subject.name}" in sentences:  # it is built in
+            return 4 if subject.public else 2
+        return 0
 
     return in_pages(sorted(nameable(context).values(), key=rank), TOOLS_ON_A_PAGE)
 
 
 def _line(context: CommandContext, tool: Subject) -> str:
     place, rules = Place(context.server.id), context.server.rules
-    if Lock.parse(tool.name).kind == "staff" and not list(rules.about(tool)):
-        return f"⚪ `{tool.name}` · {context.say('panel.as_staff_search')}"
+    if isinstance(tool, Resource) and tool.without_rules and not rules.about(tool):
+        return f"⚪ `{tool.name}` · {context.say(tool.without_rules)}"
     mark = "🟢" if explaining.is_open_to_all(context, tool, place) else "🔒"
     mark = mark if is_enabled(rules, tool, place) else "⚫"
     results = context.say("panel.public" if has_public_results(rules, tool, place) else "panel.private")

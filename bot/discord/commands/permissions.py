@@ -59,7 +59,7 @@ class PermissionCommands:
             Rules(other for other in context.server.rules if other != rule), tool, place
         ):
             await self.servers.remove_rule(context.server, rule)
-        tool = nameable(context).get(tool.name, tool)  # a staff field's defaults follow its rules
+        tool = nameable(context).get(tool.name, tool)  # a resource's defaults may follow its rules
         lines = [explaining.state(context, tool, place)]
         if isinstance(subject, discord.Member):  # one of their roles may decide otherwise
             lines.append(

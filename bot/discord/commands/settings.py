@@ -1,7 +1,7 @@
 """`/settings`: shows a server's settings, and changes those that are given."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,22 +14,33 @@ from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import slash
 from bot.discord.ui.screens import Screen
 from bot.locales import LANGUAGES, Refused, literal
+from bot.store.settings import Setting
 from bot.store.store import Store
 from tools.zones import zone_named, zone_names
 
 CLEAR = "-"
+
+Named = discord.Role | discord.TextChannel
+
+_TYPES = {"role": discord.Role, "channel": discord.TextChannel}
+_MENTIONS = {"role": "<@&{}>", "channel": "<#{}>"}
 
 
 @dataclass
 class SettingsCommands:
     store: Store
     profiles: Profiles
+    declared: Sequence[Setting]
+
+    def _declared_options(self) -> dict[str, object]:
+        return {one.name: _TYPES[one.kind] | None for one in self.declared}
 
     @slash(
         "settings",
         admins,
         choices={"language": LANGUAGES},
         suggest={"timezone": lambda self, context: zone_names()},
+        more_options=_declared_options,
     )
     async def settings(
         self,
@@ -39,9 +50,7 @@ class SettingsCommands:
         instructions: Range[str, 1, 1500] | None = None,
         retention_days: Range[int, 1, 365] | None = None,
         daily_tokens: Range[int, 0] | None = None,
-        directory_role: discord.Role | None = None,
-        docs_role: discord.Role | None = None,
-        audit_role: discord.Role | None = None,
+        **named: Named | None,
     ) -> Screen:
         given = {
             "timezone": timezone and await _zone_named(timezone),
@@ -49,9 +58,7 @@ class SettingsCommands:
             "instructions": "" if instructions == CLEAR else instructions,
             "retention_days": retention_days,
             "daily_tokens": daily_tokens,
-            "directory_role_id": _role_id(directory_role),
-            "docs_role_id": _role_id(docs_role),
-            "audit_role_id": _role_id(audit_role),
+            **{one.key: _id_of(named.get(one.name)) for one in self.declared},
         }
         changes = {name: value for name, value in given.items() if value is not None}
         server, days = context.server, context.server.settings.retention_days
@@ -78,7 +85,14 @@ class SettingsCommands:
             await self.store.expire_in(server)
             await self.store.db.scrub()
         now, none = server.settings, context.say("settings.none")
-        roles = {"directory": now.directory_role_id, "docs": now.docs_role_id, "audit": now.audit_role_id}
+        declared = [
+            context.say(
+                "list.labelled",
+                label=context.say(f"setting.{one.name}"),
+                value=_MENTIONS[one.kind].format(now.id_of(one)) if now.id_of(one) else none,
+            )
+            for one in self.declared
+        ]
         text = context.say(
             "settings.shown",
             timezone=literal(str(self.profiles.server_zone(server))),
@@ -86,14 +100,16 @@ class SettingsCommands:
             days=now.retention_days,
             tokens=f"{now.daily_tokens:,}" if now.daily_tokens else context.say("settings.no_limit"),
             instructions=literal(now.instructions) or none,
-            **{name: f"<@&{role_id}>" if role_id else none for name, role_id in roles.items()},
+            declared="\n".join(declared),
         )
         return Screen(text, notes=[note])
 
 
-def _role_id(role: discord.Role | None) -> int | None:
-    """@everyone stands for no role."""
-    return None if role is None else 0 if role.is_default() else role.id
+def _id_of(named: Named | None) -> int | None:
+    """Returns 0 for @everyone, which stands for no role."""
+    if named is None:
+        return None
+    return 0 if named.id == named.guild.id else named.id
 
 
 async def _zone_named(typed: str) -> str:

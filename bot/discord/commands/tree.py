@@ -42,7 +42,8 @@ def add_command(
 
     group = declared.group
     path = f"{group.name}_{declared.name}" if group else declared.name
-    options = list(inspect.signature(handler).parameters)[1:]
+    signature = vars(callback)["__signature__"] = _signature(declared, handler)
+    options = list(signature.parameters)[1:]
     app_commands.describe(**{option: _option_text(path, option) for option in options})(callback)
     for option, values in declared.choices.items():
         listed = [app_commands.Choice(name=_described(f"choice.{value}"), value=value) for value in values]
@@ -75,6 +76,14 @@ async def sync(tree: app_commands.CommandTree, servers: Servers) -> None:
             if not is_transient(error):
                 raise
             await asyncio.sleep(RETRY_SYNC_S)
+
+
+def _signature(declared: Declaration, handler: Any) -> inspect.Signature:
+    """Returns the handler's, with its further options in place of its keywords."""
+    own = [one for one in inspect.signature(handler).parameters.values() if one.kind is not one.VAR_KEYWORD]
+    more = declared.more_options(handler.__self__) if declared.more_options else {}
+    optional = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY, default=None)
+    return inspect.Signature([*own, *(optional(name, annotation=kind) for name, kind in more.items())])
 
 
 def _described(key: str) -> app_commands.locale_str:

@@ -205,7 +205,12 @@ class Fetcher:
             if fresh and is_known and fresh.text != text:
                 await self._store.history.edit(place, message_id, fresh.text)
         await self._add(place, [message for message in said.values() if message.text], changed)
-        gone = sorted({message_id for message_id, _ in stored}.difference(m.id for m in fetched))
+        expected = {message_id for message_id, _ in stored} | {
+            origin.question_id
+            for origin in await self._store.origins(place.server_id, place.conversation_id)
+            if first_id <= origin.question_id < before_id and not origin.slash
+        }
+        gone = sorted(expected.difference(m.id for m in fetched))
         for start in range(0, len(gone), BATCH):
             await self._store.erase.messages(place, gone[start : start + BATCH])
 

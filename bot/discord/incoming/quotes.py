@@ -6,7 +6,7 @@ from typing import NamedTuple
 import discord
 
 from bot.access.labelled import Locked
-from bot.access.labels import PLAIN, Label, channel_lock, person_lock
+from bot.access.labels import PLAIN, Label, person_lock
 from bot.access.viewer import Viewer
 from bot.agent import prompt
 from bot.discord.incoming.reading import speaker
@@ -30,17 +30,21 @@ async def quote_of(quoted: discord.Message, viewer: Viewer, me: discord.abc.Snow
             return private
         if not viewer.reads_here:
             return NO_QUOTE
-        return Quote(
-            Label.of(channel_lock(place)) | (viewer.label_of_copied_answer() if ours else PLAIN), quoted
-        )
+        # Where history is closed, those who would see the answer may not read what it quotes.
+        label = viewer.label_of_history(place) if viewer.history_is_closed_here else PLAIN
+        return Quote(label | (viewer.label_of_copied_answer() if ours else PLAIN), quoted)
     if not ours:
         return Quote(PLAIN, quoted)
     answer = await store.private.answer(place.server_id, await store.replies.question_of(quoted.id))
-    return Quote(answer.label, quoted) if answer and await viewer.may_read(answer.label) else NO_QUOTE
+    return (
+        Quote(answer.label.passed_on(), quoted)
+        if answer and await viewer.may_read(answer.label)
+        else NO_QUOTE
+    )
 
 
 async def _own_private_answer(stub: discord.Message, viewer: Viewer, store: Store) -> Quote | None:
-    """Its label makes the turn private, even if the answer itself is now locked or erased."""
+    """Returns the answer behind their own `Show answer`. Even a locked one makes the turn private."""
     if not (answer_id := answer_behind(stub)):
         return None
     stored = await store.private.answer(viewer.place.server_id, answer_id)
@@ -49,5 +53,5 @@ async def _own_private_answer(stub: discord.Message, viewer: Viewer, store: Stor
     if stored:
         with suppress(Locked):
             answer = await stored.open_for(viewer)
-            return Quote(stored.label, text=prompt.line(speaker(stub.author), answer.text, ""))
+            return Quote(stored.label.passed_on(), text=prompt.line(speaker(stub.author), answer.text, ""))
     return Quote(Label.of(person_lock(viewer.person.id)))

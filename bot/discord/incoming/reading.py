@@ -9,7 +9,7 @@ import discord
 from bot.agent import prompt
 from bot.discord.incoming.documents import name_of
 from bot.discord.places import User
-from bot.store.history import Message
+from bot.store.history import EMBED, FORWARDED, Message
 
 _MENTION = re.compile(r"<(@[!&]?)(\d+)>")  # channels stay ids: not every reader may know their names
 
@@ -40,7 +40,7 @@ def words(message: discord.Message, me: discord.abc.Snowflake) -> str:
     if poll := message.poll:
         lines += [f"[Poll] {poll.question}", *(f"- {answer.text}" for answer in poll.answers)]
     for forward in message.message_snapshots:
-        lines += ["[Forwarded; written by someone else]", forward.content, *_extras(forward)]
+        lines += [FORWARDED, forward.content, *_extras(forward)]
     # Half a surrogate pair could not be stored, nor could the messages that share its write.
     return "\n".join(filter(None, lines)).encode(errors="replace").decode()
 
@@ -50,7 +50,7 @@ def _extras(message: discord.Message | discord.MessageSnapshot) -> Iterator[str]
         fields = [f"{field.name}: {field.value}" for field in embed.fields]
         texts = [embed.author.name, embed.title, embed.description, *fields, embed.footer.text]
         if any(texts):
-            yield "[Embed] " + "\n".join(filter(None, texts))
+            yield f"{EMBED} " + "\n".join(filter(None, texts))
     yield from _component_texts(message.components)
     yield from (f"[Sticker: {sticker.name}]" for sticker in message.stickers)
     yield from (f"[File: {name_of(file)}]" for file in message.attachments)

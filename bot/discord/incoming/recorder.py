@@ -31,7 +31,7 @@ class Recorder:
         self._store = store
         self._hearing = Hearing(client)
         self._arrivals = Arrivals(store.history, self._hearing)
-        self.fetcher = store.history.verifier = Fetcher(client, store, self._hearing, self._arrivals)
+        self.fetcher = Fetcher(client, store, self._hearing, self._arrivals)
 
     def record(self, server: Server, place: Place, message: Message) -> None:
         self._arrivals.add(Arrival(server, place, message))

@@ -3,18 +3,17 @@
 import time
 from collections import OrderedDict
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Literal, TypeVar
+from dataclasses import dataclass
+from typing import Literal
 
 import discord
 
-from bot.access.labelled import Labelled
 from bot.access.labels import Label
 from bot.access.rules import Place
 from bot.access.viewer import Viewer
 from bot.discord.members import UNKNOWN_CHANNEL, Members
 from bot.discord.outgoing.notices import Notice, Notices
-from bot.discord.places import bot_may_attach, is_hidden, may_write, place_of
+from bot.discord.places import bot_may_attach, can_view, is_hidden, may_write, place_of
 from bot.discord.serving import Serving
 from bot.discord.ui.screens import Screen
 from bot.locales import say
@@ -22,8 +21,6 @@ from bot.store.servers import Server, Servers
 from bot.timer import TryLater
 
 MEMBER_TRUSTED_S = 10
-
-T = TypeVar("T")
 
 
 class Gone(Exception):
@@ -35,6 +32,8 @@ class Gone(Exception):
 
 @dataclass(frozen=True)
 class Addressee:
+    """A viewer with the member and channel that it takes to write to them."""
+
     server: Server
     member: discord.Member
     viewer: Viewer
@@ -46,24 +45,14 @@ class Addressee:
 
     @property
     def bot_may_write(self) -> bool:
-        """Asked first, as Discord bans an address that is refused too often."""
+        """Whether the bot may write there. Discord bans an address that is refused too often."""
         if not self.parent:
             return not self.place.channel_id
         return may_write(self.member.guild.me, self.parent, self.place.in_thread)
 
-    @property
-    def bot_may_read(self) -> bool:
-        if not self.parent:
-            return not self.place.channel_id
-        return self.parent.permissions_for(self.member.guild.me).read_message_history
-
     def needs_privacy(self, label: Label) -> bool:
         """Whether others read this place, and might not pass the label."""
         return bool(self.place.channel_id) and any(map(self.viewer.needs_privacy, label.locks))
-
-    async def open_own(self, stored: Labelled[T]) -> T:
-        """What they set up here stays theirs while the place is hidden from the bot. Raises Locked."""
-        return await stored.open_for(self.viewer if self.parent else replace(self.viewer, reads_here=True))
 
 
 class Addressees:
@@ -110,7 +99,7 @@ class Addressees:
             raise Gone("channel_deleted")
         rights, thread = parent.permissions_for(member), None
         if not is_hidden(parent):
-            if not rights.view_channel:
+            if not can_view(parent, rights):
                 raise Gone("shut_out")
             if place.in_thread:
                 thread = await self._thread(member, place.conversation_id, rights.manage_threads)
@@ -124,7 +113,7 @@ class Addressees:
         return Addressee(server, member, viewer, parent)
 
     async def tell(self, addressee: Addressee, notice: Notice, in_dm: Notice | None = None) -> list[int]:
-        """The ids of its messages at their place. What a channel refuses goes to them by DM."""
+        """Returns the ids of its messages at their place. What a channel refuses goes to them by DM."""
         place = addressee.place
         if addressee.bot_may_write:
             may_attach = bot_may_attach(addressee.parent)
@@ -138,7 +127,7 @@ class Addressees:
         return []
 
     async def _thread(self, member: discord.Member, thread_id: int, sees_all: bool) -> discord.Thread | None:
-        """None for a private thread that the bot is not in."""
+        """Returns None for a private thread that the bot is not in."""
         with suppress(discord.Forbidden):
             try:
                 if not (thread := member.guild.get_thread(thread_id)):

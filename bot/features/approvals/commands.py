@@ -1,12 +1,10 @@
 """`/approvals`, and the buttons on a request."""
 
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import discord
 
-from bot.access.labelled import Locked
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action, slash
 from bot.discord.outgoing.addressees import Addressees, Gone
@@ -52,7 +50,7 @@ class ApprovalCommands:
             if (title := context.say("approval.own" if is_own else "approval.for_you")) not in lines:
                 lines.append(title)
             line, control = (
-                await _own_entry(context, one, position, number) if is_own else _entry(context, one, position)
+                _own_entry(context, one, position, number) if is_own else _entry(context, one, position)
             )
             lines.append(f"`{position}` {line} · {context.say('approval.expires', expires=one.expires)}")
             buttons.append(control)
@@ -144,13 +142,11 @@ def _entry(context: CommandContext, request: ApprovalRequest, position: int) -> 
     return f"{wording.title(context.language, request)} · <@{request.author_id}>", review
 
 
-async def _own_entry(
+def _own_entry(
     context: CommandContext, request: ApprovalRequest, position: int, page: int
 ) -> tuple[str, Control]:
-    cells = [wording.title(context.language, request)]
-    with suppress(Locked):
-        arguments, _ = await request.contents.open_for(context.viewer)
-        cells.append(literal(", ".join(map(str, arguments.values())), MAX_SUMMARY_CHARACTERS))
+    values = literal(", ".join(map(str, request.arguments.values())), MAX_SUMMARY_CHARACTERS)
+    cells = [wording.title(context.language, request), values]
     role_id, manager_id = request.approvers
     who = role_text(context.language, context.server.id, role_id) if role_id else f"<@{manager_id}>"
     cells.append(context.say("approval.waits_for", who=who))

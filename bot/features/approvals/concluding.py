@@ -4,8 +4,7 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
-from bot.access.labelled import Locked
-from bot.access.labels import PLAIN, Label
+from bot.access.labels import Label
 from bot.clock import time_of
 from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
 from bot.discord.outgoing.notices import Notice, Notices, new_id
@@ -64,35 +63,37 @@ class Concluder:
         language, asked_at = request.language, round(time_of(request.id))
         opening = say(language, "approval.news", asker=request.author_id, time=asked_at)
         heading = Notice(key, language, Screen(opening), [request.author_id], first_tried=request.first_tried)
-        label, news = request.label, Screen(f"**{wording.title(language, request)}**\n{status}")
+        news = Screen(f"**{wording.title(language, request)}**\n{status}")
         try:
             asker = await self.addressees.find(request.place, request.author_id)
         except Gone as gone:
             if gone.cause != "not_served":
                 await self.notices.dm(request.author_id, heading.followed_by(news))
             return
-        is_private = asker.needs_privacy(label) or request.state is State.DENIED or not request.question_id
-        try:
-            news = await self._in_full(request, asker, status)
-        except Locked:
-            label = PLAIN
+        # The arguments are the asker's own. The result is a tool's, which may have been closed to them since.
+        is_private = (
+            asker.needs_privacy(request.label) or request.state is State.DENIED or not request.question_id
+        )
+        with_result = bool(request.detail) and await asker.viewer.may_read(request.label)
+        label = request.label if with_result else asker.viewer.label_of_own(request.label)
+        news = self._in_full(request, status, with_result)
         if is_private or not asker.place.channel_id:
             await self._tell_privately(asker, heading, news, label)
         else:
             await self.addressees.tell(asker, heading.followed_by(news))
 
     async def _tell_privately(self, asker: Addressee, heading: Notice, news: Screen, label: Label) -> None:
-        """By DM, or else behind `Show answer`. Their next private question knows of it either way."""
+        """Tells them by DM, or else behind `Show answer`. Their next private question knows of it."""
         answer_id = await self.notices.keep_private(asker.place, asker.member.id, news, label)
         delivered = await self.notices.dm(asker.member.id, heading.followed_by(news))
         if not delivered and asker.parent and asker.bot_may_write:
             stub = heading.followed_by(Screen("", [show_answer(heading.language, answer_id)]))
             await self.notices.post(asker.place.conversation_id, stub)
 
-    async def _in_full(self, request: ApprovalRequest, asker: Addressee, status: str) -> Screen:
-        """With the arguments and the result. Raises Locked."""
-        arguments, detail = await asker.open_own(request.contents)
-        language, extras = request.language, self.decider.extras.get(request.id, Screen(""))
-        lines = [wording.filled_form(language, request, arguments), status]
-        lines += wording.detail_lines(language, request.state, detail)
+    def _in_full(self, request: ApprovalRequest, status: str, with_result: bool) -> Screen:
+        lines = [wording.filled_form(request.language, request, request.arguments), status]
+        if not with_result:
+            return Screen("\n".join(lines))
+        lines += wording.detail_lines(request.language, request.state, request.detail)
+        extras = self.decider.extras.get(request.id, Screen(""))
         return Screen("\n".join(lines), notes=extras.notes, files=extras.files)

@@ -3,25 +3,26 @@
 import json
 from dataclasses import dataclass, field
 
-from bot.access.labelled import Locked
-from bot.access.labels import Label, person_lock
+from bot.access.rules import Person
 from bot.agent.caller import Caller
 from bot.agent.events import Result
 from bot.agent.gate import Gate
 from bot.agent.profiles import Profiles
 from bot.agent.runner import UNSURE_CODES
 from bot.agent.toolbox import Toolbox
-from bot.agent.turn import Asker
+from bot.agent.turn import Confirmation, Question
 from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
+from bot.discord.outgoing.notices import new_id
 from bot.discord.ui.screens import Screen
 from bot.features.approvals import wording
-from bot.features.approvals.hooks import ApprovedFront, manager_of
+from bot.features.approvals.hooks import manager_of
 from bot.features.approvals.store import ApprovalRequest, ApprovalRequests, State
 from bot.llm.types import Call
 from bot.locales import Refused
-from bot.store.audit import AuditLog
-from bot.store.servers import Servers
+from bot.store.history import Message
+from bot.store.store import Store
 from tools import ToolError
+from tools.mcp import McpServers
 
 _REFUSALS = {"UNKNOWN_TOOL": State.TOOL_GONE, "PERMISSION_DENIED": State.DENIED}
 _AUDITED_AS = {
@@ -32,6 +33,19 @@ _AUDITED_AS = {
 }
 
 
+@dataclass(frozen=True)
+class _Unattended:
+    """The front of a call that has had both its clicks."""
+
+    person: Person  # as fetched a moment ago
+
+    async def confirm(self, request: Confirmation) -> bool:
+        return False
+
+    async def fresh_person(self) -> Person:
+        return self.person
+
+
 @dataclass
 class Decider:
     """Its methods raise Refused if someone else was first, and TryLater if Discord is out of reach."""
@@ -40,20 +54,19 @@ class Decider:
     gate: Gate
     profiles: Profiles
     toolbox: Toolbox
-    servers: Servers
-    audit: AuditLog
+    mcp: McpServers
+    store: Store
     addressees: Addressees
     extras: dict[int, Screen] = field(default_factory=dict)  # the notes and files of a result, by request
 
     async def approve(self, request: ApprovalRequest, approver_id: int) -> ApprovalRequest:
-        """Returns it as it has ended."""
+        """Runs the call, and returns the request as it has ended."""
+        if self.mcp.is_away(request.definition["mcp_server"]):
+            raise Refused("approval.tool_away")
         try:
             asker = await self.addressees.find(request.place, request.author_id)
-            await asker.open_own(request.contents)
         except Gone as gone:
             return await self.move(request, State(gone.cause))
-        except Locked:
-            return await self.move(request, State.DENIED)
         if not await self._is_still_manager(request):
             return await self.move(request, State.MANAGER_CHANGED)
         with self.requests.in_hand(request.id):
@@ -61,13 +74,11 @@ class Decider:
             return await self._run(running, await self._caller(request, asker))
 
     async def reject(self, request: ApprovalRequest, approver_id: int, reason: str) -> ApprovalRequest:
-        """A reason is for the asker alone."""
+        """Ends the request. A reason is for the asker alone."""
         if not await self._is_still_manager(request):
             return await self.move(request, State.MANAGER_CHANGED)
         if reason:
-            request = request._replace(
-                detail=reason, label=request.label | Label.of(person_lock(request.author_id))
-            )
+            request = request._replace(detail=reason, label=request.label.for_only(request.author_id))
         return await self.move(request, State.REJECTED, approver_id)
 
     async def move(self, request: ApprovalRequest, state: State, decider_id: int = 0) -> ApprovalRequest:
@@ -75,27 +86,29 @@ class Decider:
         if not await self.requests.advance(request, moved):
             raise Refused("approval.not_waiting")
         outcome, whose = _AUDITED_AS.get(state, "VOIDED"), f"<@{request.author_id}>" if decider_id else ""
-        await self.audit.record(request.place, decider_id or request.author_id, request.tool, outcome, whose)
+        await self.store.audit.record(
+            request.place, decider_id or request.author_id, request.tool, outcome, whose
+        )
         return moved
 
     async def _is_still_manager(self, request: ApprovalRequest) -> bool:
         if not request.approvers.manager_id:
             return True
-        profile = await self.profiles.of(self.servers.known[request.place.server_id], request.author_id)
+        profile = await self.profiles.of(self.store.servers.known[request.place.server_id], request.author_id)
         return await manager_of(profile) == request.approvers.manager_id
 
     async def _caller(self, request: ApprovalRequest, addressee: Addressee) -> Caller:
-        asker = Asker(
+        question = Question(
             server=addressee.server,
             viewer=addressee.viewer,
             name=addressee.member.display_name,
             language=request.language,
+            message=Message(new_id(), request.author_id, "", "", slash=True),
             direct=request.label.owner_id is not None,
             unattended=True,
+            label=addressee.viewer.label_of_own(request.label),
         )
-        caller = await self.profiles.caller(asker, ApprovedFront(asker.person))
-        caller.take(request.label)
-        return caller
+        return await self.profiles.caller(question, _Unattended(question.person))
 
     async def _run(self, request: ApprovalRequest, caller: Caller) -> ApprovalRequest:
         tool = self.toolbox.tools(caller.server).get(request.tool)
@@ -103,7 +116,7 @@ class Decider:
             return await self.move(request, State.TOOL_CHANGED)
         call = Call("approved", request.tool, json.dumps(request.arguments), request.arguments)
         try:
-            decision = await self.gate.decide(caller, call, request.label)
+            decision = await self.gate.decide(caller, call, caller.label, approved=True)
         except ToolError as refusal:
             return await self.move(request, _REFUSALS.get(refusal.code, State.FAILED))
         result = await self.gate.run(caller, decision)

@@ -2,18 +2,16 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 from bot.access.labels import PLAIN, Label, person_lock
-from bot.access.rules import OPERATOR, Person
 from bot.agent.caller import Caller, NoManager, Profile
 from bot.agent.hooks import Approval, Hooks
-from bot.agent.turn import Confirmation
-from bot.features.approvals.store import ApprovalRequest, ApprovalRule, ApprovalRules, Approvers
+from bot.features.approvals.store import ApprovalRule, ApprovalRules, Approvers
+from bot.features.approvals.submitting import Submitter
 from bot.locales import say
 from tools import Tool, ToolError
 from tools.base import Json
-
-Submit = Callable[[Caller, Tool, Json, Label, ApprovalRule, Approvers], Awaitable[ApprovalRequest]]
 
 _NO_MANAGER = {
     None: ("The asker is not linked to a row of the staff directory.", "ASKER_UNLINKED"),
@@ -23,35 +21,21 @@ _NO_MANAGER = {
 }
 
 
-@dataclass(frozen=True)
-class ApprovedFront:
-    """The front of a call that has had both its clicks."""
-
-    person: Person  # as fetched a moment ago
-
-    async def confirm(self, request: Confirmation) -> bool:
-        return False
-
-    async def fresh_person(self) -> Person:
-        return self.person
-
-
 @dataclass
 class ApprovalHooks(Hooks):
     rules: ApprovalRules
-    submit: Submit | None = None  # only Discord can ask anyone
+    submitter: Submitter
 
-    async def approval(self, caller: Caller, tool: Tool) -> Approval | None:
-        rule, submit = self.rules.of(caller.server.id, tool.name, tool.mcp_server), self.submit
-        if not rule or caller.person is OPERATOR or isinstance(caller.front, ApprovedFront):
-            return None
-        if not submit:
-            raise ToolError("This tool needs an approval, and nobody can be asked.", "REQUEST_NOT_POSTED")
+    def approval(self, caller: Caller, tool: Tool) -> Callable[[], Awaitable[Approval]] | None:
+        rule = self.rules.of(caller.server.id, tool.name, tool.mcp_server)
+        return partial(self._approval, caller, tool, rule) if rule else None
+
+    async def _approval(self, caller: Caller, tool: Tool, rule: ApprovalRule) -> Approval:
         approvers = Approvers(rule.role_id, 0 if rule.role_id else await _checked_manager(caller))
 
         async def request(arguments: Json, read: Label) -> Json:
             own = Label.of(person_lock(caller.person.id)) if caller.private else PLAIN
-            made = await submit(caller, tool, arguments, read | own, rule, approvers)
+            made = await self.submitter.submit(caller, tool, arguments, read | own, rule, approvers)
             who = _named(caller, made.approvers, caller.private)
             caller.notes.append(say(caller.language, "approval.waiting", who=who, expires=made.expires))
             waits_for = "someone with the approving role" if made.approvers.role_id else "the asker's manager"

@@ -2,18 +2,18 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from bot.access.labelled import Labelled
 from bot.access.labels import Label
 from bot.access.rules import Person, Place
 from bot.store.connection import Connection, Parameters
 from bot.store.database import Database, named_values
 from bot.store.encoding import dump_label, load_label
 from bot.store.records import IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
+from bot.timer import Timer
 from tools.base import Json
 
 
@@ -68,8 +68,8 @@ class ApprovalRequest(NamedTuple):
     language: str
     tool: str
     definition: Json  # as it was confirmed
-    arguments: Json  # confirming has released them to the approvers
-    label: Label  # of the arguments, and later of the result too
+    arguments: Json  # the asker's own; confirming has released them to the approvers
+    label: Label  # of the arguments; from the decision on, of the outcome
     approvers: Approvers
     expires: int
     state: State = State.POSTING
@@ -81,11 +81,6 @@ class ApprovalRequest(NamedTuple):
     @property
     def is_open(self) -> bool:
         return self.state in UNDECIDED and self.expires > time.time()
-
-    @property
-    def contents(self) -> Labelled[tuple[Json, str]]:
-        """The arguments and the detail, for its asker."""
-        return Labelled((self.arguments, self.detail), self.label)
 
     def awaits(self, person: Person) -> bool:
         role_id, manager_id = self.approvers
@@ -102,7 +97,7 @@ class RequestPost(NamedTuple):
 
 
 class ApprovalRules(Records):
-    """Every call needs them, so they stay in memory."""
+    """Stores which tools need an approval. Every call asks, so the rules stay in memory."""
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)
@@ -127,7 +122,7 @@ class ApprovalRules(Records):
         return commands
 
     def of(self, server_id: int, name: str, mcp_server: str | None = None) -> ApprovalRule | None:
-        """The tool's own, or else that of its whole MCP server."""
+        """Returns the tool's own rule, or else that of its whole MCP server."""
         shared = self._rules.get((server_id, f"{mcp_server}__*")) if mcp_server else None
         return self._rules.get((server_id, name), shared)
 
@@ -142,9 +137,9 @@ class ApprovalRules(Records):
 
 
 class ApprovalRequests(Records):
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, timer: Timer) -> None:
         super().__init__(db)
-        self.on_due: Callable[[float], None] = lambda unix_time: None
+        self._timer = timer
         self._in_hand: list[int] = []
 
     def tables(self) -> list[Table]:
@@ -168,13 +163,13 @@ class ApprovalRequests(Records):
 
     @contextmanager
     def in_hand(self, request_id: int) -> Iterator[None]:
-        """While it is posted or run. One that is found in those states otherwise was left by a crash."""
+        """Marks it while it is posted or run. One in those states that has no mark was left by a crash."""
         self._in_hand.append(request_id)
         try:
             yield
         finally:
             self._in_hand.remove(request_id)
-            self.on_due(0)
+            self._timer.look_by(0)
 
     def is_in_hand(self, request_id: int) -> bool:
         return request_id in self._in_hand
@@ -218,12 +213,12 @@ class ApprovalRequests(Records):
         return next(map(RequestPost._make, await self._db.run(sql, (request_id,))), None)
 
     async def open_in(self, server_id: int, author_id: int = 0) -> list[ApprovalRequest]:
-        """An author of 0 matches all."""
+        """Returns the requests that still wait. An author of 0 matches all."""
         condition = f"server_id = ? AND ? IN (0, author_id) AND {_IS_UNDECIDED} AND expires > ?"
         return await self._select(condition, (server_id, author_id, time.time()))
 
     async def due_by(self, unix_time: float) -> list[tuple[int, int]]:
-        """Ids and times. All but those that wait are due at once, as are the posts of erased requests."""
+        """Returns ids and times. All but those that wait are due at once, as are erased requests' posts."""
         rows = await self._db.run(
             """SELECT id, iif(state = 'waiting', expires, 0) AS due FROM approvals WHERE due <= ?
                UNION ALL SELECT id, 0 FROM approval_posts WHERE id NOT IN (SELECT id FROM approvals)""",
@@ -232,18 +227,18 @@ class ApprovalRequests(Records):
         return [(request_id, due) for request_id, due in rows]
 
     async def advance(self, was: ApprovalRequest, now: ApprovalRequest) -> bool:
-        """False if something else has moved it on. Of any two who try at once, one wins."""
+        """Stores its new state. Returns False if something else has moved it on first."""
         unchanged = _IS_UNDECIDED if was.state in UNDECIDED else f"state = '{was.state}'"
         changed = await self._db.run(
             f"""UPDATE approvals SET state = ?, decider_id = ?, detail = ?, label = ?
                 WHERE id = ? AND {unchanged} RETURNING 1""",
             (now.state, now.decider_id, now.detail, dump_label(now.label), was.id),
         )
-        self.on_due(0)
+        self._timer.look_by(0)
         return bool(changed)
 
     async def begin_telling(self, request_id: int) -> bool:
-        """False if it was erased meanwhile."""
+        """Notes the first try. Returns False if it was erased meanwhile."""
         sql = "UPDATE approvals SET first_tried = coalesce(first_tried, ?) WHERE id = ? RETURNING 1"
         return bool(await self._db.run(sql, (int(time.time()), request_id)))
 
@@ -252,7 +247,7 @@ class ApprovalRequests(Records):
         await self._db.run("DELETE FROM approvals WHERE id = ?", (request_id,))
 
     async def _edit_posts_soon(self, erasure: Erasure) -> int:
-        self.on_due(0)
+        self._timer.look_by(0)
         return 0
 
     async def _select(self, condition: str, values: Parameters) -> list[ApprovalRequest]:

@@ -53,7 +53,7 @@ class Submitter:
         rule: ApprovalRule,
         approvers: Approvers,
     ) -> ApprovalRequest:
-        """The new request, or an equal one that already waits. Raises ToolError."""
+        """Returns the new request, or an equal one that already waits. Raises ToolError."""
         request = ApprovalRequest(
             new_id(),
             caller.place,
@@ -65,7 +65,7 @@ class Submitter:
             label,
             approvers,
             expires=round(time.time()) + LASTS_S,
-            question_id=caller.question.message.id if caller.question else 0,
+            question_id=caller.question.message.id,
         )
         # A turn that is stopped now must not leave half a request.
         return await asyncio.shield(spawn(self._file(request, rule, caller.server), quiet=True))

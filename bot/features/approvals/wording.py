@@ -13,7 +13,7 @@ from tools.base import Json
 
 
 def definition_of(tool: Tool) -> Json:
-    """What a form is drawn from, as it comes back from the store."""
+    """Returns what a form is drawn from, as it comes back from the store."""
     kept = {name: getattr(tool, name) for name in ("title", "labels", "parameters", "mcp_server")}
     return dict(json.loads(json.dumps(kept, default=dict)))
 
@@ -31,7 +31,7 @@ def heading(language: str, request: ApprovalRequest) -> str:
 
 
 def status(language: str, request: ApprovalRequest) -> str:
-    """Of a request that has ended. It suits the asker and the approvers alike, and tells nothing private."""
+    """Says how a request ended, in words that suit the asker and the approvers alike."""
     return say(language, f"ended.{request.state}", asker=request.author_id, decider=request.decider_id)
 
 
@@ -52,6 +52,6 @@ def _plain(value: object) -> str:
 
 
 def _as_confirmed(request: ApprovalRequest) -> Tool:
-    """For showing only: the real tool may have changed or gone."""
+    """Returns a tool that is only for showing, as the real one may have changed or gone."""
     never_called: Any = None
     return Tool(request.tool, "", validate=never_called, run=never_called, **request.definition)

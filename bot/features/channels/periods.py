@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from bot.agent.caller import Caller
-from bot.clock import id_at, now, time_of
+from bot.clock import id_at, time_of
 from bot.store.verified import END
 from bot.text.times import past_moment_of, written
 
@@ -12,14 +12,14 @@ _MESSAGE_ID = re.compile(r"\d{15,19}")
 
 
 def id_of(when: str, caller: Caller, ends: bool = False) -> int:
-    """A time, a duration that counts back, or the id with which a result said to read on."""
+    """Returns the message id for a time, a duration back, or the id at which a result said to read on."""
     if _MESSAGE_ID.fullmatch(when.strip()):
         return min(int(when), END)
     return min(max(id_at(past_moment_of(when, caller.now, ends).timestamp()), 1), END)
 
 
 def asked_at(caller: Caller) -> int:
-    return caller.question.message.id if caller.question else id_at(now())
+    return caller.question.message.id
 
 
 def for_model(message_id: int, caller: Caller) -> str:
@@ -32,5 +32,5 @@ def for_people(message_id: int) -> str:
 
 
 def falls_short(since_id: int, first_id: int) -> bool:
-    """Not by the moment that lies between "30 days ago" and a retention of 30 days."""
+    """Whether the history begins later than was asked for, by more than the moment that a turn takes."""
     return time_of(first_id) - time_of(since_id) > 60

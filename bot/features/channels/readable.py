@@ -10,6 +10,7 @@ from bot.access.rules import Place
 from bot.agent.caller import Caller
 from bot.discord.members import UNKNOWN_CHANNEL
 from bot.discord.places import ServerChannel, cached_parent, is_hidden, place_of
+from bot.locales import say
 from bot.store.erasing import Eraser
 from tools import ToolError
 
@@ -36,9 +37,18 @@ class Source(NamedTuple):
         return Label.of(channel_lock(self.place))
 
     @property
-    def is_forum(self) -> bool:
-        """Or is a post in one."""
+    def is_in_forum(self) -> bool:
+        """Whether it is a forum, or a post in one."""
         return isinstance(cached_parent(self.channel), discord.ForumChannel)
+
+
+def label_of_reading(caller: Caller, place: Place) -> Label:
+    """Returns the label of older messages from there, with a note if that alone makes the answer private."""
+    label = caller.viewer.label_of_history(place)
+    note = say(caller.language, "channels.history_closed")
+    if label.owner_id and not caller.question.direct and note not in caller.notes:
+        caller.notes.append(note)
+    return label
 
 
 def link_to(place: Place, message_id: int | str) -> str:
@@ -72,7 +82,7 @@ class ReadableChannels:
         return await _source(caller, channel)
 
     async def named(self, caller: Caller, name: str) -> Source:
-        """With no name, this channel. Raises ToolError."""
+        """Finds the channel of that name, or with no name this one. Raises ToolError."""
         name = name.strip()
         if not name and not caller.place.channel_id:
             raise ToolError("Name a channel of the server.", "INVALID_ARGUMENTS")
@@ -93,15 +103,14 @@ class ReadableChannels:
         everything: list[ServerChannel] = [*guild.channels, *guild.threads] if guild else []
         alike = [channel for channel in everything if _letters(channel.name) == _letters(name)]
         found = list(filter(None, [await _source(caller, channel) for channel in alike]))
-        asked = caller.question.message.text if caller.question else ""
+        asked = caller.question.words
         found = [one for one in found if f"<#{one.channel.id}>" in asked] or found
         found = [one for one in found if one.channel.name == name] or found
         return [one for one in found if not one.place.in_thread] or found
 
     async def _guild(self, caller: Caller) -> discord.Guild | None:
-        """None if the caller's roles are old and cannot be had anew."""
-        is_fresh = not caller.roles_are_old or await caller.refresh_roles()
-        return self._client.get_guild(caller.server.id) if is_fresh else None
+        """Returns None if the caller's roles are old and cannot be had anew."""
+        return self._client.get_guild(caller.server.id) if await caller.check_roles() else None
 
 
 async def _source(caller: Caller, channel: ServerChannel) -> Source | None:

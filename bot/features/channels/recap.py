@@ -1,17 +1,17 @@
 """A channel's messages in a period, a page at a time, and a note under the answer on what was not read."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.access import urls
 from bot.access.labelled import Labelled
 from bot.access.labels import Label
 from bot.agent import prompt
 from bot.agent.caller import Caller
-from bot.discord.incoming.fetcher import Fetcher
+from bot.discord.incoming.verifier import Verifier
 from bot.discord.places import newest_id
 from bot.features.channels import periods
-from bot.features.channels.readable import ReadableChannels, Source, link_to
+from bot.features.channels.readable import ReadableChannels, Source, label_of_reading, link_to
 from bot.locales import say
 from bot.store.channel_history import ChannelHistory, kept_from
 from bot.store.history import StoredMessage
@@ -37,7 +37,7 @@ class _Page:
     is_full: bool = False
 
 
-class _Coverage:
+class Coverage:
     """What one turn asked for and what it read, by channel."""
 
     def __init__(self) -> None:
@@ -48,14 +48,8 @@ class _Coverage:
         self._asked.setdefault(channel_id, Spans()).add(*asked)
         self._read.setdefault(channel_id, Spans()).add(*read)
 
-    def shown(self, text: str) -> str:
-        return text
-
-    def replayed(self, text: str) -> str:
-        return text
-
-    async def finish(self, caller: Caller, text: str) -> None:
-        language = caller.language
+    def notes(self, language: str) -> Iterator[str]:
+        """Yields a line for each channel of which less was read than was asked for."""
         for channel_id, asked in self._asked.items():
             read = self._read[channel_id]
             if all(read.next_gap(first)[0] >= before for first, before in asked):
@@ -71,14 +65,14 @@ class _Coverage:
             ]
             key = "channels.read_in_part" if parts else "channels.read_nothing"
             listed = say(language, "list.separator").join(parts)
-            caller.notes.append(say(language, key, channel=channel_id, periods=listed))
+            yield say(language, key, channel=channel_id, periods=listed)
 
 
 @dataclass
 class Recap:
     history: ChannelHistory
     readable: ReadableChannels
-    fetcher: Fetcher
+    verifier: Verifier
 
     async def read(self, caller: Caller, channel: str, since: str, until: str) -> Labelled[Json]:
         source, asked_at = await self.readable.named(caller, channel), periods.asked_at(caller)
@@ -90,10 +84,10 @@ class Recap:
             raise ToolError("`since` must be in the past, and before `until`.", "INVALID_ARGUMENTS")
         first_id = min(max(since_id, kept_from(caller.server, source.place)), before_id)
         page = await self._fetched_page(caller, source, first_id, before_id)
-        coverage = caller.editors.setdefault("channels", _Coverage())
-        assert isinstance(coverage, _Coverage)
         wanted_from = since_id if since and periods.falls_short(since_id, first_id) else first_id
-        coverage.add(source.channel.id, (wanted_from, before_id), (page.first_id, page.before_id))
+        caller.state(Coverage).add(
+            source.channel.id, (wanted_from, before_id), (page.first_id, page.before_id)
+        )
         start, end = (periods.for_model(one, caller) for one in (page.first_id, page.before_id))
         result: Json = {"channel": source.name, "covers": f"{start} to {end}"}
         if page.first_id > wanted_from:
@@ -106,30 +100,30 @@ class Recap:
         if threads := _active_threads(source, first_id):
             result["threads_not_included"] = threads
         result |= {"link": link_to(source.place, "ID"), "messages": page.lines}
-        return Labelled(result, page.label)
+        return Labelled(result, page.label | label_of_reading(caller, source.place))
 
     async def _fetched_page(self, caller: Caller, source: Source, first_id: int, before_id: int) -> _Page:
-        if first_id == before_id or (source.is_forum and not source.place.in_thread):
+        if first_id == before_id or (source.is_in_forum and not source.place.in_thread):
             return _Page([], source.label, first_id, before_id)
         # First what a question there would wait for, since the fetches use up the channel's calls.
-        await self.fetcher.catch_up(source.place, periods.asked_at(caller))
+        await self.verifier.fetcher.catch_up(source.place, periods.asked_at(caller))
         page = await self._page(caller, source, first_id, before_id)
         if not page or page.first_id > first_id or (page.before_id < before_id and not page.is_full):
-            await self.fetcher.fetch(source.place, first_id, before_id)
+            await self.verifier.fetcher.fetch(source.place, first_id, before_id)
             page = await self._page(caller, source, first_id, before_id)
         if not page:
             raise ToolError("Discord does not let me read that period of this channel now.")
         return page
 
     async def _page(self, caller: Caller, source: Source, first_id: int, before_id: int) -> _Page | None:
-        """The first run of the period that the store has whole, as far as it fits in a result."""
-        if not (whole := self.fetcher.whole_part(source.place, first_id, before_id)):
+        """Reads the first run of the period that the store has whole, as far as it fits in a result."""
+        if not (whole := self.verifier.fetcher.whole_part(source.place, first_id, before_id)):
             return None
         ids = await self.history.ids(source.place, *whole, MAX_PAGE_MESSAGES + 1)
         ends = [whole[1], *ids[MAX_PAGE_MESSAGES:]]
         # Outside a forum, a thread's first post belongs to the parent.
-        ids = [one for one in ids[:MAX_PAGE_MESSAGES] if source.is_forum or one != source.channel.id]
-        stored, doubted = await self.history.verified(caller.server, source.place, ids)
+        ids = [one for one in ids[:MAX_PAGE_MESSAGES] if source.is_in_forum or one != source.channel.id]
+        stored, doubted = await self.verifier.verified_messages(caller.server, source.place, ids)
         page = _Page(
             [], stored.label | source.label, whole[0], min(*ends, *doubted, before_id), len(ends) > 1
         )
@@ -142,7 +136,7 @@ class Recap:
             if message.id >= page.before_id:
                 break
             page.lines += lines
-            caller.given_urls |= urls.found_in(link_to(source.place, message.id))
+            caller.exposure.give_urls(link_to(source.place, message.id))
         return page
 
 
@@ -152,7 +146,7 @@ def as_line(message: StoredMessage, caller: Caller) -> str:
 
 
 def _active_threads(source: Source, first_id: int) -> list[str]:
-    """The open public ones, so that the model can read those too."""
+    """Names the open public threads, so that the model can read those too."""
     threads = [] if source.place.in_thread else getattr(source.channel, "threads", [])
     active = [one for one in threads if not one.is_private() and newest_id(one) >= first_id]
     return [f"{one.name} <#{one.id}>" for one in sorted(active, key=newest_id)[-MAX_THREADS_NAMED:]]

@@ -4,19 +4,18 @@ import asyncio
 import re
 from dataclasses import dataclass, replace
 
-from bot.access import urls
 from bot.access.labelled import Labelled
 from bot.access.labels import Label
 from bot.access.rules import Place
 from bot.agent import prompt
 from bot.agent.caller import Caller
 from bot.clock import id_days_ago
-from bot.discord.incoming.fetcher import Fetcher
+from bot.discord.incoming.verifier import Verifier
 from bot.discord.places import newest_id
 from bot.features.channels import periods
 from bot.features.channels.index import MessageIndex, searched_text
 from bot.features.channels.ranking import Match, Ranking, Within, best_first, words_of
-from bot.features.channels.readable import ReadableChannels, Source, link_to
+from bot.features.channels.readable import ReadableChannels, Source, label_of_reading, link_to
 from bot.locales import say
 from bot.store.channel_history import ChannelHistory, kept_from
 from bot.store.history import StoredMessage
@@ -36,10 +35,10 @@ class MessageSearch:
     index: MessageIndex
     ranking: Ranking
     readable: ReadableChannels
-    fetcher: Fetcher
+    verifier: Verifier
 
     async def here(self, caller: Caller, words: list[str]) -> Labelled[Json]:
-        """The newest messages of this channel that hold every word."""
+        """Finds the newest messages of this channel that hold every word."""
         server, place, before_id = caller.server, caller.place, periods.asked_at(caller)
         if not place.channel_id or not server.records(place):
             return Labelled(
@@ -47,17 +46,20 @@ class MessageSearch:
             )
         first_id = kept_from(server, place)
         ids = await self.history.ids_containing(place, words, first_id, before_id, MAX_HITS + 1)
-        stored, doubted = await self.history.verified(server, place, ids[:MAX_HITS])
+        stored, doubted = await self.verifier.verified_messages(server, place, ids[:MAX_HITS])
         matches = [
             _shown(hit, place, words, caller)
-            for hit in reversed(await caller.read_messages(stored))
+            for hit in reversed(await stored.open_for(caller.viewer))
             if all(word.lower() in f"{hit.text} {hit.answer or ''}".lower() for word in words)
         ]
-        whole_from = min(self.fetcher.true_from(place), before_id)
+        whole_from = min(self.verifier.fetcher.true_from(place), before_id)
         result = self._result(caller, matches, len(ids) > MAX_HITS or bool(doubted), first_id, whole_from)
         if whole_from > first_id and not matches:
             _note_gap(caller, whole_from)
-        return Labelled(result, stored.label)
+        label = stored.label | label_of_reading(caller, place)
+        if place.conversation_id in ids:  # a thread's first post may be a copy of one of our answers
+            label |= caller.viewer.label_of_copied_answer()
+        return Labelled(result, label)
 
     async def everywhere(self, caller: Caller, query: str, author: str, since_id: int) -> Labelled[Json]:
         server, before_id = caller.server, periods.asked_at(caller)
@@ -65,10 +67,10 @@ class MessageSearch:
         first_id = max(
             since_id, id_days_ago(server.settings.retention_days), server.erased_until.get(server.id, 0)
         )
-        await self.fetcher.store_arrivals()
+        await self.verifier.fetcher.store_arrivals()
         await self.index.prepare_for_search()
         sources = {source.channel.id: source for source in channels}
-        forum_ids = [source.channel.id for source in channels if source.is_forum]
+        forum_ids = [source.channel.id for source in channels if source.is_in_forum]
         for one in _authors(author):
             within = Within(server.id, sources.keys(), forum_ids, first_id, before_id, one)
             if best := await self._best(caller, query, within, sources):
@@ -106,28 +108,30 @@ class MessageSearch:
     async def _verified(
         self, caller: Caller, query: str, best: list[tuple[Source, Match]]
     ) -> tuple[list[tuple[Source, StoredMessage]], Label, bool]:
-        """Those that still stand and still match; their label; and whether any could not be verified."""
+        """Returns those that still stand and match, their label, and whether any could not be verified."""
         ids: dict[Source, list[int]] = {}
         for source, match in best:
             ids.setdefault(source, []).append(match.id)
-        checks = await asyncio.gather(*(self.history.verified(caller.server, s.place, ids[s]) for s in ids))
+        checks = await asyncio.gather(
+            *(self.verifier.verified_messages(caller.server, s.place, ids[s]) for s in ids)
+        )
         standing: dict[tuple[Source, int], StoredMessage] = {}
         label = Label()
         for source, (stored, _) in zip(ids, checks, strict=True):
             messages = await stored.open_for(caller.viewer)
             if fitting := best_first([searched_text(one.text, one.answer) for one in messages], query):
                 standing |= {(source, messages[position].id): messages[position] for position in fitting}
-                label |= stored.label
+                label |= stored.label | label_of_reading(caller, source.place)
         hits = [(source, hit) for source, match in best if (hit := standing.get((source, match.id)))]
         return hits, label, any(doubted for _, doubted in checks)
 
     def _whole_from(self, caller: Caller, source: Source) -> int:
-        """Of a channel and its open public threads. 0 if nothing that may be kept is missing."""
+        """Returns the id from which a channel and its open threads are stored whole; 0 if none is missing."""
         threads = [one for one in getattr(source.channel, "threads", ()) if not one.is_private()]
         latest = 0
         for one in (source.channel, *threads):
             place = replace(source.place, conversation_id=one.id)
-            true_from = self.fetcher.true_from(place)
+            true_from = self.verifier.fetcher.true_from(place)
             if min(true_from, newest_id(one)) >= kept_from(caller.server, place) and caller.server.records(
                 place
             ):
@@ -146,7 +150,7 @@ class MessageSearch:
 
 
 def _authors(given: str) -> list[str | int]:
-    """What to try in turn. Anyone can put a name into their display name, so a username comes first."""
+    """Returns what to try in turn: a username first, since anyone can take any display name."""
     if person := _PERSON_ID.fullmatch(given.strip()):
         return [min(int(person[1] or person[2]), END)]
     name = given.strip().removeprefix("@")
@@ -161,7 +165,7 @@ def _note_gap(caller: Caller, whole_from: int) -> None:
 
 def _shown(hit: StoredMessage, place: Place, words: list[str], caller: Caller) -> Json:
     link = link_to(place, hit.id)
-    caller.given_urls |= urls.found_in(link)
+    caller.exposure.give_urls(link)
     text = _excerpt(prompt.named(hit.text, caller), words)
     shown = {"from": hit.speaker, "time": periods.for_model(hit.id, caller), "text": text}
     if hit.answer:

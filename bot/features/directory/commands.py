@@ -6,10 +6,11 @@ from functools import partial
 import discord
 from discord.app_commands import Range
 
-from bot.discord.commands.context import CommandContext, admins
+from bot.discord.commands.context import CommandContext, admins_or
 from bot.discord.commands.declaring import Group, slash
 from bot.discord.incoming.documents import name_of
 from bot.discord.ui.screens import Screen
+from bot.features.directory.feature import DIRECTORY_ROLE
 from bot.features.directory.importing import ImportRefused, StagedImport, check_size, stage_import
 from bot.features.directory.naming import named
 from bot.features.directory.store import Directory, Status
@@ -24,7 +25,7 @@ USUAL_ENCODINGS = {
 
 
 def keepers(context: CommandContext) -> bool:
-    return admins(context) or context.server.settings.directory_role_id in context.person.role_ids
+    return admins_or(DIRECTORY_ROLE, context)
 
 
 DIRECTORY = Group("directory", keepers)

@@ -1,6 +1,7 @@
 """Rules can name a field, as `staff:phone`. This says what follows from them for one person."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from bot.access.labels import Label, Lock
 from bot.access.rules import Resource, Rules
@@ -8,7 +9,11 @@ from bot.access.viewer import Viewer
 from bot.features.directory.terms import Employee
 
 # A row without its name would say nothing: to close that, lock the search.
-_OPEN = {field: Resource(f"staff:{field}", public=True) for field in Employee._fields if field != "name"}
+_OPEN = {
+    field: Resource(f"staff:{field}", public=True, without_rules="panel.as_staff_search")
+    for field in Employee._fields
+    if field != "name"
+}
 
 
 def field_resources(rules: Rules) -> dict[str, Resource]:
@@ -17,7 +22,7 @@ def field_resources(rules: Rules) -> dict[str, Resource]:
     for field, resource in _OPEN.items():
         if about := rules.about(resource):
             allows = any(rule.kind in ("role", "member") and rule.value for rule in about)
-            resources[field] = Resource(resource.name, public=not allows, private_results=True)
+            resources[field] = replace(resource, public=not allows, private_results=True)
     return resources
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 
+from bot.access.labelled import Returned
 from bot.access.rules import OPERATOR
-from bot.agent.caller import Caller
+from bot.agent.hooks import FinishedTurn
 from bot.features.documents.terms import POSITION_BITS, StoredPassage
 from bot.locales import literal, say
 from bot.store.history import Button
@@ -32,11 +33,9 @@ class Citations:
         self._refs: dict[int, int] = {}  # by the passage's id
         self._passages: dict[int, StoredPassage] = {}  # by ref
 
-    @staticmethod
-    def of(caller: Caller) -> "Citations":
-        editor = caller.editors.setdefault("documents", Citations())
-        assert isinstance(editor, Citations)
-        return editor
+    @property
+    def is_in_use(self) -> bool:
+        return bool(self._passages)
 
     def ref_for(self, passage: StoredPassage) -> int:
         ref = self._refs.setdefault(passage.id, len(self._refs) + 1)
@@ -50,17 +49,24 @@ class Citations:
         """A later turn numbers its own passages."""
         return _rewritten(text, lambda refs: "")
 
-    async def finish(self, caller: Caller, text: str) -> None:
-        refs = {ref for found in _CODE_OR_CITATION.finditer(text) for ref in _numbers(found["refs"] or "")}
-        cited = {ref: self._passages[ref] for ref in sorted(refs & self._passages.keys())}
+    def cited(self, shown: str) -> list[Returned]:
+        return [Returned(passage.document, str(passage.lock)) for passage in self._cited(shown).values()]
+
+    def add_sources(self, turn: FinishedTurn) -> None:
+        """Adds a line for each place that the answer cites, and the buttons that show the passages."""
+        caller, cited = turn.caller, self._cited(turn.text)
         lines: dict[str, str] = {}  # the refs, by the place that they share
         for ref, passage in cited.items():
             place = source_of(passage, caller.language, shorten if caller.person is OPERATOR else literal)
             lines[place] = f"{lines.get(place, '')}[{ref}]"
-        caller.notes += [f"{refs} {place}" for place, refs in lines.items()]
+        turn.notes.extend(f"{refs} {place}" for place, refs in lines.items())
         for number, argument in zip(range(MAX_BUTTONS), _arguments(cited), strict=False):
             label = say(caller.language, "button.more_sources" if number else "button.sources")
-            caller.buttons.append(Button(label, "sources", argument))
+            turn.buttons.append(Button(label, "sources", argument))
+
+    def _cited(self, text: str) -> dict[int, StoredPassage]:
+        refs = {ref for found in _CODE_OR_CITATION.finditer(text) for ref in _numbers(found["refs"] or "")}
+        return {ref: self._passages[ref] for ref in sorted(refs & self._passages.keys())}
 
 
 def source_of(passage: StoredPassage, language: str, quoted: Callable[[str, int], str] = literal) -> str:
@@ -70,7 +76,7 @@ def source_of(passage: StoredPassage, language: str, quoted: Callable[[str, int]
 
 
 def cited_in(argument: str) -> dict[int, int]:
-    """From a button: the id of each passage, by its ref."""
+    """Reads a button's argument, and returns the id of each passage, by its ref."""
     triples = (map(int, cited.split(".")) for cited in argument.split(","))
     return {ref: document_id << POSITION_BITS | position for ref, document_id, position in triples}
 

@@ -6,16 +6,17 @@ from functools import partial
 
 import discord
 
-from bot.access.rules import Place, Rule
+from bot.access.rules import Place, Rule, has_public_results
 from bot.discord.commands import explaining
-from bot.discord.commands.context import CommandContext, admins, anyone
+from bot.discord.commands.context import CommandContext, admins, admins_or, anyone
 from bot.discord.commands.declaring import Group, action, slash
 from bot.discord.commands.permissions import change
 from bot.discord.incoming.documents import name_of
 from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen, button
 from bot.features.documents.auditing import record_change
-from bot.features.documents.store import Destination, Library
+from bot.features.documents.feature import DOCS_ROLE
+from bot.features.documents.store import Library
 from bot.features.documents.terms import (
     Collection,
     Document,
@@ -37,7 +38,7 @@ DOCS = Group("docs", anyone)
 
 
 def keepers(context: CommandContext) -> bool:
-    return admins(context) or context.server.settings.docs_role_id in context.person.role_ids
+    return admins_or(DOCS_ROLE, context)
 
 
 @dataclass
@@ -97,19 +98,20 @@ class DocumentCommands:
             )
         replaces = name in await self.library.documents(destination.collection_id or 0)
         await self.library.add(destination, name, await asyncio.to_thread(digest_of, data), reading)
-        await record_change(self.audit, destination, context.member.id, "add", [name])
         await self.library.settle()
+        added_to = self._known(context, collection)
+        await record_change(self.audit, added_to, context.member.id, "add", [name], destination.readers)
         values = {"file": literal(name), "collection": collection, "passages": len(reading.passages)}
         lines = [context.say("docs.replaced" if replaces else "docs.added", **values)]
         if reading.scans:
             lines.append(context.say("reading.scans", file=literal(name), pages=reading.scan_ranges))
         lines.append(self._who_reads(context, collection))
         if await self.library.readers(context.server.id, collection):
+            if not has_public_results(context.server.rules, added_to.resource, Place(context.server.id)):
+                lines.append(context.say("docs.how_to_make_public", collection=collection))
             return Screen("\n".join(lines))
         lines.append(context.say("docs.locked", collection=collection))
-        opens = button(
-            context.say("button.open_to_everyone"), "docs_open", self._known(context, collection).id
-        )
+        opens = button(context.say("button.open_to_everyone"), "docs_open", added_to.id)
         return Screen("\n".join(lines), [opens])
 
     @action("docs_open", admins, in_place=True)
@@ -120,7 +122,6 @@ class DocumentCommands:
             raise Refused("refused.expired")
         subject = found[0].resource.name
         await change(self.servers, context, Rule(subject, server_id, "role", server_id, True))
-        await change(self.servers, context, Rule(subject, server_id, "public", 0, True))
         return Screen(self._who_reads(context, found[0].name))
 
     @slash("remove", keepers, DOCS, suggest={"name": _suggest_documents, "collection": _suggest_changeable})
@@ -141,8 +142,7 @@ class DocumentCommands:
         _among(self._changeable(context), collection.name)
         if not (count := await self.library.remove(collection, [document.id for document in going])):
             raise Refused("docs.changed_meanwhile")
-        where = Destination(collection.server_id, collection.name, collection.id)
-        await record_change(self.audit, where, context.member.id, "remove", (one.name for one in going))
+        await record_change(self.audit, collection, context.member.id, "remove", (one.name for one in going))
         await self.library.settle()
         stays = collection.name in self.library.collections(collection.server_id)
         return Screen(

@@ -22,7 +22,7 @@ PART_CHARACTERS = 8000  # of a document that has no pages
 MIN_MATCHES, MAX_MATCHES = 20_000, 50_000
 SMALL_LIBRARY = 5000  # passages, up to which every word is kept
 
-_SELECT = f"""SELECT p.id, c.name, d.name, p.page, p.part, p.outline, p.text FROM passages p
+_SELECT = f"""SELECT p.id, c.name, c.instance, d.name, p.page, p.part, p.outline, p.text FROM passages p
               JOIN documents d ON d.id = p.id >> {POSITION_BITS}
               JOIN collections c ON c.id = d.collection_id"""
 
@@ -113,15 +113,17 @@ async def fetch(db: Database, server_id: int, ids: Sequence[int]) -> list[Labell
     """Returns these passages in that order, less those that were removed or replaced."""
     sql = f"{_SELECT} WHERE p.id {LISTED} AND c.server_id = :server"
     rows = {row[0]: row for row in await db.run(sql, {"ids": json.dumps(ids), "server": server_id})}
-    return [_labelled(StoredPassage(*rows[passage_id])) for passage_id in ids if passage_id in rows]
+    return [_labelled(rows[passage_id]) for passage_id in ids if passage_id in rows]
 
 
 async def from_part(db: Database, document_id: int, part: int, most: int) -> list[Labelled[StoredPassage]]:
     """Returns a document's passages from that part on."""
     sql = f"{_SELECT} WHERE p.id >= ? AND p.id < ? AND p.part >= ? ORDER BY p.id LIMIT {most:d}"
     ids = passage_ids(document_id)
-    return [_labelled(StoredPassage(*row)) for row in await db.scan(sql, (ids.start, ids.stop, part))]
+    return [_labelled(row) for row in await db.scan(sql, (ids.start, ids.stop, part))]
 
 
-def _labelled(passage: StoredPassage) -> Labelled[StoredPassage]:
-    return Labelled(passage, Label.of(Lock("docs", passage.collection)))
+def _labelled(row: Row) -> Labelled[StoredPassage]:
+    passage_id, collection, instance, *rest = row
+    lock = Lock("docs", collection, instance)
+    return Labelled(StoredPassage(passage_id, lock, *rest), Label.of(lock))

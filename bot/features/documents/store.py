@@ -12,7 +12,6 @@ from bot.access.viewer import Viewer
 from bot.features.documents import passages
 from bot.features.documents.terms import Collection, Document
 from bot.locales import Refused
-from bot.store.audit import retire_lock
 from bot.store.connection import Connection
 from bot.store.database import Database
 from bot.store.records import LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
@@ -54,7 +53,7 @@ class Library(Records):
 
     async def load(self) -> None:
         rows = await self._db.run(
-            """SELECT max(d.id), c.id, c.server_id, c.name, count(*), sum(d.passages)
+            """SELECT max(d.id), c.id, c.server_id, c.name, c.instance, count(*), sum(d.passages)
                FROM collections c JOIN documents d ON d.collection_id = c.id GROUP BY c.id ORDER BY c.name"""
         )
         before, self._collections = (self._newest_id, self.size), {}
@@ -168,21 +167,15 @@ def _publish(destination: Destination, document_id: int, name: str, connection: 
     return int(collection_id)
 
 
-def _clear_name(connection: Connection, server_id: int, name: str) -> None:
-    """Makes sure that a collection inherits nothing from an earlier one of its name."""
-    delete_rules_about(server_id, _subject(name), connection)
-    retire_lock(connection, server_id, Lock("docs", name))
-
-
 def _create(destination: Destination, connection: Connection) -> int:
     server_id, name, _, readers = destination
-    _clear_name(connection, server_id, name)
+    delete_rules_about(server_id, _subject(name), connection)  # of an earlier one of its name
     if readers is not None:
         write_rule(server_id, Rule(_subject(name), server_id, "role", readers, True), connection)
-    if readers == server_id:
-        write_rule(server_id, Rule(_subject(name), server_id, "public", 0, True), connection)
     sql = "INSERT INTO collections (server_id, name) VALUES (?, ?)"
-    return connection.execute(sql, (server_id, name)).lastrowid or 0
+    collection_id = connection.execute(sql, (server_id, name)).lastrowid or 0
+    connection.execute("UPDATE collections SET instance = id WHERE id = ?", (collection_id,))
+    return collection_id
 
 
 def _adopt(server_id: int, connection: Connection) -> None:
@@ -193,5 +186,5 @@ def _adopt(server_id: int, connection: Connection) -> None:
         connection.execute(
             "UPDATE documents SET server_id = ? WHERE collection_id = ?", (server_id, collection_id)
         )
-        _clear_name(connection, server_id, name)
+        delete_rules_about(server_id, _subject(name), connection)  # of an earlier one of its name
         move_rules_about(LOCAL_WORKSPACE, server_id, _subject(name), connection)

@@ -77,7 +77,9 @@ class DocsInTerminal:
             await self.library.settle()
         counts = Counter(outcomes.values())
         if changed := [file for file, outcome in outcomes.items() if outcome in ("added", "replaced")]:
-            await record_change(self.store.audit, where, OPERATOR.id, "sync", changed)
+            await record_change(
+                self.store.audit, self._collection(name), OPERATOR.id, "sync", changed, where.readers
+            )
         if gone := [document for document in held.values() if document.name not in files]:
             _print("Not in the folder: " + ", ".join(document.name for document in gone))
             if counts["refused"] < len(files) and await self._erase(
@@ -149,8 +151,7 @@ class DocsInTerminal:
             print("Nothing was removed. To remove without being asked, add --yes.", file=sys.stderr)
             return False
         await self.library.remove(collection, [document.id for document in going])
-        where = Destination(collection.server_id, collection.name, collection.id)
-        await record_change(self.store.audit, where, OPERATOR.id, "remove", (one.name for one in going))
+        await record_change(self.store.audit, collection, OPERATOR.id, "remove", (one.name for one in going))
         await self.library.settle()
         for document in going:
             _print(f"removed {document.name}")

@@ -26,16 +26,17 @@ class Collection(NamedTuple):
     id: int
     server_id: int
     name: str
+    instance: int = 0  # of its lock
     documents: int = 0
     passages: int = 0
 
     @property
     def lock(self) -> Lock:
-        return Lock("docs", self.name)
+        return Lock("docs", self.name, self.instance)
 
     @property
     def resource(self) -> Resource:
-        return Resource(str(self.lock))
+        return resource_of(self.lock)
 
 
 class Document(NamedTuple):
@@ -49,7 +50,7 @@ class Document(NamedTuple):
 
 class StoredPassage(NamedTuple):
     id: int
-    collection: str
+    lock: Lock  # of its collection
     document: str
     page: int | None
     part: int
@@ -59,6 +60,12 @@ class StoredPassage(NamedTuple):
     @property
     def heading(self) -> str:
         return self.outline.rpartition("\n")[2]
+
+
+def resource_of(lock: Lock) -> Resource:
+    return Resource(
+        lock.subject, results_follow_readers=True, instance=lock.instance, secret_name=True, listed_first=True
+    )
 
 
 def as_collection_name(typed: str) -> str:

@@ -1,8 +1,6 @@
-"""`search_documents` and `read_document`, and who hears of them."""
+"""`search_documents` and `read_document`."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -10,19 +8,21 @@ from pydantic import Field
 
 from bot.access.labelled import Labelled, Returned
 from bot.access.labels import Label, Lock
-from bot.access.rules import OPERATOR, Resource, is_open_to_every_member
-from bot.access.viewer import Viewer
+from bot.access.rules import OPERATOR, is_open_to_every_member
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import Position, feature_tool
-from bot.agent.hooks import Briefing, Hooks
-from bot.agent.turn import Question
 from bot.features.documents import passages
 from bot.features.documents.citations import Citations
 from bot.features.documents.search import MAX_START_S, DocumentSearch
 from bot.features.documents.store import Library
-from bot.features.documents.terms import Document, StoredPassage, as_collection_name, as_document_name
+from bot.features.documents.terms import (
+    Document,
+    StoredPassage,
+    as_collection_name,
+    as_document_name,
+    resource_of,
+)
 from bot.store.database import Database
-from bot.store.servers import Server
 from tools import Tool, ToolError
 from tools.base import Json
 from tools.output import MAX_RESULT_CHARACTERS
@@ -31,33 +31,6 @@ MAX_FOUND = 8
 MAX_READ = 200  # passages
 MAX_PASSAGES_CHARACTERS = MAX_RESULT_CHARACTERS - 1000  # the gate would cut a longer result in mid-passage
 MAX_NAMED = 20
-
-TOOL_NAMES = ("search_documents", "read_document")
-GUIDANCE = (
-    "For this team's own rules, procedures and facts, call search_documents first{names}. "
-    "After each fact from a passage, cite its ref, like [1]. If the passages do not answer, say so."
-)
-
-
-@dataclass
-class DocumentHooks(Hooks):
-    library: Library
-    search: DocumentSearch
-
-    def resources(self, server: Server) -> list[Resource]:
-        return [collection.resource for collection in self.library.collections(server.id).values()]
-
-    def hidden_tools(self, server: Server, viewer: Viewer) -> Sequence[str]:
-        return () if self.library.readable(viewer) else TOOL_NAMES
-
-    async def brief(self, question: Question, caller: Caller, briefing: Briefing) -> None:
-        searching = (
-            caller.viewer.subjects()["search_documents"] if self.library.readable(caller.viewer) else None
-        )
-        if searching and caller.viewer.may_use(searching):
-            briefing.system.append(GUIDANCE.format(names=_collection_names(self.library, caller)))
-            if caller.person is not OPERATOR:
-                self.search.expect_search()
 
 
 def document_tools(db: Database, library: Library, search: DocumentSearch) -> list[Tool]:
@@ -77,7 +50,7 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
         within = library.readable(caller.viewer)
         if name := as_collection_name(collection):
             if name not in within:  # one that is closed to them looks the same
-                names = _collection_names(library, caller)
+                names = collection_names(library, caller)
                 raise ToolError(
                     f"There is no such collection{names}. Leave it out to search all.", "NOT_FOUND"
                 )
@@ -108,7 +81,7 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
     return [search_documents, read_document]
 
 
-def _collection_names(library: Library, caller: Caller) -> str:
+def collection_names(library: Library, caller: Caller) -> str:
     """The model may repeat a name in public, or send it outside, so it hears only those that may go there."""
 
     def may_be_told(lock: Lock) -> bool:
@@ -122,7 +95,7 @@ def _collection_names(library: Library, caller: Caller) -> str:
 
 
 async def _document_named(library: Library, caller: Caller, typed: str) -> Document:
-    """By its name, or else by that in any case and with no extension. `COLLECTION/` may stand before it."""
+    """Finds it by name, also in another case or with no extension. `COLLECTION/` may stand before it."""
     wanted = as_document_name(typed)
     held = [
         (collection, document)
@@ -161,12 +134,12 @@ def _fitting(found: list[StoredPassage]) -> list[StoredPassage]:
 
 
 def _result(caller: Caller, found: list[StoredPassage], **more: object) -> Labelled[Json]:
-    """Of passages that the caller has read. The audit gets the documents of closed collections."""
-    sources = [(Lock("docs", passage.collection), passage.document) for passage in found]
+    """Makes a result of passages that the caller has read. The audit gets the names of closed ones."""
+    sources = [(passage.lock, passage.document) for passage in found]
     returned = [
         Returned(document, str(lock))
         for lock, document in dict.fromkeys(sources)
-        if not is_open_to_every_member(caller.server.rules, Resource(str(lock)), caller.place)
+        if not is_open_to_every_member(caller.server.rules, resource_of(lock), caller.place)
     ]
-    described = [_described(passage, Citations.of(caller).ref_for(passage)) for passage in found]
+    described = [_described(passage, caller.state(Citations).ref_for(passage)) for passage in found]
     return Labelled({"passages": described, **more}, Label.of(*(lock for lock, _ in sources)), returned)

@@ -4,13 +4,12 @@ import asyncio
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from bot.access.labelled import Locked
 from bot.agent.profiles import Profiles
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action, slash
 from bot.discord.ui.paging import in_pages, page_controls
 from bot.discord.ui.screens import Screen, button
-from bot.features.memory.store import MAX_FACTS, Fact, Memory
+from bot.features.memory.store import MAX_FACTS, Memory
 from bot.locales import Refused, literal
 from bot.store.store import Store
 from tools import File
@@ -38,8 +37,10 @@ class MeCommands:
 
     @action("me_page", anyone, in_place=True)
     async def page(self, context: CommandContext, page: str = "0") -> Screen:
-        facts = await self.memory.facts(context.server.id, context.member.id, privately=True)
-        lines = {fact.id: f"`{fact.id}` {await _shown(context, fact)}" for fact in facts}
+        facts = await self.memory.facts(context.server.id, context.member.id)
+        lines = {
+            fact.id: f"`{fact.id}` {literal(await fact.text.open_for(context.viewer))}" for fact in facts
+        }
         longest = max(map(len, lines.values()), default=1)
         pages = in_pages(list(lines), min(MAX_FACTS_ON_A_PAGE, MAX_PAGE_CHARACTERS // longest)) or [[]]
         number = min(int(page), len(pages) - 1)
@@ -81,13 +82,6 @@ class MeCommands:
             source = "me.directorys_zone" if row and row.timezone else "me.servers_zone"
         now = datetime.now(profile.timezone)
         return [link, context.say(source, zone=f"`{profile.timezone}`", time=f"{now:%H:%M}")]
-
-
-async def _shown(context: CommandContext, fact: Fact) -> str:
-    try:
-        return literal(await fact.text.open_for(context.viewer))
-    except Locked:
-        return context.say("me.hidden")
 
 
 def _zone_suggestions() -> dict[str, str]:

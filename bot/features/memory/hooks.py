@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from bot.access.labelled import Locked
+from bot.access.exposure import Confidential
+from bot.access.labels import PLAIN
 from bot.access.viewer import Viewer
 from bot.agent import prompt
 from bot.agent.caller import Caller, Profile
-from bot.agent.hooks import Briefing, Hooks
-from bot.agent.turn import Question
+from bot.agent.history import Verify
+from bot.agent.hooks import Hooks, Turn
 from bot.clock import id_days_ago
 from bot.features.memory.store import Fact, Memory
-from bot.store.channel_history import ChannelHistory
 from bot.store.servers import Server
 
 FACTS_HEADING = "[What the last message's author asked you to remember, by id]"
@@ -22,7 +22,7 @@ FACTS_HEADING = "[What the last message's author asked you to remember, by id]"
 @dataclass
 class MemoryHooks(Hooks):
     memory: Memory
-    history: ChannelHistory
+    verify: Verify
 
     def hidden_tools(self, server: Server, viewer: Viewer) -> Collection[str]:
         return () if self.memory.may_have_facts(server.id, viewer.person.id) else ("forget_fact",)
@@ -32,29 +32,28 @@ class MemoryHooks(Hooks):
             with suppress(ZoneInfoNotFoundError):  # a backup from a machine with newer zones
                 profile.timezone = ZoneInfo(zone)
 
-    async def brief(self, question: Question, caller: Caller, briefing: Briefing) -> None:
-        if facts := await self.read_facts(caller):
-            briefing.context += [
-                FACTS_HEADING,
-                *(prompt.line(f"- {key}", text) for key, text in facts.items()),
-            ]
+    async def brief(self, turn: Turn) -> None:
+        if facts := await self.read_facts(turn.caller):
+            turn.context.extend(
+                [FACTS_HEADING, *(prompt.line(f"- {key}", text) for key, text in facts.items())]
+            )
 
     async def read_facts(self, caller: Caller) -> dict[int, str]:
-        """Those that the asker may still read, and whose questions were not deleted during downtime."""
+        """Returns those that suit this place, by id, less any whose question was deleted during downtime."""
         if not (facts := await self._fit_for(caller)):
             return {}
+        doubted = await self.verify(fact.origin for fact in facts)
+        # An old fact must not be lost because its channel can no longer be checked.
         oldest_stored = id_days_ago(caller.server.settings.retention_days)
-        asked = (fact.asked_in for fact in facts if fact.asked_in.place.conversation_id)
-        doubted = await self.history.doubted_turns(one for one in asked if one.question_id >= oldest_stored)
-        viewer, texts = caller.viewer.for_one_pass(), {}
+        texts = {}
         for fact in await self._fit_for(caller):  # again, since that check erases what it finds deleted
-            if fact.asked_in.question_id not in doubted:
-                with suppress(Locked):
-                    texts[fact.id] = await fact.text.open_for(viewer)
-                    caller.take(fact.text.label)
+            if fact.origin.question_id not in doubted or fact.origin.question_id < oldest_stored:
+                texts[fact.id] = text = await caller.read(fact.text)
+                if fact.text.label != PLAIN:
+                    caller.exposure.confidential.append(Confidential(text))
         return texts
 
     async def _fit_for(self, caller: Caller) -> list[Fact]:
         """A fact never makes a public turn private."""
-        facts = await self.memory.facts(caller.server.id, caller.person.id, privately=caller.private)
+        facts = await self.memory.facts(caller.server.id, caller.person.id)
         return [fact for fact in facts if not caller.would_turn_private(fact.text.label)]

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from bot.access.labelled import Labelled
-from bot.access.labels import PLAIN, Label, person_lock
+from bot.access.labels import Label
 from bot.access.rules import Place
 from bot.store.database import Database, named_values
 from bot.store.encoding import dump_label, load_label
+from bot.store.history import Origin
 from bot.store.records import EVERY_COLUMN, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
 from bot.store.servers import LOCAL_WORKSPACE
 
@@ -15,22 +16,14 @@ MAX_FACTS = 50
 _OF_PERSON = f"{IN_SERVER} AND user_id = :user"
 
 
-class AskedIn(NamedTuple):
-    """The question in which a fact was kept, and with which it goes."""
-
-    place: Place
-    question_id: int
-    slash: bool
-
-
 class Fact(NamedTuple):
     id: int
     text: Labelled[str]
-    asked_in: AskedIn
+    origin: Origin
 
 
 class Memory(Records):
-    """It notes who has any rows, so that nobody else's questions pay a query. An erasure may outdate that."""
+    """Stores facts and zones. It notes who may have any, so that nobody else's questions pay for a query."""
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)
@@ -49,6 +42,7 @@ class Memory(Records):
             own=EVERY_COLUMN,
             made_at="question_id",
             stays_deleted=True,
+            with_origin="question_id",
         )
         return [facts, Table("personal_zones", _OF_PERSON, IN_SERVER)]
 
@@ -71,8 +65,7 @@ class Memory(Records):
     def may_have_facts(self, server_id: int, user_id: int) -> bool:
         return (server_id, user_id) in self._with_facts
 
-    async def facts(self, server_id: int, user_id: int, *, privately: bool) -> list[Fact]:
-        """`privately` adds their person lock, which opens to them what they said in a deleted channel."""
+    async def facts(self, server_id: int, user_id: int) -> list[Fact]:
         if not self.may_have_facts(server_id, user_id):
             return []
         rows = await self._db.run(
@@ -80,32 +73,20 @@ class Memory(Records):
             "WHERE server_id = ? AND user_id = ? ORDER BY id",
             (server_id, user_id),
         )
-        own = Label.of(person_lock(user_id)) if privately else PLAIN
         return [
             Fact(
                 key,
-                Labelled(text, load_label(label) | own),
-                AskedIn(Place(server_id, *place), question_id, slash),
+                Labelled(text, load_label(label), kept_by=user_id),
+                Origin(Place(server_id, *place), question_id, slash),
             )
             for key, text, label, question_id, slash, *place in rows
         ]
 
-    async def questions_since(self, server_id: int, first_id: int) -> list[AskedIn]:
-        """With which facts were kept on Discord."""
-        if not self._with_facts:
-            return []
-        rows = await self._db.scan(
-            """SELECT question_id, slash, conversation_id, channel_id FROM personal_facts
-               WHERE server_id = ? AND question_id >= ? AND conversation_id""",
-            (server_id, first_id),
-        )
-        return [AskedIn(Place(server_id, *place), question_id, slash) for question_id, slash, *place in rows]
-
-    async def add(self, user_id: int, text: str, label: Label, asked_in: AskedIn) -> int | None:
-        """None if they have MAX_FACTS already. The same text under the same label is kept once."""
-        place = asked_in.place
+    async def add(self, user_id: int, text: str, label: Label, origin: Origin) -> int | None:
+        """Returns its id, or None if they have too many. The same text under one label is kept once."""
+        place = origin.place
         values = {"server": place.server_id, "user": user_id, "text": text, "label": dump_label(label)}
-        origin = {"conversation": place.conversation_id, "channel": place.channel_id}
+        where = {"conversation": place.conversation_id, "channel": place.channel_id}
         same = f"SELECT id FROM personal_facts WHERE {_OF_PERSON} AND text = :text AND label = :label"
         rows = await self._db.run(
             f"""INSERT INTO personal_facts
@@ -113,7 +94,7 @@ class Memory(Records):
                 SELECT :server, :user, :text, :label, :conversation, :channel, :question, :slash
                 WHERE NOT EXISTS ({same})
                 AND (SELECT count(*) FROM personal_facts WHERE {_OF_PERSON}) < {MAX_FACTS} RETURNING id""",
-            values | origin | {"question": asked_in.question_id, "slash": asked_in.slash},
+            values | where | {"question": origin.question_id, "slash": origin.slash},
         ) or await self._db.run(same, values)
         self._with_facts.add((place.server_id, user_id))
         return int(rows[0][0]) if rows else None
@@ -123,7 +104,7 @@ class Memory(Records):
         return bool(await self._db.run(sql, {"server": server_id, "user": user_id, "id": fact_id}))
 
     async def zone(self, server_id: int, user_id: int) -> str:
-        """Empty if they have set none."""
+        """Returns their time zone, which is empty if they have set none."""
         if (server_id, user_id) not in self._with_zone:
             return ""
         sql = f"SELECT timezone FROM personal_zones WHERE {_OF_PERSON}"
@@ -131,7 +112,7 @@ class Memory(Records):
         return str(rows[0][0]) if rows else ""
 
     async def set_zone(self, server_id: int, user_id: int, zone: str) -> None:
-        """An empty one ends their setting."""
+        """Stores their time zone. An empty one ends their setting."""
         if zone:
             row = {"server_id": server_id, "user_id": user_id, "timezone": zone}
             await self._db.run(f"REPLACE INTO personal_zones {named_values(row)}", row)

@@ -1,8 +1,11 @@
 """A scheduled question is an ordinary turn, except that nobody is there to click."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from bot.access.labels import channel_lock
 from bot.agent.turn import Question
 from bot.discord.incoming import reading
 from bot.discord.incoming.questions import Questions
@@ -15,23 +18,38 @@ from bot.locales import literal
 from bot.store.history import Message
 from bot.store.replies import Replies
 from bot.timer import TryLater
+from tools.mcp import McpServers
 
 MAX_AT_ONCE = 4  # so that the model has room for people's questions
+MCP_PATIENCE_S = 60
 MAX_QUOTED_CHARACTERS = 300
 
 
 class ScheduledQuestions:
     def __init__(
-        self, questions: Questions, recorder: Recorder, replies: Replies, addressees: Addressees
+        self,
+        questions: Questions,
+        recorder: Recorder,
+        replies: Replies,
+        addressees: Addressees,
+        mcp: McpServers,
     ) -> None:
-        self.slots = asyncio.Semaphore(MAX_AT_ONCE)  # taken before the owner's rights are read
+        self._slots = asyncio.Semaphore(MAX_AT_ONCE)
         self._questions = questions
         self._recorder = recorder
         self._replies = replies
         self._addressees = addressees
+        self._mcp = mcp
+
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        """Waits for room, and after a restart for the MCP servers, whose tools the question may need."""
+        await self._mcp.settled(MCP_PATIENCE_S)
+        async with self._slots:
+            yield
 
     async def ask(self, routine: Routine, owner: Addressee, text: str, heading: Notice) -> None:
-        member, label = owner.member, routine.text.label
+        member, label = owner.member, owner.viewer.label_of_own(routine.text.label)
         question = Question(
             server=owner.server,
             viewer=owner.viewer,
@@ -43,7 +61,8 @@ class ScheduledQuestions:
             label=label,
         )
         is_secret = owner.needs_privacy(label)
-        if not is_secret and not label.restricted:  # the history has no label for a question's words
+        # The history has no label for a question's words, and guards only this channel's own secrets.
+        if not is_secret and label.restricted <= {channel_lock(owner.place)}:
             await self._recorder.record_question(question)
         if not (answer := await self._questions.answer_unattended(question)):
             raise TryLater  # it was stopped by a shutdown, or by an erasure that takes the routine too

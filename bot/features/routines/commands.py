@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from bot.access.labelled import Locked
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action, slash
 from bot.discord.ui.paging import in_pages, page_controls
@@ -46,10 +45,7 @@ class ReminderCommands:
 
 async def _line(context: CommandContext, routine: Routine) -> str:
     plan, place = routine.plan, routine.place
-    try:
-        shown = literal(await routine.text.open_for(context.viewer), 120)
-    except Locked:
-        shown = context.say("reminder.hidden")
+    shown = literal(await routine.text.open_for(context.viewer), 120)
     cells = [
         f"`{routine.id}` <t:{plan.due}:f>",
         context.say("reminder.repeats", cron=plan.repeat) if plan.repeat else "",

@@ -1,14 +1,13 @@
 """Runs each routine once for each time that it falls due, with its owner's rights of that moment."""
 
 import time
+from collections.abc import Hashable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-import discord
-
-from bot.access.labelled import Locked
 from bot.access.labels import channel_lock
+from bot.agent.history import Verify
 from bot.agent.profiles import Profiles
 from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
 from bot.discord.outgoing.notices import Notice, Notices
@@ -16,7 +15,7 @@ from bot.discord.ui.screens import Screen, show_answer
 from bot.features.routines.asking import ScheduledQuestions
 from bot.features.routines.pings import may_ping
 from bot.features.routines.schedule import times_after
-from bot.features.routines.store import Routine, Routines
+from bot.features.routines.store import Appointment, Routine, Routines
 from bot.locales import literal, say
 from bot.store.replies import Replies
 from bot.timer import Due, Timer
@@ -26,7 +25,6 @@ ERASED_WITHIN_S = 0.2
 
 @dataclass
 class Delivery:
-    client: discord.Client
     routines: Routines
     profiles: Profiles
     timer: Timer
@@ -34,15 +32,11 @@ class Delivery:
     notices: Notices
     questions: ScheduledQuestions
     replies: Replies
+    verify: Verify
 
     async def due_by(self, unix_time: float) -> list[Due]:
         return [
-            Due(
-                ("routine", one.id, one.due),
-                one.due,
-                (one.conversation_id, one.asks),
-                partial(self._run, one.id),
-            )
+            Due(("routine", one.id, one.due), one.due, _lane(one), partial(self._run, one.id))
             for one in await self.routines.due_by(unix_time)
         ]
 
@@ -60,41 +54,33 @@ class Delivery:
             # All waiting comes before the checks, so that they are fresh.
             await self.notices.wait_for_room(routine.place.conversation_id)
             try:
-                async with self.questions.slots if routine.plan.asks else nullcontext():
-                    await self._deliver(routine, await self._owner(routine))
+                async with self.questions.slot() if routine.plan.asks else nullcontext():
+                    await self._deliver(routine)
             except Gone as gone:
                 if gone.cause == "channel_deleted":
                     await self.routines.end(routine.id, "channel_deleted")
                 else:
                     await self.routines.remove(routine.id)
 
-    async def _owner(self, routine: Routine) -> Addressee:
+    async def _deliver(self, routine: Routine) -> None:
         owner = await self.addressees.find(routine.place, routine.author_id, as_of=routine.plan.due)
         lost_history = owner.parent and not owner.viewer.reads_here
         if lost_history and channel_lock(owner.place) in routine.text.label.locks:
             raise Gone("shut_out")
-        return owner
-
-    async def _deliver(self, routine: Routine, owner: Addressee) -> None:
-        if await self._question_is_deleted(routine, owner):
-            await self.routines.end(routine.id, "question_deleted")
+        if routine.origin.question_id:
+            async with self.notices.spare_call():
+                await self.verify([routine.origin])  # which ends it, if that was deleted during downtime
         if not await self.routines.begin_delivery(routine.id):
             return
         zone = (await self.profiles.of(owner.server, routine.author_id)).timezone
         next_due = next(times_after(routine.plan.repeat, time.time(), zone), None)
-        notice = _heading(routine, next_due)
-        try:
-            text = await owner.open_own(routine.text)
-        except Locked:
-            await self.addressees.tell(
-                owner, notice.followed_by(Screen(say(routine.language, "reminder.locked")))
-            )
-        else:
-            await (self.questions.ask if routine.plan.asks else self._remind)(routine, owner, text, notice)
+        text, notice = await routine.text.open_for(owner.viewer), _heading(routine, next_due)
+        await (self.questions.ask if routine.plan.asks else self._remind)(routine, owner, text, notice)
         await self.routines.move_on(routine.id, next_due)
 
     async def _remind(self, routine: Routine, owner: Addressee, text: str, heading: Notice) -> None:
-        label, role_id, words = routine.text.label, routine.plan.role_id, Screen(literal(text))
+        label = owner.viewer.label_of_own(routine.text.label)
+        role_id, words = routine.plan.role_id, Screen(literal(text))
         notice = in_dm = heading.followed_by(words)
         answer_id = 0
         if owner.bot_may_write and owner.needs_privacy(label):
@@ -108,20 +94,8 @@ class Delivery:
         if answer_id:  # so that deleting the ping erases the text behind it
             await self.replies.link(owner.place, answer_id, posted)
 
-    async def _question_is_deleted(self, routine: Routine, owner: Addressee) -> bool:
-        """The bot may have been away when it happened."""
-        if not routine.message_id or not owner.bot_may_read:
-            return False
-        channel = self.client.get_partial_messageable(routine.place.conversation_id)
-        try:
-            async with self.notices.spare_call():
-                await channel.fetch_message(routine.message_id)
-        except discord.HTTPException as error:
-            return isinstance(error, discord.NotFound)
-        return False
-
     async def _tell_of_endings(self, server_id: int, author_id: int) -> None:
-        """One DM for all that have just ended, with none of their text."""
+        """Sends one DM for all that have just ended, with none of their text."""
         if not (ended := await self.routines.ended_of(server_id, author_id)):
             return
         with suppress(Gone):
@@ -134,6 +108,11 @@ class Delivery:
             )
         for one in ended:
             await self.routines.remove(one.id)
+
+
+def _lane(one: Appointment) -> Hashable:
+    """A person hears of all their endings at once. In a channel, no reminder waits for a question."""
+    return ("endings", one.author_id) if one.has_ended else (one.conversation_id, one.asks)
 
 
 def _heading(routine: Routine, next_due: int | None) -> Notice:

@@ -1,7 +1,6 @@
 """Reminders and scheduled questions that have not ended yet."""
 
 import time
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from bot.access.labelled import Labelled
@@ -11,7 +10,9 @@ from bot.clock import DAY_S
 from bot.store.connection import Parameters
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
+from bot.store.history import Origin
 from bot.store.records import EVERY_COLUMN, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
+from bot.timer import Timer
 
 MAX_ROUTINES = 50  # for each person and server
 
@@ -27,14 +28,6 @@ class Plan(NamedTuple):
     asks: bool = False  # its text is a question for the model
 
 
-class Origin(NamedTuple):
-    """The question with which a routine was set up, if there was one."""
-
-    question_id: int = 0
-    slash: bool = False
-    turn: int = 0  # tells one try at the question from another
-
-
 class Routine(NamedTuple):
     id: int
     place: Place
@@ -42,14 +35,9 @@ class Routine(NamedTuple):
     plan: Plan
     text: Labelled[str]
     language: str
-    origin: Origin
+    origin: Origin  # its question's id is 0 if that is not known
     first_tried: int | None
     ended: str
-
-    @property
-    def message_id(self) -> int:
-        """Of the message with which it was set up, if there is one."""
-        return 0 if self.origin.slash else self.origin.question_id
 
 
 class Appointment(NamedTuple):
@@ -59,17 +47,19 @@ class Appointment(NamedTuple):
     due: int
     conversation_id: int
     asks: bool
+    author_id: int
+    has_ended: bool
 
 
 def _ending(why: Ending, condition: str) -> str:
-    """The text goes at once. The row stays until its owner has been told."""
+    """Returns SQL that ends routines. The text goes at once; the row stays until its owner has been told."""
     return f"UPDATE reminders SET ended = '{why}', text = '', label = '' WHERE ended = '' AND {condition}"
 
 
 class Routines(Records):
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, timer: Timer) -> None:
         super().__init__(db)
-        self.on_due: Callable[[float], None] = lambda unix_time: None
+        self._timer = timer
 
     def tables(self) -> list[Table]:
         routines = Table(
@@ -82,30 +72,34 @@ class Routines(Records):
             own=EVERY_COLUMN,
             made_at="question_id",
             stays_deleted=True,
+            with_origin="question_id AND ended = ''",
         )
         return [routines]
 
     async def tidy(self) -> None:
-        """One that last ran while the clock was far ahead would wait until that day."""
+        """Brings forward any that last ran while the clock was far ahead, and would wait till then."""
         now = int(time.time())
         sql = "UPDATE reminders SET due = ?, last_run = 0 WHERE last_run > ? RETURNING 1"
         if await self._db.run(sql, (now, now + DAY_S)):
-            self.on_due(now)
+            self._timer.look_by(now)
 
     async def add(
         self,
-        place: Place,
         author_id: int,
         plan: Plan,
         text: str,
         label: Label,
         language: str,
         origin: Origin,
+        attempt: int,
     ) -> int | None:
-        """None if they have too many. One statement counts and adds, as calls run side by side."""
+        """Returns its id, or None if they have too many. `attempt` tells tries at a question apart."""
+        place = origin.place
         row = {
             **plan._asdict(),
-            **origin._asdict(),
+            "question_id": origin.question_id,
+            "slash": origin.slash,
+            "turn": attempt,
             "server_id": place.server_id,
             "conversation_id": place.conversation_id,
             "channel_id": place.channel_id,
@@ -117,16 +111,16 @@ class Routines(Records):
         }
         await self._db.run(  # `Retry` must not set it twice
             "DELETE FROM reminders WHERE question_id = ? AND question_id AND text = ? AND turn != ?",
-            (origin.question_id, text, origin.turn),
+            (origin.question_id, text, attempt),
         )
-        added = await self._db.run(
+        added = await self._db.run(  # one statement counts and adds, as calls run side by side
             f"""INSERT INTO reminders ({", ".join(row)}) SELECT :{", :".join(row)} WHERE {MAX_ROUTINES} > (
                     SELECT count(*) FROM reminders
                     WHERE server_id = :server_id AND author_id = :author_id AND ended = ''
                 ) RETURNING id""",
             row,
         )
-        self.on_due(plan.due)
+        self._timer.look_by(plan.due)
         return int(added[0][0]) if added else None
 
     async def of(self, server_id: int, author_id: int) -> list[Routine]:
@@ -139,17 +133,18 @@ class Routines(Records):
         return next(iter(await self._select("id = ?", (routine_id,))), None)
 
     async def due_by(self, unix_time: float) -> list[Appointment]:
-        """Those that have ended are due at once. The terminal's are left to the terminal."""
+        """Returns those that are due by then, and those that have ended, but none of the terminal's."""
         rows = await self._db.run(
-            """SELECT id, due, conversation_id, asks FROM reminders
+            """SELECT id, due, conversation_id, asks, author_id, FALSE FROM reminders
                WHERE due <= ? AND author_id AND ended = ''
-               UNION ALL SELECT id, 0, -author_id, 0 FROM reminders WHERE ended != '' ORDER BY 2, 1""",
+               UNION ALL SELECT id, 0, conversation_id, asks, author_id, TRUE FROM reminders WHERE ended != ''
+               ORDER BY 2, 1""",
             (unix_time,),
         )
         return list(map(Appointment._make, rows))
 
     async def begin_delivery(self, routine_id: int) -> bool:
-        """False if it has ended meanwhile."""
+        """Notes the first try. Returns False if it has ended meanwhile."""
         sql = """UPDATE reminders SET first_tried = coalesce(first_tried, ?)
                  WHERE id = ? AND ended = '' RETURNING 1"""
         return bool(await self._db.run(sql, (int(time.time()), routine_id)))
@@ -160,11 +155,11 @@ class Routines(Records):
         else:
             sql = "UPDATE reminders SET due = ?, first_tried = NULL, last_run = ? WHERE id = ?"
             await self._db.run(sql, (next_due, int(time.time()), routine_id))
-            self.on_due(next_due)
+            self._timer.look_by(next_due)
 
     async def end(self, routine_id: int, why: Ending) -> None:
         await self._db.run(_ending(why, "id = ?"), (routine_id,))
-        self.on_due(0)
+        self._timer.look_by(0)
 
     async def remove(self, routine_id: int) -> None:
         await self._db.run("DELETE FROM reminders WHERE id = ?", (routine_id,))
@@ -175,7 +170,7 @@ class Routines(Records):
     async def _end_in_channels(self, erasure: Erasure) -> int:
         ended = await self._db.run(f"{_ending('channel_deleted', IN_CHANNELS)} RETURNING 1", erasure.values)
         if ended:
-            self.on_due(0)
+            self._timer.look_by(0)
         return len(ended)
 
     async def _select(self, condition: str, values: Parameters) -> list[Routine]:
@@ -186,10 +181,9 @@ class Routines(Records):
             values,
         )
         routines = []
-        for key, author_id, text, private, column, language, tried, ended, *rest in rows:
+        for key, author_id, text, private, column, language, tried, ended, question_id, slash, *rest in rows:
             label = load_label(column) | (Label.of(person_lock(author_id)) if private else PLAIN)
-            origin, place, plan = Origin(*rest[:2]), Place(*rest[2:5]), Plan(*rest[5:])
-            routines.append(
-                Routine(key, place, author_id, plan, Labelled(text, label), language, origin, tried, ended)
-            )
+            place, plan = Place(*rest[:3]), Plan(*rest[3:])
+            own_text, origin = Labelled(text, label, kept_by=author_id), Origin(place, question_id, slash)
+            routines.append(Routine(key, place, author_id, plan, own_text, language, origin, tried, ended))
         return routines

@@ -2,27 +2,33 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
-from weakref import WeakKeyDictionary
 
-from bot.access.labelled import Locked
 from bot.access.labels import PLAIN, Label, channel_lock
 from bot.access.rules import OPERATOR
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import feature_tool
+from bot.agent.history import Verify
 from bot.features.routines.schedule import checked_cron, due_time, times_after
-from bot.features.routines.store import MAX_ROUTINES, Origin, Plan, Routine, Routines
-from bot.locales import say
-from bot.store.channel_history import ChannelHistory
+from bot.features.routines.store import MAX_ROUTINES, Plan, Routine, Routines
+from bot.locales import literal, say
 from bot.text.times import written
 from tools import Tool, ToolError
 from tools.base import Json
 
 MAX_CHARACTERS = 1000
 TIMES_SHOWN = 3
+
+_OWN_TOOLS = ("set_reminder", "schedule_question", "list_reminders", "cancel_reminder")
+
+
+@dataclass
+class _Attempt:
+    """One try at a question. `Retry` makes another."""
+
+    number: int = field(default_factory=lambda: secrets.randbits(32))
 
 
 @dataclass
@@ -32,10 +38,9 @@ class Planner:
     routines: Routines
     # The id of the role that the words name, if it may be pinged. Only Discord can tell.
     pingable_role: Callable[[Caller, str], Awaitable[int]] | None = None
-    _turns: WeakKeyDictionary[Caller, int] = field(default_factory=WeakKeyDictionary)
 
     async def plan(self, caller: Caller, text: str, when: str, repeat: str, role: str = "") -> Plan:
-        """Raises ToolError."""
+        """Returns the plan for these arguments, or raises ToolError."""
         if not 0 < len(text.strip()) <= MAX_CHARACTERS:
             raise ToolError(f"The text takes 1 to {MAX_CHARACTERS} characters.", "INVALID_ARGUMENTS")
         first = due_time(when, caller.now)
@@ -48,47 +53,51 @@ class Planner:
         return plan._replace(role_id=await self.pingable_role(caller, role))
 
     async def add(self, caller: Caller, text: str, plan: Plan) -> Json:
-        place, zone = caller.place, caller.profile.timezone
-        here = Label.of(channel_lock(place)) if place.channel_id and caller.viewer.reads_here else PLAIN
+        origin, attempt, zone = caller.question.origin, caller.state(_Attempt).number, caller.profile.timezone
+        # The channel's lock, even an open one's, says that they could read it: to lose that ends the routine.
+        is_reader = caller.place.channel_id and caller.viewer.reads_here
+        label = caller.label_to_keep | (Label.of(channel_lock(caller.place)) if is_reader else PLAIN)
         added = await self.routines.add(
-            place,
-            caller.person.id,
-            plan,
-            text.strip(),
-            caller.label | here,
-            caller.language,
-            self._origin(caller),
+            caller.person.id, plan, text.strip(), label, caller.language, origin, attempt
         )
         if added is None:
             fault = f"A person can have {MAX_ROUTINES} reminders and scheduled questions."
             raise ToolError(fault, "TOO_MANY_REMINDERS")
         later = list(islice(times_after(plan.repeat, plan.due, zone), TIMES_SHOWN - 1))
-        caller.notes.append(_note(caller.language, plan, later))
+        caller.notes.append(_note(caller.language, text, plan, later))
         result: Json = {"id": added, "due": _written(caller, plan.due)}
         return result | ({"then": [_written(caller, time) for time in later]} if later else {})
 
-    def _origin(self, caller: Caller) -> Origin:
-        if not caller.question:
-            return Origin()
-        asked = caller.question.message
-        return Origin(asked.id, asked.slash, self._turns.setdefault(caller, secrets.randbits(32)))
 
-
-def routine_tools(planner: Planner, history: ChannelHistory) -> list[Tool]:
+def routine_tools(planner: Planner, verify: Verify) -> list[Tool]:
     routines = planner.routines
 
     async def in_reach(caller: Caller) -> list[Routine]:
-        """All of theirs, where nobody else reads the reply."""
+        """Returns those of this place, or all of theirs where nobody else reads the reply."""
         own = await routines.of(caller.server.id, caller.person.id)
         return [
-            one for one in own if caller.direct or one.place.conversation_id == caller.place.conversation_id
+            one
+            for one in own
+            if caller.question.direct or one.place.conversation_id == caller.place.conversation_id
         ]
 
-    async def pings_or_multiplies(caller: Caller, arguments: Json) -> bool:
+    async def with_id(caller: Caller, routine_id: int) -> Routine:
+        for routine in await in_reach(caller):
+            if routine.id == routine_id:
+                return routine
+        raise ToolError("The asker has no reminder with this id here.", "REMINDER_NOT_FOUND")
+
+    async def check_reminder(caller: Caller, arguments: Json) -> bool:
         """A click that nobody can give also keeps one routine from setting up others."""
-        if pings := bool(arguments["role"].strip()):
+        may_be_steered = arguments["repeat"].strip() and caller.exposure.is_steered_besides(_OWN_TOOLS)
+        if needs_click := bool(may_be_steered or arguments["role"].strip()):
             await planner.plan(caller, **arguments)
-        return pings or caller.unattended
+        return needs_click or caller.question.unattended
+
+    async def check_cancelling(caller: Caller, arguments: Json) -> str:
+        if not caller.exposure.is_steered_besides(_OWN_TOOLS):
+            return ""
+        return await _described(caller, await with_id(caller, arguments["id"]), "reminder.will_cancel")
 
     async def check_question(caller: Caller, arguments: Json) -> bool:
         if caller.person is OPERATOR:
@@ -96,7 +105,7 @@ def routine_tools(planner: Planner, history: ChannelHistory) -> list[Tool]:
         await planner.plan(caller, arguments["question"], arguments["when"], arguments["repeat"])
         return True
 
-    @feature_tool(public=True, precheck=pings_or_multiplies)
+    @feature_tool(public=True, precheck=check_reminder)
     async def set_reminder(caller: Caller, text: str, when: str, repeat: str = "", role: str = "") -> Json:
         """Remind the asker here later. `when`, the first time: for a delay, an ISO 8601 duration
         (PT20M, PT3H); else the local date and time (2030-01-31T09:00). Only if asked:
@@ -113,30 +122,31 @@ def routine_tools(planner: Planner, history: ChannelHistory) -> list[Tool]:
     @feature_tool(public=True)
     async def list_reminders(caller: Caller) -> Json:
         """List the asker's reminders and scheduled questions."""
-        asked = [
-            one for one in await in_reach(caller) if one.origin.question_id and one.place.conversation_id
-        ]
-        doubted = await history.doubted_turns((one.place, *one.origin[:2]) for one in asked)
+        doubted = await verify(one.origin for one in await in_reach(caller) if one.origin.question_id)
         # Read again: the check ends those whose question was deleted.
         own = await in_reach(caller)
         return {"reminders": [await _listed(caller, one, one.origin.question_id in doubted) for one in own]}
 
-    @feature_tool(public=True)
+    @feature_tool(public=True, precheck=check_cancelling)
     async def cancel_reminder(caller: Caller, id: int) -> Json:
         """Cancel one by its id from list_reminders."""
-        if not any(one.id == id for one in await in_reach(caller)):
-            raise ToolError("The asker has no reminder with this id here.", "REMINDER_NOT_FOUND")
+        note = await _described(caller, await with_id(caller, id), "note.cancelled_reminder")
         await routines.cancel(id, caller.person.id)
+        caller.notes.append(note)
         return {"cancelled": id}
 
     return [set_reminder, schedule_question, list_reminders, cancel_reminder]
 
 
+async def _described(caller: Caller, routine: Routine, key: str) -> str:
+    """To show one that was set in private makes the answer private."""
+    return say(caller.language, key, time=routine.plan.due, text=literal(await caller.read(routine.text)))
+
+
 async def _listed(caller: Caller, routine: Routine, is_doubted: bool) -> Json:
     text, plan, place = "(private: see /reminders)", routine.plan, routine.place
     if not is_doubted and not caller.would_turn_private(routine.text.label):
-        with suppress(Locked):
-            text = await caller.read(routine.text)
+        text = await caller.read(routine.text)
     is_elsewhere = place.channel_id and place.conversation_id != caller.place.conversation_id
     entry = {
         "id": routine.id,
@@ -149,14 +159,14 @@ async def _listed(caller: Caller, routine: Routine, is_doubted: bool) -> Json:
     return {key: value for key, value in entry.items() if value}
 
 
-def _note(language: str, plan: Plan, later: list[int]) -> str:
+def _note(language: str, text: str, plan: Plan, later: list[int]) -> str:
     pieces = [say(language, "note.question" if plan.asks else "note.reminder", time=plan.due)]
     if later:
         times = say(language, "list.separator").join(f"<t:{time}:F>" for time in later)
         pieces.append(say(language, "note.repeats", times=times))
     if plan.role_id:
         pieces.append(say(language, "reminder.pings", role=plan.role_id))
-    return " · ".join(pieces)
+    return " · ".join([*pieces, say(language, "note.reminder_text", text=literal(text))])
 
 
 def _written(caller: Caller, unix_time: int) -> str:

@@ -40,3 +40,51 @@ WHERE NOT served AND NOT application_id;
 REPLACE INTO past_erasures
 SELECT server_id, server_id, 'server', ((at + 1) * 1000 - 1420070400000) << 22 FROM audit
 WHERE detail = '/forget (the whole server)';
+
+
+-- Labels
+
+-- Part of a collection's lock, so that a new one opens nothing of an old one's. Stored labels hold none: 0.
+ALTER TABLE collections ADD COLUMN instance INTEGER NOT NULL DEFAULT 0;
+
+-- A collection's results now follow its readers. Where not everyone may read it, the operator and the audit
+-- are told of the rule that goes.
+CREATE TEMP TABLE results_rules AS
+SELECT server_id, tool, EXISTS (
+    SELECT 1 FROM rules other WHERE (other.server_id, other.tool) = (rules.server_id, rules.tool)
+        AND kind IN ('role', 'member') AND NOT value
+) OR NOT EXISTS (
+    SELECT 1 FROM rules other WHERE (other.server_id, other.tool) = (rules.server_id, rules.tool)
+        AND kind = 'role' AND scope_id = server_id AND target_id = server_id AND value
+) AS changes
+FROM rules WHERE tool GLOB 'docs:*' AND kind = 'public' AND scope_id = server_id AND value;
+
+INSERT INTO audit (server_id, conversation_id, channel_id, private_thread, user_id, at, tool, outcome, detail)
+SELECT server_id, 0, 0, 0, 0, unixepoch(), tool, 'CHANGE', 'The upgrade removed `/permissions results public`'
+FROM results_rules WHERE changes;
+INSERT INTO install_notes (name, value)
+SELECT 'upgrade_warning', group_concat(format(
+    'Answers from %s in server %d are now private where not every member may read it. To make them public again: /permissions results tool:%s visibility:public',
+    tool, server_id, tool
+), char(10)) FROM results_rules WHERE changes HAVING count(*);
+DELETE FROM rules
+WHERE kind = 'public' AND scope_id = server_id AND (server_id, tool) IN (SELECT server_id, tool FROM results_rules);
+DROP TABLE results_rules;
+
+-- The audit holds no values of a request for approval: not when it was made, declined or run.
+UPDATE audit SET detail = '', label = '' WHERE detail GLOB '{*' AND (
+    (server_id, user_id, tool, detail) IN (SELECT server_id, user_id, tool, detail FROM audit WHERE outcome = 'PENDING')
+    OR outcome != 'OK' AND EXISTS (
+        SELECT 1 FROM approval_rules rule WHERE rule.server_id = audit.server_id AND audit.tool GLOB rule.tool
+    )
+);
+
+-- A call's arguments are erased with its question.
+ALTER TABLE audit ADD COLUMN question_id INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE audit ADD COLUMN slash INTEGER NOT NULL DEFAULT 0; -- a command asked it
+CREATE INDEX audit_arguments ON audit (question_id) WHERE detail GLOB '{*';
+
+-- Those of people who were erased before go now.
+UPDATE audit SET detail = '', label = '' WHERE detail GLOB '{*' AND at * 1000 - 1420070400000 <= (
+    SELECT since_id >> 22 FROM history_marks mark WHERE (mark.server_id, subject_id) = (audit.server_id, audit.user_id)
+);

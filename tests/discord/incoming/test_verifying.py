@@ -146,7 +146,7 @@ async def test_a_channel_is_named_only_to_those_who_can_view_it(empty_office):
     secret = office.add_channel("layoffs")
     secret.deny(office.bob, VIEW_CHANNEL)
     await office.open()
-    post = await office.say(office.ada, f"see <#{secret.id}>")
+    await office.say(office.ada, f"see <#{secret.id}>")
     await office.settle()
     office.sql("UPDATE messages SET text = 'see #layoffs'")  # as format 1 stored it
     await office.open()
@@ -157,7 +157,7 @@ async def test_a_channel_is_named_only_to_those_who_can_view_it(empty_office):
             ("read_channel", {}),
         ]
         office.will(Reply(calls=calls), Reply("ok"))
-        await office.ask(person, f"and <#{secret.id}>?", reply_to=post)
+        await office.command(person, "ask", question=f"and <#{secret.id}>?", private=True)
         assert ("layoffs" in office.prompt.text) == is_named
     assert "and #layoffs?" in office.prompt.question and all("#layoffs" in r for r in office.prompt.results)
 

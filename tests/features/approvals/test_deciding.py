@@ -165,7 +165,7 @@ async def test_a_private_result_reaches_only_the_asker(office, takes_dms):
     assert "98765" in office.prompt.text
 
 
-async def test_arguments_from_data_that_the_asker_has_lost_are_not_used(office):
+async def test_a_request_stays_its_askers_own_when_they_lose_the_source_of_its_values(office):
     await office.staff_for_hr()
     office.will(find_bo(), order(f"a phone for {PHONE}"))
     await office.mention(office.ada, "order one for Bo")
@@ -173,7 +173,7 @@ async def test_arguments_from_data_that_the_asker_has_lost_are_not_used(office):
     await office.set_roles(office.ada)
     await approve(office, office.hana)
     outcome = await concluded(office)
-    assert "may no longer use" in outcome.text and PHONE not in outcome.text and not office.ledger
+    assert PHONE in outcome.text and outcome.only_for is office.ada and len(office.ledger) == 1
 
 
 async def test_a_call_that_times_out_may_have_happened(office):

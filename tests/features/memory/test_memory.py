@@ -62,29 +62,27 @@ async def test_a_private_fact_stays_out_of_a_public_question_elsewhere(office, p
     assert await knows(office, office.ada, where) and await knows(office, office.ada, "dm")
 
 
-async def test_a_fact_closes_with_its_channel_and_is_its_owners_alone_once_that_is_deleted(office):
+async def test_a_fact_from_a_closed_channel_stays_its_owners_alone(office):
     await remember(office, office.ada, channel=office.closed)
     await office.set_roles(office.ada)
     page = await office.command(office.ada, "me")
-    assert FACT not in page.text and "hidden" in page.text
-    assert (
-        FACT.encode() not in (await office.push(office.ada, page, "Download my data")).files["my-data.json"]
-    )
-    assert not await knows(office, office.ada, "dm")
+    assert FACT in page.text
+    assert FACT.encode() in (await office.push(office.ada, page, "Download my data")).files["my-data.json"]
+    assert await knows(office, office.ada, "dm") and not await knows(office, office.ada, office.general)
     await office.delete_channel(office.closed)
     await office.settle()
     await office.open()
     assert await knows(office, office.ada, "dm") and not await knows(office, office.ada, office.general)
 
 
-async def test_a_fact_keeps_the_lock_of_what_its_turn_read(office):
+async def test_a_fact_reaches_its_owner_who_has_lost_what_its_turn_read(office):
     await office.staff_for_hr()
     office.will(call("search_employee", query="Bo"), call("remember", text=FACT), Reply("Noted."))
     await office.dm(office.ada, "look Bo up, and keep it")
     await office.push(office.ada, await office.button("Confirm"), "Confirm")
     assert await knows(office, office.ada, "dm")
     await office.set_roles(office.ada)
-    assert not await knows(office, office.ada, "dm")
+    assert await knows(office, office.ada, "dm") and not await knows(office, office.ada, office.general)
 
 
 @pytest.mark.parametrize(("choice", "kept"), [("Cancel", []), ("Confirm", [FACT])])

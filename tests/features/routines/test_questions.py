@@ -65,21 +65,17 @@ async def test_it_stays_within_the_token_budget(office):
 
 
 @pytest.mark.parametrize("keeps_role", [True, False])
-async def test_each_run_starts_with_the_label_of_the_turn_that_made_it(hr_office, keeps_role):
+async def test_each_run_is_as_private_as_the_turn_that_made_it_and_reaches_its_owner(hr_office, keeps_role):
     office = hr_office
     office.will(find_bo(), schedule(f"Is {PHONE} in use?"))
     await office.mention(office.ada, "check on Bo's number later")
     await confirm_in_private(office, office.ada)
     if not keeps_role:
         await office.set_roles(office.ada)
-    asked = len(office.model.requests)
     office.will(Reply(f"{PHONE} is."))
     await make_due(office)
     (post,) = pings(office)
-    if keeps_role:
-        assert PHONE in (await office.push(office.ada, post, "Show answer")).text
-    else:
-        assert "no longer use" in post.text and len(office.model.requests) == asked
+    assert PHONE in (await office.push(office.ada, post, "Show answer")).text
     office.will()
     await office.ask(office.bob, "what was that?")
     assert PHONE not in office.ever_shown_to(office.bob) + office.prompt.text

@@ -84,14 +84,14 @@ async def test_only_its_owner_lists_and_cancels_a_reminder(office):
     assert office.sql("SELECT text FROM reminders") == [(f"task {n}",) for n in range(2, 7)]
 
 
-async def test_a_private_reminders_text_goes_with_the_role(hr_office):
+async def test_a_private_reminder_reaches_its_owner_who_has_lost_the_role(hr_office):
     office = hr_office
     office.will(find_bo(), call("set_reminder", text=f"ring {PHONE}", when="PT1H"))
     await office.reply_to(await office.dm(office.ada, "remind me to ring Bo"))
     office.server.members[office.ada].clear()
-    assert PHONE not in (await office.command(office.ada, "reminders")).text
+    assert PHONE in (await office.command(office.ada, "reminders")).text
     await make_due(office)
-    assert "no longer use" in pings(office)[0].text and PHONE not in pings(office)[0].text
+    assert PHONE in pings(office)[0].text and PHONE not in office.ever_shown_to(office.bob)
 
 
 async def test_the_limit_holds_for_twenty_set_in_one_round(office):

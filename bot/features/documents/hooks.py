@@ -1,0 +1,58 @@
+"""The documents' part in every turn."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bot.access.rules import OPERATOR, Resource
+from bot.access.viewer import Viewer
+from bot.agent.caller import Caller
+from bot.agent.hooks import FinishedTurn, Hooks, Turn
+from bot.features.documents.citations import Citations
+from bot.features.documents.search import DocumentSearch
+from bot.features.documents.store import Library
+from bot.features.documents.tools import collection_names
+from bot.locales import literal, say
+from bot.store.servers import Server
+
+TOOL_NAMES = ("search_documents", "read_document")
+GUIDANCE = (
+    "For this team's own rules, procedures and facts, call search_documents first{names}. "
+    "After each fact from a passage, cite its ref, like [1]. If the passages do not answer, say so."
+)
+
+
+@dataclass
+class DocumentHooks(Hooks):
+    library: Library
+    search: DocumentSearch
+
+    def resources(self, server: Server) -> list[Resource]:
+        return [collection.resource for collection in self.library.collections(server.id).values()]
+
+    def hidden_tools(self, server: Server, viewer: Viewer) -> Sequence[str]:
+        return () if self.library.readable(viewer) else TOOL_NAMES
+
+    def examples(self, viewer: Viewer, language: str) -> Iterator[str]:
+        for collection in self.library.readable(viewer).values() if self._may_search(viewer) else ():
+            if viewer.place.channel_id and viewer.is_restricted(collection.lock):
+                yield say(language, "example.documents")
+            else:
+                yield say(language, "example.collection", name=literal(collection.name))
+
+    async def brief(self, turn: Turn) -> None:
+        caller = turn.caller
+        if self._may_search(caller.viewer):
+            turn.system.append(GUIDANCE.format(names=collection_names(self.library, caller)))
+            if caller.person is not OPERATOR:
+                self.search.expect_search()
+
+    def editor(self, caller: Caller) -> Citations | None:
+        citations = caller.state(Citations)
+        return citations if citations.is_in_use else None
+
+    async def after_turn(self, turn: FinishedTurn) -> None:
+        if turn.cited:
+            turn.caller.state(Citations).add_sources(turn)
+
+    def _may_search(self, viewer: Viewer) -> bool:
+        return bool(self.library.readable(viewer)) and viewer.may_use(viewer.subjects()["search_documents"])

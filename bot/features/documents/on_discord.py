@@ -1,0 +1,16 @@
+"""What documents add on Discord."""
+
+from bot.background import Chore
+from bot.discord.parts import DiscordCore, DiscordPart
+from bot.features.documents.commands import DocumentCommands
+from bot.features.documents.feature import DocumentsFeature
+from bot.features.documents.indexing import Indexer
+from bot.features.documents.sources import SourcesButton
+
+
+def build(feature: DocumentsFeature, discord: DiscordCore) -> DiscordPart:
+    store, library, embedder = discord.core.store, feature.library, feature.embedder
+    return DiscordPart(
+        [DocumentCommands(library, store.servers, store.audit), SourcesButton(store.db)],
+        chores=[Chore(Indexer(store.db, library, embedder).keep_up)] if embedder else [],
+    )

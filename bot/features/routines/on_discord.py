@@ -1,0 +1,23 @@
+"""What routines add on Discord, where they are delivered."""
+
+from functools import partial
+
+from bot.discord.parts import DiscordCore, DiscordPart
+from bot.features.routines.asking import ScheduledQuestions
+from bot.features.routines.commands import ReminderCommands
+from bot.features.routines.delivery import Delivery
+from bot.features.routines.feature import RoutinesFeature
+from bot.features.routines.pings import pingable_role
+from bot.features.routines.tools import Planner, routine_tools
+
+
+def build(feature: RoutinesFeature, discord: DiscordCore) -> DiscordPart:
+    core, routines, addressees = discord.core, feature.routines, discord.addressees
+    verify, replies = discord.verifier.verify, core.store.replies
+    questions = ScheduledQuestions(discord.questions, discord.recorder, replies, addressees, discord.mcp)
+    delivery = Delivery(
+        routines, core.profiles, core.timer, addressees, discord.notices, questions, replies, verify
+    )
+    core.timer.watch(delivery.due_by)
+    planner = Planner(routines, partial(pingable_role, addressees))
+    return DiscordPart([ReminderCommands(routines)], [delivery], tools=routine_tools(planner, verify))

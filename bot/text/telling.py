@@ -1,0 +1,41 @@
+"""Telling words: those that give away what a text is about."""
+
+import re
+import unicodedata
+from urllib.parse import unquote
+
+from bot.text.keywords import STOP_WORDS
+from tools.text import HAN
+
+MIN_DIGITS = 4
+
+_SMALL_TALK = frozenset(
+    re.findall(
+        r"""\w+""",
+        """after again all also before both d each else get give got hello here hi just let like ll m many may
+        me more most much must no not now off ok okay only other out over please re same shall some still such
+        tell thank thanks today tomorrow too under until up ve very while yes yesterday""",
+    )
+)
+_HAN_RUN = re.compile(f"[{HAN}]{{2,}}")
+_PART = re.compile(rf"[^\W_{HAN}]+")
+_COMPOUND = re.compile(rf"[^\W_{HAN}]+(?:_[^\W_{HAN}]+)+")  # such as a login or a key
+_AMOUNT = re.compile(r"\d+(?:[,.']\d{3})+")  # such as 85,000
+_PHONE = re.compile(r"\d+(?:(?:[ .-]|\) ?| \()\d+)+")  # such as 1 (202) 555-0110
+_DATE = re.compile(r"(?<!\d)(?:19|20)\d\d-\d\d-\d\d(?:t\d\d)?(?!\d)")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+
+
+def telling_words(text: str) -> set[str]:
+    """Returns its words but the stop words, its longer numbers but years, and its Chinese pairs."""
+    text = _DATE.sub(" ", unicodedata.normalize("NFKC", unquote(text)).casefold())
+    words = {*_PART.findall(text), *_COMPOUND.findall(text)}
+    words.update(re.sub(r"\D", "", number) for number in (*_AMOUNT.findall(text), *_PHONE.findall(text)))
+    pairs = {run[start : start + 2] for run in _HAN_RUN.findall(text) for start in range(len(run) - 1)}
+    return pairs | set(filter(_is_telling, words))
+
+
+def _is_telling(word: str) -> bool:
+    if word.isdecimal():
+        return len(word) >= MIN_DIGITS and not _YEAR.fullmatch(word)
+    return word not in STOP_WORDS and word not in _SMALL_TALK
