@@ -14,6 +14,8 @@ from bot.clock import id_at
 from bot.discord.application import Application, discord_proxy
 from bot.discord.commands.builtin import builtin_commands
 from bot.discord.commands.router import Router
+from bot.discord.incoming.answering import Answering
+from bot.discord.incoming.composing import Composer
 from bot.discord.incoming.inbox import Inbox
 from bot.discord.incoming.missed import MissedMessages
 from bot.discord.incoming.questions import Questions
@@ -62,8 +64,10 @@ class Bot(discord.AutoShardedClient):
         members, recorder = Members(self, core.toolbox), Recorder(self, store)
         verifier = Verifier(store, recorder.fetcher)
         agent = Agent(core, model, StoredHistory(store, verifier))
-        questions = Questions(agent, store, core.profiles, members, settings.questions_per_minute)
-        inbox = Inbox(self, serving, recorder, questions, members, core.toolbox, store, pacer)
+        composer = Composer(serving, members, core.toolbox, store)
+        answering = Answering(composer, recorder, agent, members, core.profiles, store)
+        questions = Questions(answering, store, settings.questions_per_minute)
+        inbox = Inbox(self, serving, recorder, questions, store, pacer)
         router = Router(self, serving, members, store)
         notices = Notices(self, pacer, store.private)
         addressees = Addressees(self, store.servers, serving, members, notices)

@@ -6,12 +6,11 @@ from discord.app_commands import Range
 
 from bot.agent.toolbox import Toolbox
 from bot.agent.turn import Question
+from bot.discord.asked import Asked
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action, by_name_or_title, slash
 from bot.discord.incoming import reading
-from bot.discord.incoming.questions import Asked, Questions
-from bot.discord.incoming.recorder import Recorder
-from bot.discord.outgoing.front import Progress
+from bot.discord.incoming.questions import Questions
 from bot.discord.outgoing.outlets import InteractionOutlet
 from bot.locales import Refused, literal
 from bot.store.history import Message
@@ -23,7 +22,6 @@ MAX_QUESTION_CHARACTERS = 4000
 class AskCommands:
     toolbox: Toolbox
     questions: Questions
-    recorder: Recorder
 
     def usable_tools(self, context: CommandContext) -> list[str]:
         return [tool.name for tool in self.toolbox.offer(context.server, context.viewer).usable]
@@ -46,31 +44,30 @@ class AskCommands:
         self.questions.admit(context.member.id)
         interaction, member = context.interaction, context.member
         said = Message(interaction.id, member.id, reading.speaker(member), question, slash=True)
-        self.start(context, said, InteractionOutlet(interaction, ephemeral=private), tool, Progress())
+        self.start(context, said, InteractionOutlet(interaction, ephemeral=private), tool)
 
     def start(
-        self, context: CommandContext, said: Message, outlet: InteractionOutlet, tool: str, progress: Progress
+        self,
+        context: CommandContext,
+        said: Message,
+        outlet: InteractionOutlet,
+        tool: str,
+        confirmed_write: bool = False,
     ) -> None:
-        channel, language = context.interaction.channel, context.language
+        """Starts an admitted command's question, with the asker's rights of this moment."""
         question = Question(
             server=context.server,
             viewer=context.viewer,
             name=context.member.display_name,
-            language=language,
+            language=context.language,
             direct=outlet.ephemeral,
             message=said,
             tool_choice=tool,
         )
-
-        async def prepare() -> Question:
-            await self.recorder.record_question(question)
-            return question
-
+        asked = Asked.of(question, context.interaction.channel)
+        asked.confirmed_write = confirmed_write
         # Discord shows only that /ask was used, not what was asked.
-        heading = f"> {literal(said.text, 300)}\n\n"
-        self.questions.start(
-            Asked(said.id, said.author_id, channel, outlet, language, prepare, heading, question, progress)
-        )
+        self.questions.start(asked, outlet, heading=f"> {literal(said.text, 300)}\n\n")
 
     @action("follow_up", anyone, defers=False)
     async def follow_up(self, context: CommandContext) -> None:

@@ -17,7 +17,7 @@ from bot.discord.parts import DiscordCore
 
 def builtin_commands(core: Core, discord: DiscordCore) -> list[object]:
     store = core.store
-    asking = AskCommands(core.toolbox, discord.questions, discord.recorder)
+    asking = AskCommands(core.toolbox, discord.questions)
     return [
         AnswerButtons(store.private, discord.questions.confirmations),
         asking,

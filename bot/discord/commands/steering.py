@@ -9,7 +9,6 @@ from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action
 from bot.discord.incoming.inbox import Inbox
 from bot.discord.incoming.questions import Questions
-from bot.discord.outgoing.front import Progress
 from bot.discord.outgoing.outlets import InteractionOutlet
 from bot.locales import Refused
 
@@ -23,18 +22,19 @@ class SteeringButtons:
     @action("stop", anyone, defers=False)
     async def stop(self, context: CommandContext, asker_id: str, question_id: str) -> None:
         _check_asker(context, asker_id)
-        self.questions.stop(int(question_id))
+        if asked := self.questions.in_progress.get(int(question_id)):
+            asked.stop("note.stopped")
         await context.interaction.response.defer()
 
     @action("retry", anyone, defers=False)
     async def retry(self, context: CommandContext, asker_id: str, question_id: str, confirmed: str) -> None:
-        """A new turn, with the rights of this moment, in the failed reply's place. A write asks again."""
+        """Runs a new turn in the failed reply's place, with the rights of this moment."""
         _check_asker(context, asker_id)
         interaction, asked_id = context.interaction, int(question_id)
         await interaction.response.defer()
         assert interaction.message
         outlet = InteractionOutlet(interaction, interaction.message.flags.ephemeral, in_place=True)
-        progress = Progress(confirmed_write=confirmed == "1")
+        confirmed_write = confirmed == "1"
         channel: Any = interaction.channel
         command = self.questions.failed_commands.get(asked_id)
         try:
@@ -45,9 +45,11 @@ class SteeringButtons:
             raise Refused("refused.expired")
         self.questions.admit(context.member.id)
         if message:
-            self.inbox.start(message, context.server, outlet, progress=progress)
+            asked = self.inbox.asked([message], context.server)
+            asked.confirmed_write = confirmed_write
+            self.questions.start(asked, outlet)
         elif command and (question := command.question):
-            self.asking.start(context, question.message, outlet, question.tool_choice, progress)
+            self.asking.start(context, question.message, outlet, question.tool_choice, confirmed_write)
 
 
 def _check_asker(context: CommandContext, asker_id: str) -> None:

@@ -1,4 +1,4 @@
-"""What comes with a question: the message that it replies to, and the files of both."""
+"""What comes with a question: its earlier lines, the message that it replies to, and their files."""
 
 import base64
 import re
@@ -25,13 +25,15 @@ _IMAGE = re.compile(r"image/(png|jpeg|gif|webp)")
 
 
 async def read_attachments(
-    message: discord.Message,
-    quoted: Sequence[discord.Message],
+    lines: Sequence[discord.Message],
+    replied_to: discord.Message | None,
     me: discord.abc.Snowflake,
     language: str,
     budget: ImageBudget,
 ) -> Attachments:
-    """Its images count against the budget until the task that calls this has ended."""
+    """Reads all that comes with a question. Its images count against the budget until this task ends."""
+    *earlier, message = lines
+    quoted = [*filter(None, [replied_to]), *earlier]
     images = [file for one in (message, *quoted) for file in _files_of(one) if _is_usable_image(file)]
     size = sum(file.size for file in images[:MAX_IMAGES])
     has_room = not size or await budget.reserve(message.author.id, size)

@@ -1,8 +1,7 @@
 """One turn as Discord sees it: its events become a reply, and its questions become buttons."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
 
 import discord
 
@@ -10,6 +9,7 @@ from bot.access.rules import Person
 from bot.agent.events import Answered, AnsweredPrivately, Drafted, Event, ToolsStarted, TurnedPrivate
 from bot.agent.footnotes import titles
 from bot.agent.turn import Confirmation, Question
+from bot.discord.asked import Asked, InProgress
 from bot.discord.members import Members
 from bot.discord.outgoing.confirmations import PendingCall, confirmation_screen
 from bot.discord.outgoing.reply import LiveReply, Urgency
@@ -20,33 +20,20 @@ from bot.locales import say
 WAIT_S = 120
 
 
-@dataclass
-class Progress:
-    """How far a question has come, however its turn ends."""
-
-    answered: bool = False
-    failed: bool = False
-    used_tools: bool = False
-    confirmed_write: bool = False  # in this try or an earlier one
-
-
 class DiscordFront:
     def __init__(
         self,
+        asked: Asked,
         question: Question,
-        reply: LiveReply | None,  # None: nobody watches
-        progress: Progress,
+        in_progress: InProgress,
         members: Members,
         confirmations: Waitlist[PendingCall],
-        has_asked_again: Callable[[Question], bool],
     ) -> None:
-        self._question = question
-        self._reply = reply
-        self._progress = progress
+        self._asked, self._question, self._reply = asked, question, asked.reply
+        self._in_progress = in_progress
         self._members = members
         self._confirmations = confirmations
-        self._has_asked_again = has_asked_again
-        self._confirmed_before = progress.confirmed_write
+        self._confirmed_before = asked.confirmed_write
         self._one_prompt = asyncio.Lock()
         self._last_call: PendingCall | None = None
 
@@ -59,7 +46,7 @@ class DiscordFront:
             self._reply.start_typing()
         try:
             async for event in events:
-                self._progress.used_tools |= isinstance(event, ToolsStarted | TurnedPrivate)
+                self._asked.used_tools |= isinstance(event, ToolsStarted | TurnedPrivate)
                 if isinstance(event, Answered | AnsweredPrivately):
                     ending = self._ending(event)
                 elif self._reply:
@@ -70,7 +57,7 @@ class DiscordFront:
 
     async def confirm(self, request: Confirmation) -> bool:
         question, reply, language = self._question, self._reply, self._question.language
-        if not reply or self._has_asked_again(question):
+        if not reply or self._in_progress.has_one_behind(self._asked):
             return False
         call = PendingCall(request, question.message.id, self._confirmed_before)
         waiting = self._confirmations.open(question.person.id, call)
@@ -87,7 +74,7 @@ class DiscordFront:
         finally:
             waiting.decide(False)
         confirmed = waiting.decision.result()
-        self._progress.confirmed_write |= confirmed and (request.tool.writes or bool(request.note))
+        self._asked.confirmed_write |= confirmed and (request.tool.writes or bool(request.note))
         return confirmed
 
     async def fresh_person(self) -> Person | None:
@@ -107,7 +94,7 @@ class DiscordFront:
     def _ending(self, event: Answered | AnsweredPrivately) -> Screen:
         question, language = self._question, self._question.language
         failed = event.failure is not None
-        self._progress.answered, self._progress.failed = not failed, failed
+        self._asked.answered, self._asked.failed = not failed, failed
         if isinstance(event, AnsweredPrivately):
             self._after_last_call(None)
             stub = say(language, "private.stub", asker=question.person.id)
@@ -116,9 +103,10 @@ class DiscordFront:
         return Screen(event.text, controls + buttons_of(event.buttons), event.notes, event.files)
 
     def _prompt(self, waiting: Waiting[PendingCall]) -> Screen:
-        """A very long form comes with a file, which a channel may refuse, so it opens in private too."""
+        """Returns the form, or a button that opens it in private."""
         language = self._question.language
         form = confirmation_screen(waiting, language, "decide")
+        # A very long form comes with a file, which a channel may refuse.
         too_long = not self._question.direct and len(form.parts()) > MAX_MESSAGES
         if not (waiting.request.confirmation.private or too_long):
             return form
@@ -127,5 +115,6 @@ class DiscordFront:
         return Screen(say(language, "confirm.private", asker=waiting.user_id), [review])
 
     def _after_last_call(self, screen: Screen | None) -> None:
+        """Tells the form that was last opened in private what to show next."""
         if self._last_call and not self._last_call.next_screen.done():
             self._last_call.next_screen.set_result(screen)

@@ -47,14 +47,17 @@ class HelpListener:
         channel, key = message.channel, (message.channel.id, message.author.id)
         if not self._is_said_in_help_channel(message):
             return
-        row, for_bot = self._rows.get(key), self._inbox.is_for_bot(message)
+        row = self._rows.get(key)
+        for_bot = self._inbox.is_for_bot(message)
         for_another = not for_bot and self._is_for_another(message)
-        if row and row.lines and not (for_bot or for_another) and not self._withdraw(row.lines[-1]):
-            row = None
+        adds_to_question = not for_bot and not for_another
+        if row and row.lines and adds_to_question and not self._withdraw(row.lines[-1]):
+            row = None  # it is a new question
         if not row and isinstance(channel, discord.Thread) and not self._is_first_post(message):
             return
         row = self._rows[key] = row or _Row()
-        row.for_another = for_another or (row.for_another and not for_bot)
+        if not adds_to_question:
+            row.for_another = for_another
         row.lines = [*row.lines, message][-MAX_LINES:]
         if row.waiting:
             row.waiting.cancel()
@@ -80,17 +83,18 @@ class HelpListener:
             row.lines = [line for line in row.lines if line.id not in message_ids]
 
     def _withdraw(self, line: discord.Message) -> bool:
-        """Its answer gives way to one for all the lines. False if it has come too far for that."""
-        progress = self._questions.progress_of(line.id)
-        if progress and (progress.answered or progress.used_tools):
-            return False
-        self._questions.cancel(lambda asked: asked.id == line.id)
+        """Withdraws a line's answer, so that all lines get one. Returns False if it is too late."""
+        if asked := self._questions.in_progress.get(line.id):
+            if asked.answered or asked.used_tools:
+                return False
+            asked.withdraw()
         return True
 
     async def _ask_after_pause(self, key: tuple[int, int], row: _Row) -> None:
         try:
             await asyncio.sleep(PAUSE_S)
-            if row.lines and not row.for_another and await self._is_wanted(row.lines[0]) and row.lines:
+            is_wanted = row.lines and not row.for_another and await self._is_wanted(row.lines[0])
+            if is_wanted and row.lines:  # they may have been deleted meanwhile
                 *before, last = row.lines
                 if not self._inbox.is_for_bot(last):  # which the inbox has asked at once
                     await self._inbox.ask(last, before)
@@ -109,7 +113,7 @@ class HelpListener:
         )
 
     def _is_first_post(self, message: discord.Message) -> bool:
-        """Of its thread. A forum post's has the thread's id."""
+        """Whether a message opens its thread. In a forum, that message has the thread's id."""
         return self._empty_threads.pop(message.channel.id, False) or message.id == message.channel.id
 
     def _is_for_another(self, message: discord.Message) -> bool:
@@ -122,7 +126,7 @@ class HelpListener:
         return message.mention_everyone or any(one.id not in own for one in named)
 
     async def _is_wanted(self, first: discord.Message) -> bool:
-        """A thread that grew from a message has that for its first post, and what follows is a discussion."""
+        """Whether to answer. A thread that grew from a message is a discussion of it, and is left alone."""
         thread = first.channel
         if not self._is_said_in_help_channel(first):
             return False  # switched off meanwhile

@@ -1,0 +1,106 @@
+"""The steps of one question: compose it, store it, wait for its turn, run the agent, and end the reply."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+
+from bot.agent.footnotes import apology, despite_storage
+from bot.agent.loop import Agent
+from bot.agent.profiles import Profiles
+from bot.agent.turn import Question
+from bot.background import spawn
+from bot.discord.asked import Asked, InProgress
+from bot.discord.incoming.composing import Composer
+from bot.discord.incoming.recorder import Recorder
+from bot.discord.members import Members
+from bot.discord.outgoing.confirmations import PendingCall
+from bot.discord.outgoing.front import DiscordFront
+from bot.discord.outgoing.recovery import checksum
+from bot.discord.outgoing.reply import LiveReply
+from bot.discord.ui.screens import Screen, button
+from bot.discord.ui.waitlist import Waitlist
+from bot.locales import Refused, say
+from bot.store.replies import OpenReply
+from bot.store.store import Store
+
+
+@dataclass
+class Answering:
+    composer: Composer
+    recorder: Recorder
+    agent: Agent
+    members: Members
+    profiles: Profiles
+    store: Store
+    in_progress: InProgress = field(default_factory=InProgress)
+    confirmations: Waitlist[PendingCall] = field(default_factory=Waitlist)
+
+    async def answer(self, asked: Asked) -> Screen | None:
+        """Streams the answer into the reply, and returns how that ends. None means that nothing is said."""
+        try:
+            await self.store.refresh()
+            question = asked.question = asked.question or await self.composer.compose(asked)
+            if not question:
+                return None
+            if asked.reply:
+                await self._record(asked, question, asked.reply)
+            if ahead := self.in_progress.ahead_of(asked):
+                await asyncio.wait([one.delivery for one in ahead])
+            await self._check_budget(question)
+            question = replace(question, in_progress=self.in_progress)
+            front = DiscordFront(asked, question, self.in_progress, self.members, self.confirmations)
+            return await front.render(self.agent.answer(question, front))
+        except Refused as refusal:
+            return Screen(refusal.sentence(asked.language))
+        except Exception as error:
+            asked.failed = True
+            return Screen(apology(asked.language, error))
+
+    async def finish(self, asked: Asked, reply: LiveReply) -> None:
+        """Writes the reply's ending, and stores which messages answer the question."""
+        parts = reply.finish(_ending(asked, reply))
+        question = None if reply.outlet.ephemeral else asked.question
+        if question and len(parts) > 1:
+            spawn(self._note_open(asked, checksum(parts[-1].text)))
+        await asyncio.wait([reply.writer])
+        if question and not reply.stranded:
+            with despite_storage(asked.language, []):
+                await self.store.replies.close(asked.id)
+                await self.store.replies.link(
+                    question.place, asked.id, reply.outlet.message_ids, asked.answered
+                )
+
+    async def _record(self, asked: Asked, question: Question, reply: LiveReply) -> None:
+        is_dm = bool(asked.lines) and question.direct
+        if not is_dm:
+            await self.recorder.record_question(question)
+        if not reply.outlet.ephemeral:
+            await self._note_open(asked)
+
+    async def _note_open(self, asked: Asked, ending: int | None = None) -> None:
+        """Notes that the reply is unfinished, so that the asker is told after a crash."""
+        with despite_storage(asked.language, []):
+            await self.store.replies.open(OpenReply(asked.id, asked.channel.id, asked.language, ending))
+
+    async def _check_budget(self, question: Question) -> None:
+        server = question.server
+        budget = server.settings.daily_tokens
+        if budget and await self.store.usage.tokens_on(server.id, self.profiles.server_day(server)) >= budget:
+            raise Refused("refused.budget")
+
+
+def _ending(asked: Asked, reply: LiveReply) -> Screen | None:
+    """Returns the reply's last state, or None if the reply is to be taken away."""
+    if asked.withdrawn:
+        return None
+    if not asked.work.cancelled():
+        ending = asked.work.result()
+    elif asked.stop_note:
+        ending = Screen(reply.text, notes=[say(asked.language, asked.stop_note)])
+    else:
+        return None
+    if not ending or not asked.may_retry:
+        return ending
+    label = say(asked.language, "button.retry")
+    retry = button(label, "retry", asked.user_id, asked.id, int(asked.confirmed_write))
+    warning = [say(asked.language, "note.confirmed_write")] if asked.confirmed_write else []
+    return replace(ending, controls=[*ending.controls, retry], notes=[*ending.notes, *warning])

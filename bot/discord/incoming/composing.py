@@ -1,0 +1,90 @@
+"""Makes a `Question` of someone's messages: who asks, where, and what they quote and attach."""
+
+from dataclasses import dataclass, replace
+
+import discord
+
+from bot.access.rules import Place
+from bot.agent.toolbox import Toolbox
+from bot.agent.turn import Question
+from bot.discord.asked import Asked
+from bot.discord.incoming import reading
+from bot.discord.incoming.attachments import read_attachments
+from bot.discord.incoming.hello import example_questions
+from bot.discord.incoming.images import ImageBudget
+from bot.discord.incoming.quotes import NO_QUOTE, quote_of
+from bot.discord.incoming.recent import Recent
+from bot.discord.members import Members
+from bot.discord.places import locate
+from bot.discord.serving import Serving
+from bot.locales import Refused, literal, say
+from bot.store.servers import Server
+from bot.store.store import Store
+
+
+@dataclass
+class Composer:
+    serving: Serving
+    members: Members
+    toolbox: Toolbox
+    store: Store
+
+    def __post_init__(self) -> None:
+        self._images = ImageBudget()
+        self._told_strangers: Recent[None] = Recent()
+
+    async def compose(self, asked: Asked) -> Question | None:
+        """Returns None if the asker gets no reply at all. Raises Refused if they get one with no turn."""
+        if asked.server:
+            return await self._in_channel(asked, asked.server)
+        return await self._in_dm(asked)
+
+    async def _in_channel(self, asked: Asked, server: Server) -> Question | None:
+        author = asked.lines[-1].author
+        # A message that was fetched comes without its author's roles.
+        member = (
+            author if isinstance(author, discord.Member) else await self.members.fetch(server.id, author.id)
+        )
+        if not member:
+            return None
+        place, parent = await locate(member.guild, asked.channel)
+        reads_history = parent.permissions_for(member).read_message_history
+        return await self._question(asked, server, member, place, reads_history)
+
+    async def _in_dm(self, asked: Asked) -> Question | None:
+        if not (home := await self.serving.home_of(asked.lines[-1].author)):
+            if self._told_strangers.put(asked.user_id, None):
+                raise Refused("refused.not_a_member")
+            return None
+        server, member = home
+        asked.server = server
+        return await self._question(asked, server, member, Place(server.id, asked.channel.id))
+
+    async def _question(
+        self, asked: Asked, server: Server, member: discord.Member, place: Place, reads_history: bool = True
+    ) -> Question:
+        *earlier, message = asked.lines
+        me, language = member.guild.me, asked.language
+        said = reading.stored_form(message, me)
+        viewer = self.members.viewer(server, member, place, reads_history)
+        replied_to = next(filter(None, map(reading.replied_to, [message, *earlier])), None)
+        quote = await quote_of(replied_to, viewer, me, self.store) if replied_to else NO_QUOTE
+        if not said.text and not (replied_to and reads_history):
+            if not message.content and message.role_mentions:
+                raise Refused("refused.role_mention")
+            raise Refused("hello.text", examples=example_questions(self.toolbox, server, viewer, language))
+        attachments = await read_attachments(asked.lines, quote.message, me, language, self._images)
+        if quote.text:
+            attachments = replace(attachments, quoted=f"{quote.text}\n{attachments.quoted}".strip())
+        if not message.guild and self.serving.serves_several:
+            attachments.notes.append(say(language, "note.for_server", server=literal(server.standing.name)))
+        return Question(
+            server=server,
+            viewer=viewer,
+            name=member.display_name,
+            language=language,
+            direct=message.guild is None,
+            message=said,
+            label=quote.label,
+            attachments=attachments,
+        )
