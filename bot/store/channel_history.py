@@ -101,7 +101,8 @@ class ChannelHistory(Records):
             ],
             answers=[
                 f"DELETE FROM messages WHERE {listed} AND slash",  # only its answer showed the question
-                f"UPDATE messages SET answer = NULL, rounds = '', label = '' WHERE {listed}",
+                f"""UPDATE messages SET answer = NULL, rounds = '', label = '', answered_privately = 0
+                    WHERE {listed}""",
                 copied_answers,
             ],
             own=OWN_WORDS,
@@ -217,11 +218,12 @@ class ChannelHistory(Records):
     async def posts_between(
         self, place: Place, first_id: int, before_id: int
     ) -> list[tuple[int, str | None]]:
-        """The id and text of all that is stored and that Discord should list. Our replies have no text."""
+        """The id and text of all that is stored and that Discord should list. Some have only an id."""
         return await self._db.scan(
             f"""SELECT id, text FROM messages WHERE {_SPAN} AND NOT slash AND id != conversation_id
                 UNION ALL SELECT id, text FROM private_turns WHERE {_SPAN} AND NOT slash AND speaker != ''
-                UNION ALL SELECT id, NULL FROM replies WHERE {_SPAN}""",
+                UNION ALL SELECT id, NULL FROM replies WHERE {_SPAN}
+                UNION ALL SELECT id, NULL FROM question_lines WHERE {_SPAN}""",
             where(place) | {"first": first_id, "before": before_id},
         )
 

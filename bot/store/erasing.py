@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bot.access.rules import Place
 from bot.store.connection import Connection
 from bot.store.database import Database
+from bot.store.lines import questions_with_line
 from bot.store.records import (
     CONVERSATION_TABLES,
     IN_CHANNELS,
@@ -63,6 +64,11 @@ class Eraser:
 
         def erase(connection: Connection) -> None:
             deleted = Erasure(place.server_id, conversation_id=place.conversation_id, ids=message_ids)
+            if joined := questions_with_line(connection, deleted):
+                for table in self.tables:
+                    # Such a question goes as if it had been deleted, but its last line stays as a message.
+                    for sql in table.answers if table.name == "messages" else table.messages:
+                        connection.execute(sql, replace(deleted, ids=joined).values)
             if questions := unlink(connection, deleted):
                 for sql in (sql for table in self.tables for sql in table.answers):
                     connection.execute(sql, replace(deleted, ids=questions).values)

@@ -44,10 +44,11 @@ class Replies(Records):
         rows = await self._db.run("SELECT question_id FROM replies WHERE id = ?", (message_id,))
         return int(rows[0][0]) if rows else 0
 
-    async def to_questions(self, question_ids: list[int]) -> dict[int, int]:
-        """Returns the id of each message that answers one of them, with the id of its question."""
-        sql = f"SELECT id, question_id FROM replies WHERE question_id {LISTED}"
-        return dict(await self._db.run(sql, {"ids": json.dumps(question_ids)}))
+    async def messages_of(self, question_ids: list[int]) -> list[tuple[int, int]]:
+        """Returns the ids of their replies and their earlier lines, each with its question's id."""
+        sql = f"""SELECT id, question_id FROM replies WHERE question_id {LISTED}
+                  UNION ALL SELECT id, question_id FROM question_lines WHERE question_id {LISTED}"""
+        return await self._db.run(sql, {"ids": json.dumps(question_ids)})
 
     async def has_answer(self, question_id: int) -> bool:
         return bool(await self._db.run(_HAS_REPLY, (question_id, False)))

@@ -36,6 +36,7 @@ class Store:
         self.history = ChannelHistory(db)
         self.private = PrivateHistory(db)
         self.replies = Replies(db)
+        self.lines = QuestionLines(db)
         self.audit = AuditLog(db)
         self.usage = UsageLog(db)
         self.logins = Logins(db)
@@ -120,7 +121,14 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
         store = Store(db)
         await store.refresh()  # notes the version that is about to be read
         await store.include(
-            store.servers, store.private, store.history, store.replies, store.audit, store.usage, store.logins
+            store.servers,
+            store.private,
+            store.history,
+            store.replies,
+            store.lines,
+            store.audit,
+            store.usage,
+            store.logins,
         )
         for line in (await store.servers.install_note(UPGRADE_WARNING) or "").splitlines():
             log.warning("%s", line)

@@ -41,11 +41,12 @@ class SteeringButtons:
             message = None if command else await channel.fetch_message(asked_id)
         except DISCORD_FAILURES:
             raise Refused("refused.question_gone") from None
+        earlier = await self.inbox.earlier_lines(message) if message else []
         if not await self.questions.lacks_answer(asked_id):
             raise Refused("refused.expired")
         self.questions.admit(context.member.id)
         if message:
-            asked = self.inbox.asked([message], context.server)
+            asked = self.inbox.asked([*earlier, message], context.server)
             asked.confirmed_write = confirmed_write
             self.questions.start(asked, outlet)
         elif command and (question := command.question):

@@ -33,14 +33,22 @@ async def read_attachments(
 ) -> Attachments:
     """Reads all that comes with a question. Its images count against the budget until this task ends."""
     *earlier, message = lines
-    quoted = [*filter(None, [replied_to]), *earlier]
-    images = [file for one in (message, *quoted) for file in _files_of(one) if _is_usable_image(file)]
+    others = [*filter(None, [replied_to]), *earlier]
+    images = [file for one in (message, *others) for file in _files_of(one) if _is_usable_image(file)]
     size = sum(file.size for file in images[:MAX_IMAGES])
     has_room = not size or await budget.reserve(message.author.id, size)
-    files = _Files(" ".join(one.content for one in (*quoted, message)), language, has_room)
+    files = _Files(" ".join(one.content for one in (*others, message)), language, has_room)
     attached = await files.read(message)
-    quotes = [prompt.line(speaker(one.author), words(one, me), await files.read(one)) for one in quoted]
-    return Attachments("\n".join(quotes), attached, files.images, files.notes)
+    quotes = []
+    if replied_to:
+        text = await files.read(replied_to)
+        quotes.append(prompt.line(speaker(replied_to.author), words(replied_to, me), text))
+    # An earlier line's files count as quoted: they are not the asker's words, nor kept with the last line.
+    for line in earlier:
+        if text := await files.read(line):
+            quotes.append(prompt.line(speaker(line.author), text))
+    earlier_lines = "\n".join(words(line, me) for line in earlier)
+    return Attachments("\n".join(quotes), attached, files.images, files.notes, earlier_lines)
 
 
 def _files_of(message: discord.Message) -> list[discord.Attachment]:

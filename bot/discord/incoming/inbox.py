@@ -3,12 +3,14 @@
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 import discord
 
 from bot.clock import id_days_ago
+from bot.discord.application import DISCORD_FAILURES
 from bot.discord.asked import Asked
 from bot.discord.incoming import reading
 from bot.discord.incoming.questions import NotAdmitted, Questions
@@ -103,8 +105,17 @@ class Inbox:
         servers = [known.get(message.guild.id)] if message.guild else list(known.values())
         if any(one and message.id < id_days_ago(one.settings.retention_days) for one in servers):
             return
+        earlier = await self.earlier_lines(message)
         if await self.questions.lacks_answer(message.id):
-            await self.ask(message)
+            await self.ask(message, earlier)
+
+    async def earlier_lines(self, message: discord.Message) -> list[discord.Message]:
+        """Fetches the lines with which this message was asked before, as they now read."""
+        lines = []
+        for line_id, _ in await self.store.lines.of([message.id]):
+            with suppress(*DISCORD_FAILURES):
+                lines.append(await message.channel.fetch_message(line_id))
+        return lines
 
     def asked(self, lines: Sequence[discord.Message], server: Server | None) -> Asked:
         """Returns these lines as one question that is yet to be started."""

@@ -51,12 +51,13 @@ class Verifier:
         await asyncio.gather(*(verify_some() for _ in range(PLACES_AT_ONCE)))
 
     async def _verify_at(self, place: Place, origins: Sequence[Origin]) -> set[int]:
-        """A turn stands on its question, unless that was a command, and on each message of its reply."""
+        """A turn stands on each line of its question, unless that was a command, and on its whole reply."""
         rank = {one.question_id: position for position, one in enumerate(origins)}
-        question_of = {one.question_id: one.question_id for one in origins if not one.slash}
-        question_of |= await self._store.replies.to_questions(list(rank))
-        posts = sorted(question_of, key=lambda post: rank[question_of[post]])
-        return {question_of[post] for post in await self.fetcher.doubted(place, posts)}
+        posts = [(one.question_id, one.question_id) for one in origins if not one.slash]
+        posts += await self._store.replies.messages_of(list(rank))
+        posts.sort(key=lambda post_and_question: rank[post_and_question[1]])
+        doubted = await self.fetcher.doubted(place, list(dict.fromkeys(post for post, _ in posts)))
+        return {question_id for post, question_id in posts if post in doubted}
 
 
 def _by_place(origins: Iterable[Origin]) -> dict[Place, list[Origin]]:

@@ -3,6 +3,8 @@
 import pytest
 
 from bot.features.helpdesk import listening
+from tests.features.routines.helpers import make_due, pings
+from tests.office import call
 from tests.rig.model import Reply
 from tests.rig.world import SEND_MESSAGES
 
@@ -48,8 +50,8 @@ async def test_people_who_talk_to_each_other_and_bots_get_no_answer(office):
 
 @pytest.mark.parametrize("history", ["on", "off"])
 async def test_lines_in_a_row_are_one_question(office, history):
-    if history == "off" and (asked := await office.admin("history off")).buttons:
-        await office.push(office.owner, asked, "Confirm")
+    if history == "off":
+        await switch_history_off(office)
     await office.say(office.bob, "FIRST", files={"log.txt": b"error 809"})
     await office.delete(await office.say(office.bob, "REGRETTED"))
     await office.edit(await office.say(office.bob, "TYPO"), "SECOND")
@@ -65,6 +67,83 @@ async def test_a_line_that_comes_while_the_answer_is_written_replaces_that_answe
     await office.shown("early")
     await office.say(office.bob, "on my Mac")
     assert [post.text for post in await answers(office)] == ["for both"]
+
+
+async def two_lines(office):
+    return await office.say(office.bob, "FIRST"), await office.say(office.bob, "SECOND")
+
+
+async def switch_history_off(office):
+    if (asked := await office.admin("history off")).buttons:
+        await office.push(office.owner, asked, "Confirm")
+
+
+async def test_earlier_lines_are_the_askers_own_words_and_no_quote(office):
+    await two_lines(office)
+    await office.settle()
+    assert "FIRST\n  SECOND" in office.prompt.question and "replies to" not in office.prompt.question
+
+
+@pytest.mark.parametrize("history", ["on", "off"])
+@pytest.mark.parametrize("when", ["live", "downtime"])
+async def test_deleting_an_earlier_line_erases_what_its_question_left(office, when, history):
+    if history == "off":
+        await switch_history_off(office)
+    calls = [("remember", {"text": "QUINCE"}), ("set_reminder", {"text": "FERN", "when": "PT1H"})]
+    office.will(Reply(calls=calls[:1]), Reply("ANSWER"), Reply(calls=calls[1:]), Reply("ANSWER"))
+    firsts = []
+    for _ in calls:
+        firsts.append((await two_lines(office))[0])
+        await office.settle()
+    kept = "SELECT text FROM personal_facts UNION ALL SELECT text FROM reminders"
+    assert office.sql(kept) == [("QUINCE",), ("FERN",)]
+    if when == "live":
+        await office.bulk_delete(firsts)
+    else:
+        await office.close()
+        for first in firsts:
+            first.deleted = True
+        await office.open()
+    await office.settle()
+    await office.ask(office.bob, "hi")
+    assert not any(word in office.prompt.text for word in ("FIRST", "ANSWER", "QUINCE", "FERN"))
+    assert office.prompt.text.count("SECOND") == (2 if history == "on" else 0)
+    await make_due(office)
+    assert not office.sql(kept) and not pings(office)
+    if history == "on" or when == "live":
+        assert not office.sql("SELECT 1 FROM question_lines")
+
+
+async def test_deleting_an_earlier_line_erases_a_private_answer(office):
+    await office.staff_for_hr()
+    office.will(call("search_employee", query="Bo"))
+    first = await office.say(office.ada, "FIRST")
+    await office.say(office.ada, "SECOND")
+    await office.settle()
+    assert office.sql("SELECT 1 FROM private_turns")
+    await office.delete(first)
+    await office.settle()
+    assert not office.sql("SELECT 1 FROM private_turns")
+    assert office.sql("SELECT text, answered_privately FROM messages") == [("SECOND", 0)]
+
+
+async def test_deleting_an_earlier_line_withdraws_the_answer_that_is_being_written(office):
+    office.will(Reply("early " * 500, token_s=0.02))
+    first, _ = await two_lines(office)
+    await office.shown("early")
+    await office.delete(first)
+    assert not await answers(office)
+    assert office.sql("SELECT text, answer FROM messages") == [("SECOND", None)]
+
+
+@pytest.mark.parametrize("how", ["retry", "edit"])
+async def test_a_question_that_failed_is_asked_again_with_all_its_lines(office, how):
+    office.will(Reply(error=(401, {"message": "bad key"})))
+    _, last = await two_lines(office)
+    failed = await office.reply_to(last)
+    await (office.click(office.bob, failed, "Retry") if how == "retry" else office.edit(last, "SECOND!"))
+    await office.settle()
+    assert len(office.model.requests) == 2 and "FIRST\n  SECOND" in office.prompt.question
 
 
 async def test_a_mention_there_is_answered_once(office):
