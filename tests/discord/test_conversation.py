@@ -148,6 +148,8 @@ async def test_deleting_the_question_or_the_reply_stops_the_turn(office, deleted
     office.will(Reply("thinking " * 50, calls=[("calculate", {"expression": "1"})], token_s=0.02))
     question = await office.mention(office.bob, "REGRETTED")
     partial = await office.shown("thinking")
+    asked = office.client._questions.in_progress[int(question.id)]
+    await office.until(lambda: int(partial.id) in asked.message_ids, "Discord's response to the send")
     await office.delete(question if deleted == "question" else partial)
     assert await office.reply_to(question) is None and not office.sql("SELECT * FROM audit")
     await office.ask(office.bob, "next")
