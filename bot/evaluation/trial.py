@@ -1,8 +1,5 @@
 """Puts one case to the model, on the real loop, gate and schemas."""
 
-import asyncio
-import os
-import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -11,13 +8,14 @@ from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from bot.access.rules import OPERATOR
 from bot.agent import prompt
 from bot.agent.core import Core
 from bot.agent.events import Answered, Drafted, Result, ToolsFinished
 from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
 from bot.app import open_app
-from bot.config.settings import NAMES, Settings
+from bot.config.settings import Settings
 from bot.evaluation.cases import ZONE, Case
 from bot.llm.model import Model, open_model
 from bot.llm.types import Failure, ModelError, Usage
@@ -26,6 +24,7 @@ from bot.terminal.front import TerminalFront, operators_question
 from tools import Tool, ToolError
 from tools.base import Json
 
+HANDBOOK = Path(__file__).with_name("handbook")
 DOCUMENT_TOOLS = ("search_documents", "read_document")
 # These need neither the network nor the operator's data, so they run for real. Every other tool is canned.
 REAL_TOOLS = ("get_current_time", "calculate", "set_reminder", *DOCUMENT_TOOLS)
@@ -57,7 +56,7 @@ class Examiner:
         self._cores: dict[bool, Core] = {}  # by whether there are documents
 
     async def ask(self, case: Case, tool_choice: str) -> Trial:
-        """Raises ModelError if the model is out of reach."""
+        """Asks one case. Raises ModelError if the model is out of reach."""
         core = await self._core(case.with_documents)
         question = operators_question(core.toolbox, Server(LOCAL_WORKSPACE), case.ask, tool_choice)
         language = question.language
@@ -80,37 +79,19 @@ class Examiner:
         return Trial(case, language, began, results, words, time.monotonic() - clock, usage)
 
     async def _core(self, with_documents: bool) -> Core:
-        """In an empty folder: no plugins, no MCP, a database of its own."""
+        """Opens the app in an empty folder, with no plugins, no MCP and a database of its own."""
         if with_documents not in self._cores:
             home = Path(self._stack.enter_context(TemporaryDirectory()))
-            if with_documents:
-                await _sync_handbook(home)
             settings = self._settings.model_copy(update={"database_path": home / "deskhand.db"})
-            self._cores[with_documents] = (
-                await self._stack.enter_async_context(open_app(settings, {}, home))
-            ).core
+            core = (await self._stack.enter_async_context(open_app(settings, {}, home))).core
+            if with_documents:
+                assert core.library
+                files = {path.name: path.read_bytes() for path in sorted(HANDBOOK.glob("*.md"))}
+                await core.library.add(
+                    LOCAL_WORKSPACE, "handbook", files, OPERATOR.id, readers=LOCAL_WORKSPACE
+                )
+            self._cores[with_documents] = core
         return self._cores[with_documents]
-
-
-async def _sync_handbook(home: Path) -> None:
-    """As an operator would, in a folder with no `.env`."""
-    script = "import os, sys; os.chdir(sys.argv.pop()); from bot.cli import main; main()"
-    command = [
-        "docs",
-        "sync",
-        str(Path(__file__).with_name("handbook")),
-        "--collection",
-        "handbook",
-        "--everyone",
-    ]
-    variables = {name: value for name, value in os.environ.items() if name not in NAMES}
-    variables |= {"EMBEDDING_MODEL": "none", "TIMEZONE": str(ZONE)}
-    quiet = asyncio.subprocess.DEVNULL
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-c", script, *command, str(home), stdout=quiet, stderr=quiet, env=variables
-    )
-    if status := await process.wait():
-        raise RuntimeError(f"The handbook of the evaluation was not imported (status {status})")
 
 
 def _canned(tool: Tool, case: Case) -> Tool:
@@ -127,7 +108,7 @@ def _canned(tool: Tool, case: Case) -> Tool:
 
 @asynccontextmanager
 async def open_examiner(settings: Settings) -> AsyncIterator[Examiner]:
-    """No fallback answers for the model, and no embedder finds for it what it should have translated."""
+    """Opens the model with no fallback to answer for it, and no embedder to spare it a translation."""
     without = {"fallback_model": "", "searxng_url": None, "embedding_model": "none", "database_key": ""}
     settings = settings.model_copy(update=without | {"timezone": ZONE})
     async with open_model(settings) as model, AsyncExitStack() as stack:

@@ -1,0 +1,66 @@
+"""The library, as code outside this feature uses it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.access.labelled import Labelled
+from bot.access.rules import OPERATOR
+from bot.access.viewer import Viewer
+from bot.agent.library import DocumentLibrary, FoundPassage
+from bot.features.documents import passages
+from bot.features.documents.auditing import record_change
+from bot.features.documents.search import DocumentSearch
+from bot.features.documents.store import Destination, Library
+from bot.features.documents.terms import (
+    as_collection_name,
+    as_document_name,
+    checked_collection_name,
+    digest_of,
+)
+from bot.store.store import Store
+from bot.text.reader import FileReader
+
+
+@dataclass
+class ProvidedLibrary(DocumentLibrary):
+    store: Store
+    library: Library
+    searcher: DocumentSearch
+
+    async def add(
+        self,
+        server_id: int,
+        collection: str,
+        files: Mapping[str, bytes],
+        user_id: int,
+        readers: int | None = None,
+    ) -> None:
+        where = await self.library.destination(server_id, checked_collection_name(collection), readers)
+        files = {as_document_name(name): data for name, data in files.items()}
+        async with FileReader() as reader:
+            readings = {name: await reader.read(name, data) for name, data in files.items()}
+        try:
+            for name, reading in readings.items():
+                where = await self.library.add(where, name, digest_of(files[name]), reading)
+                await record_change(self.store.audit, where, user_id, "add", [name])
+        finally:
+            await self.library.settle()
+
+    async def remove(self, server_id: int, collection: str, name: str, user_id: int) -> bool:
+        if not (chosen := self.library.collections(server_id).get(as_collection_name(collection))):
+            return False
+        document = (await self.library.documents(chosen.id)).get(as_document_name(name))
+        if not document or not await self.library.remove(chosen, [document.id]):
+            return False
+        where = Destination(server_id, chosen.name, chosen.id)
+        await record_change(self.store.audit, where, user_id, "remove", [document.name])
+        await self.library.settle()
+        return True
+
+    async def search(self, viewer: Viewer, query: str, most: int) -> Sequence[Labelled[FoundPassage]]:
+        readable = list(self.library.readable(viewer).values())
+        if not readable or not query.strip():
+            return []
+        ids = await self.searcher.best(query, "", readable, starts_embedder=viewer.person is OPERATOR)
+        found = await passages.fetch(self.store.db, viewer.place.server_id, ids[:most])
+        return [one.map(lambda p: FoundPassage(p.collection, p.document, p.text)) for one in found]
