@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -69,6 +70,7 @@ async def open_features(settings: Settings) -> AsyncIterator[tuple[Core, dict[st
         for name, module in feature_modules("feature").items():
             feature = features[name] = getattr(module, f"{name.title()}Feature")(core)
             stack.push_async_callback(feature.close)
+            core = replace(core, library=feature.library or core.library)
             core.hooks.append(feature.hooks)
             core.server_settings.extend(feature.settings)
             core.toolbox.registry.build_in(feature.tools)

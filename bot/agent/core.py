@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from bot.agent.finder import finder_tool
 from bot.agent.gate import Gate
 from bot.agent.hooks import Hooks
+from bot.agent.library import DocumentLibrary
 from bot.agent.profiles import Profiles
 from bot.agent.runner import Runner
 from bot.agent.toolbox import Toolbox
@@ -29,6 +30,7 @@ class Core:
     hooks: list[Hooks]  # one for each feature
     server_settings: list[Setting] = field(default_factory=list)  # the features' options of /settings
     timer: Timer = field(default_factory=Timer)  # it runs only in the bot
+    library: DocumentLibrary | None = None  # for the features that are listed after the one that has it
 
 
 @asynccontextmanager

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from bot.agent.core import Core
 from bot.agent.hooks import Hooks
+from bot.agent.library import DocumentLibrary
 from bot.store.records import Records
 from bot.store.settings import Setting
 from tools import Tool
@@ -20,6 +21,7 @@ class Feature:
     records: Sequence[Records] = ()  # its tables, and how they are erased
     settings: Sequence[Setting] = ()  # its options of /settings
     hooks = Hooks()
+    library: DocumentLibrary | None = None  # it becomes `Core.library`
 
     def __init__(self, core: Core) -> None:
         pass

@@ -14,6 +14,7 @@ from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 from bot.store.erasing import Eraser
 from bot.store.history import Origin
+from bot.store.lines import QuestionLines
 from bot.store.logins import Logins
 from bot.store.personal import PersonalData
 from bot.store.private import PrivateHistory

@@ -3,6 +3,7 @@
 from bot.agent.core import Core
 from bot.features.base import Feature
 from bot.features.documents.hooks import DocumentHooks
+from bot.features.documents.providing import ProvidedLibrary
 from bot.features.documents.search import DocumentSearch
 from bot.features.documents.store import Library
 from bot.features.documents.tools import document_tools
@@ -17,10 +18,11 @@ class DocumentsFeature(Feature):
 
     def __init__(self, core: Core) -> None:
         db = core.store.db
-        self.library, self.embedder = Library(db, core.store.servers), chosen_embedder(core.settings)
-        search = DocumentSearch(db, self.library, self.embedder)
-        self.tools, self.records = document_tools(db, self.library, search), [self.library]
-        self.hooks = DocumentHooks(self.library, search)
+        self.documents, self.embedder = Library(db, core.store.servers), chosen_embedder(core.settings)
+        search = DocumentSearch(db, self.documents, self.embedder)
+        self.tools, self.records = document_tools(db, self.documents, search), [self.documents]
+        self.library = ProvidedLibrary(core.store, self.documents, search)
+        self.hooks = DocumentHooks(self.documents, search)
 
     async def close(self) -> None:
         if self.embedder:

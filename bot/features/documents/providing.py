@@ -10,7 +10,7 @@ from bot.agent.library import DocumentLibrary, FoundPassage
 from bot.features.documents import passages
 from bot.features.documents.auditing import record_change
 from bot.features.documents.search import DocumentSearch
-from bot.features.documents.store import Destination, Library
+from bot.features.documents.store import Library
 from bot.features.documents.terms import (
     as_collection_name,
     as_document_name,
@@ -42,9 +42,10 @@ class ProvidedLibrary(DocumentLibrary):
         try:
             for name, reading in readings.items():
                 where = await self.library.add(where, name, digest_of(files[name]), reading)
-                await record_change(self.store.audit, where, user_id, "add", [name])
         finally:
             await self.library.settle()
+        added_to = self.library.collections(server_id)[where.name]
+        await record_change(self.store.audit, added_to, user_id, "add", readings, where.readers)
 
     async def remove(self, server_id: int, collection: str, name: str, user_id: int) -> bool:
         if not (chosen := self.library.collections(server_id).get(as_collection_name(collection))):
@@ -52,8 +53,7 @@ class ProvidedLibrary(DocumentLibrary):
         document = (await self.library.documents(chosen.id)).get(as_document_name(name))
         if not document or not await self.library.remove(chosen, [document.id]):
             return False
-        where = Destination(server_id, chosen.name, chosen.id)
-        await record_change(self.store.audit, where, user_id, "remove", [document.name])
+        await record_change(self.store.audit, chosen, user_id, "remove", [document.name])
         await self.library.settle()
         return True
 
@@ -63,4 +63,4 @@ class ProvidedLibrary(DocumentLibrary):
             return []
         ids = await self.searcher.best(query, "", readable, starts_embedder=viewer.person is OPERATOR)
         found = await passages.fetch(self.store.db, viewer.place.server_id, ids[:most])
-        return [one.map(lambda p: FoundPassage(p.collection, p.document, p.text)) for one in found]
+        return [one.map(lambda p: FoundPassage(p.lock.id, p.document, p.text)) for one in found]

@@ -88,3 +88,17 @@ CREATE INDEX audit_arguments ON audit (question_id) WHERE detail GLOB '{*';
 UPDATE audit SET detail = '', label = '' WHERE detail GLOB '{*' AND at * 1000 - 1420070400000 <= (
     SELECT since_id >> 22 FROM history_marks mark WHERE (mark.server_id, subject_id) = (audit.server_id, audit.user_id)
 );
+
+
+-- Questions of several lines
+
+CREATE TABLE question_lines (
+    id INTEGER NOT NULL, -- of an earlier line
+    question_id INTEGER NOT NULL, -- the id of the last
+    server_id INTEGER NOT NULL,
+    conversation_id INTEGER NOT NULL,
+    channel_id INTEGER NOT NULL,
+    author_id INTEGER NOT NULL,
+    PRIMARY KEY (id, question_id)
+) WITHOUT ROWID;
+CREATE INDEX question_lines_by_question ON question_lines (question_id);
