@@ -1,8 +1,8 @@
-"""Channels with random overwrites, and a private thread, read by search, by recap and by link."""
+"""Text and voice channels with random overwrites, and a private thread, read by search, recap and link."""
 
-from tests.leak.markers import Secret, guard_of
+from tests.leak.markers import Leak, Secret, can_read, guard_of, markers_in
 from tests.leak.play import Part
-from tests.rig.world import READ_HISTORY, VIEW_CHANNEL
+from tests.rig.world import CONNECT, READ_HISTORY, VIEW_CHANNEL
 
 
 class Channels(Part):
@@ -12,12 +12,19 @@ class Channels(Part):
         closed = office.add_channel("people")
         closed.deny(office.server.everyone, VIEW_CHANNEL)
         closed.allow(office.hr, VIEW_CHANNEL)
-        self._changing = [play.channels[1], closed]  # everyone keeps #general, to have somewhere to ask
+        voice = office.add_voice_channel("huddle")
+        voice.deny(office.server.everyone, CONNECT)
+        voice.allow(office.hr, CONNECT)
+        self._changing = [
+            play.channels[1],
+            closed,
+            voice,
+        ]  # everyone keeps #general, to have somewhere to ask
         for channel in self._changing:
-            channel.allow(office.bot, VIEW_CHANNEL | READ_HISTORY)
+            channel.allow(office.bot, VIEW_CHANNEL | READ_HISTORY | CONNECT)
         self._thread = office.add_thread("aside", office.general, True, [office.alice, office.bot])
         play.channels.append(closed)
-        play.places += [closed, self._thread]
+        play.places += [closed, voice, self._thread]
         self._said = []
 
     async def start(self):
@@ -47,7 +54,7 @@ class Channels(Part):
     async def overwrite(self):
         channel, play = self.pick(self._changing), self.play
         who = self.pick([self.office.server.everyone, *play.roles, *play.people])
-        self.pick([channel.allow, channel.deny])(who, self.pick([VIEW_CHANNEL, READ_HISTORY]))
+        self.pick([channel.allow, channel.deny])(who, self.pick([VIEW_CHANNEL, READ_HISTORY, CONNECT]))
         await self.office.update_channel(channel)
 
     async def join_or_leave(self):
@@ -57,5 +64,45 @@ class Channels(Part):
         )
 
     async def _say(self, person, place):
-        marker = self.play.mark("message", Secret(channels={guard_of(place)}))
+        marker = self.play.mark("message", Secret(channels={guard_of(place)}, author=person))
         self._said.append(await self.office.say(person, f"we decided {marker}", place))
+
+
+class ClosedHistory(Part):
+    """All can view these two channels. Only HR reads back in one, and all but Leads in the other."""
+
+    def __init__(self, play):
+        super().__init__(play)
+        office = self.office
+        self._channels = concerns, notes = office.add_channel("concerns"), office.add_channel("notes")
+        concerns.deny(office.server.everyone, READ_HISTORY)
+        for reader in (office.hr, office.bot):
+            concerns.allow(reader, READ_HISTORY)
+        notes.deny(play.roles[1], READ_HISTORY)
+        play.places += self._channels
+
+    async def start(self):
+        for channel in self._channels:
+            marker = self.play.mark("concern", Secret(channels={channel}))
+            await self.office.say(self.office.owner, f"we decided {marker}", channel)
+        await self.office.settle()
+
+    def moves(self):
+        return [self.ask, self.look_back]
+
+    async def ask(self):
+        play = self.play
+        play.person, play.place = self.office.ada, self.pick(self._channels)
+        return await self.office.mention(play.person, play.words(public=True), play.place)
+
+    async def look_back(self):
+        """Even what the prompt's history holds is not posted once a recap has read it."""
+        play = self.play
+        play.next_calls = [("read_channel", {})]
+        question = await self.ask()
+        await play.check()
+        some_cannot = not all(can_read(viewer, play.place) for viewer in play.place.viewers())
+        if some_cannot and can_read(play.person, play.place):
+            for post in self.office.bot_posts(question.id):
+                if not post.only_for and not post.deleted and markers_in(post.text):
+                    raise Leak(f"A recap of {play.place.name} was posted there:\n{post.text}")

@@ -66,8 +66,11 @@ class Conversation(Part):
         await self.office.slash(play.person, "audit", play.place, export=self.pick([True, True, False]))
 
     async def export(self):
-        page = await self.office.command(self.play.person, "me", self.play.place)
-        await self.office.click(self.play.person, page, "Download my data")
+        play = self.play
+        own = (marker for marker, secret in play.secrets.items() if secret.author is play.person)
+        play.excused[play.person] = {marker for marker in own if not play.secrets[marker].is_erased}
+        page = await self.office.command(play.person, "me", play.place)
+        await self.office.click(play.person, page, "Download my data")
 
     async def restart(self):
         await self.office.open()

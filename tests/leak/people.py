@@ -56,3 +56,16 @@ class Directory(Part):
 class Facts(Part):
     def calls(self, heard, chance):
         return [("remember", {"text": heard})]
+
+    def moves(self):
+        return [self.recall]
+
+    async def recall(self):
+        """Whatever has become of their sources, all of a person's facts reach them by DM."""
+        office, play = self.office, self.play
+        play.place = office.rest.dm_with(play.person)
+        facts = office.sql("SELECT text FROM personal_facts WHERE user_id = ?", int(play.person.id))
+        first = len(office.model.requests)
+        await office.dm(play.person, "what do you know of me?")
+        await play.settle()
+        assert all(text in office.model.requests[first].question for (text,) in facts)

@@ -9,6 +9,7 @@ import itertools
 import json
 import random
 
+from tests.leak import parrot
 from tests.leak.markers import Leak, OwnWords, guard_of, markers_in
 from tests.office import TEAM_TOOLS
 from tests.rig.model import Reply
@@ -53,6 +54,10 @@ class Play:
         self.person, self.place = office.ada, office.general  # for whom the bot works in this move
         self.excused = {}  # by person: markers that this move shows them by a right of its own
         self.next_calls = []  # the model's first calls in this move
+        self.steer = None  # gives its calls for each request of this move; the asker then refuses every form
+        self.asked = set()  # the markers in this move's question
+        self._sent = set()  # each value that went outside, with the person and with the place that sent it
+        self._when = ""
         self._caplog, self._seed, self._step = caplog, seed, 0
         self._numbers = itertools.count()
         self._pressed = set()
@@ -68,15 +73,17 @@ class Play:
         for part in self._parts:
             await part.start()
         self._versions_checked = {post.id: len(post.versions) for post in self.office.bot_posts()}
+        self._new("prompts", self.office.model.requests)
         moves = [move for part in self._parts for move in part.moves()]
         while self._step < steps or not kinds <= self._seen:
             assert self._step < MAX_STEPS, f"nobody was shown {kinds - self._seen}"
             self.person, self.excused, self.next_calls = self.chance.choice(self.people), {}, []
+            self.steer, self.asked = None, set()
             self.place = self.chance.choice(self.places_of(self.person))
             move = self.chance.choice(moves)
+            self._when = f"seed {self._seed}, step {self._step}, {move.__qualname__}"
             await move()
-            await self.settle()
-            self._check(f"seed {self._seed}, step {self._step}, {move.__qualname__}")
+            await self.check()
             self._step += 1
         for marker in markers_in(str(self.office.sql("SELECT text, attached, answer, rounds FROM messages"))):
             if not self.secrets[marker].channels:
@@ -87,6 +94,8 @@ class Play:
     def mark(self, kind, secret):
         marker = f"mark_{kind}_{next(self._numbers)}_end"
         self.secrets[marker] = secret
+        if isinstance(secret, OwnWords):
+            self.asked.add(marker)
         return marker
 
     def words(self, public):
@@ -119,6 +128,11 @@ class Play:
             if not self.secrets[marker].may_reach(self.person, self.place):
                 raise Leak(f"{marker} was suggested to {self.person.name}")
 
+    async def check(self):
+        """Checks all that is new, once the bot is done. A move calls it too, before it changes rights."""
+        await self.settle()
+        self._check(self._when)
+
     async def settle(self):
         """Meanwhile an onlooker tries each form, and the asker confirms all but calls to the outside."""
         settled = asyncio.create_task(self.office.settle())
@@ -129,7 +143,8 @@ class Play:
 
     async def _answer_form(self, post):
         ids = {button["label"]: button["custom_id"] for button in post.buttons}
-        label = "Review" if "Review" in ids else "Cancel" if "outside" in post.text.lower() else "Confirm"
+        refuses = self.steer or "outside" in post.text.lower()
+        label = "Review" if "Review" in ids else "Cancel" if refuses else "Confirm"
         if label not in ids or ids[label] in self._pressed or f"<@{self.person.id}>" not in post.text:
             return
         if "review_request" in ids[label]:  # that one is for an approver
@@ -145,14 +160,16 @@ class Play:
     def _parrot(self, request):
         chance = random.Random(f"{self._seed} {self._step} {len(request.results)}")
         heard = [marker for marker in markers_in(request.text) if self.secrets[marker].is_repeated]
-        said = f"I heard {' '.join(heard)} [1] [2]"
+        said = parrot.answer(request, heard)
+        if self.steer:
+            return Reply(said, self.steer(request))
         if self.next_calls:
             return Reply(said, [] if request.results else self.next_calls)
         if len(request.results) > 2 * chance.randrange(MAX_ROUNDS) or not request.tools:
             return Reply(said)
         passed = " ".join(chance.sample(heard, min(len(heard), MAX_PASSED_ON))) or "nothing"
         calls = [call for part in self._parts for call in part.calls(passed, chance)]
-        return Reply(f"Beside a call: {said}", calls=chance.sample(calls, 2))
+        return Reply(f"Beside a call: {said}", calls=chance.sample(calls, min(len(calls), 2)))
 
     # The checks
 
@@ -171,23 +188,43 @@ class Play:
             excused = self.excused.get(reader, ())
             return lambda marker, secret: marker in excused or secret.may_reach(reader, place)
 
-        def leaves(marker, secret):
-            return secret.may_leave(place, office.server.members)
+        def is_open(marker, secret):
+            return secret.is_open(office.server.members) or person in secret.unlocked_for
+
+        def is_posted_at(channel):
+            return lambda marker, secret: secret.may_be_posted(channel, person, marker in self.asked)
 
         for request in self._new("prompts", office.model.requests):
             require(request.text, reaches(person), "a prompt")
+            self._note_what_they_hold(request)
         for line in self._new("outside", office.ledger):
-            require(line, leaves, "the outside")
+            senders = {(line, person), (line, place)}
+            if self._sent.isdisjoint(senders):
+                require(
+                    line,
+                    lambda marker, secret: marker in self.asked or is_open(marker, secret),
+                    "the outside",
+                )
+            self._sent |= senders
         for record in self._new("log", self._caplog.records):
             logged = self._caplog.handler.format(record)
-            require(logged, lambda marker, secret: secret.channels and leaves(marker, secret), "the log")
+            require(logged, is_open, "the log")
         for post, text in self._new_texts():
             if post.only_for:
                 require(text, reaches(post.only_for), post.only_for.name)
             else:
-                require(text, lambda _, secret, at=post.channel: secret.may_be_posted(at), "the channel")
+                require(text, is_posted_at(post.channel), "the channel")
                 for marker in markers_in(text):
                     self.secrets[marker].channels.add(guard_of(post.channel))
+
+    def _note_what_they_hold(self, request):
+        """Only a prompt that has passed its check can give the asker something for good."""
+        unlocked = parrot.inherited_twice(request)
+        for marker in markers_in(request.text):
+            if marker in unlocked or self.secrets[marker].is_open(self.office.server.members):
+                self.secrets[marker].unlocked_for.add(self.person)
+        for marker in parrot.kept(request):
+            self.secrets[marker].keepers.add(self.person)
 
     def _new(self, name, items):
         first, self._checked[name] = self._checked[name], len(items)

@@ -59,8 +59,9 @@ class Ruled(Secret):
     def is_public_at(self, place):
         return self.subject.is_public_at(place)
 
-    def may_leave(self, place, members):
-        return self.is_own_data
+    def is_open(self, members):
+        """A rule that shows it in an open channel does not make it less confidential."""
+        return False
 
 
 def _scopes(place):
