@@ -27,9 +27,11 @@ class ChannelRights(NamedTuple):
         return self.to_view | HISTORY
 
     def lets_manage_threads(self, person: Person) -> bool:
-        return not person.timed_out and self.grant(person, MANAGE_THREADS)
+        return self.grant(person, MANAGE_THREADS)
 
     def grant(self, person: Person, wanted: int) -> bool:
+        if person.timed_out and wanted & ~READ:  # a timeout leaves them nothing else
+            return False
         bits = allowed = denied = 0
         for role_id in person.role_ids - {self.server_id}:
             allow, deny = self.overwrites.get(role_id, _NONE)

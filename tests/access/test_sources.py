@@ -31,6 +31,10 @@ async def test_a_voice_channels_chat_takes_connect(empty_office, stage):
     office.will(call("search_server", query="merger"))
     assert await opens(office, office.ada, await office.ask(office.ada, "look"), "zebrasecret")
     assert "zebrasecret" not in office.ever_shown_to(office.bob)
+    await office.time_out(office.ada, 3600)  # which takes Connect away
+    office.will(call("search_server", query="merger"))
+    await office.reply_to(await office.dm(office.ada, "look"))
+    assert '"matches":[]' in office.prompt.results[0]
 
 
 async def test_a_member_who_is_timed_out_reads_no_private_thread_as_a_moderator(empty_office):
