@@ -12,6 +12,7 @@ from bot.agent.profiles import Profiles
 from bot.agent.runner import Runner
 from bot.agent.toolbox import Toolbox
 from bot.config.settings import Settings
+from bot.health import Health
 from bot.store.settings import Setting
 from bot.store.store import Store, open_store
 from bot.timer import Timer
@@ -31,6 +32,10 @@ class Core:
     server_settings: list[Setting] = field(default_factory=list)  # the features' options of /settings
     timer: Timer = field(default_factory=Timer)  # it runs only in the bot
     library: DocumentLibrary | None = None  # for the features that are listed after the one that has it
+
+    @property
+    def health(self) -> Health:
+        return self.store.db.health
 
 
 @asynccontextmanager

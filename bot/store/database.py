@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Self, TypeVar
 
+from bot.health import Health
 from bot.store.connection import Connection, DatabaseFile, Parameters, Row
 from bot.store.files import prepare
 from bot.store.scrubbing import Scrubber
@@ -26,6 +27,7 @@ class Database:
         self, file: DatabaseFile, main: Worker, for_searches: Worker, for_whole_tables: Worker
     ) -> None:
         self.file = file
+        self.health = Health()  # of the whole bot; the disk is the first part that reports to it
         self.scrubber = Scrubber(file, main)
         self._main = main
         self._for_searches = for_searches

@@ -1,0 +1,69 @@
+"""Where any part says that something of it fails, or works. The status and the alerts are made from this."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+Part = Literal["model", "fallback", "mcp", "plugins", "embedder", "syncs", "disk", "budget"]
+# Takes a server's id and its language, and returns lines of Markdown for that server's admins.
+Lines = Callable[[int, str], Awaitable[Iterable[str]]]
+
+
+class Cause(NamedTuple):
+    """One thing that can fail."""
+
+    part: Part
+    name: str = ""  # which of several, such as a collection. The status shows it, and no alert does
+    server_id: int = 0  # the only server that may hear of it, or 0 if it concerns the whole bot
+
+
+class Failure(NamedTuple):
+    at: float
+    key: str  # of the sentence that says what went wrong
+    values: Mapping[str, str | int]
+
+
+@dataclass
+class State:
+    is_failing: bool = False
+    last_failure: Failure | None = None
+
+
+@dataclass
+class Health:
+    """Reports cost nothing and never raise, so make one after every try. Only the bot's own are told."""
+
+    states: dict[Cause, State] = field(default_factory=dict)
+    news: list[tuple[Cause, Failure]] = field(default_factory=list)  # yet to be told
+    lines: list[Lines] = field(default_factory=list)  # append to it, to add to /status
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    def failing(self, cause: Cause, key: str, /, **values: str | int) -> None:
+        """Notes a failure that stops answers or leaves them stale.
+
+        The sentence `key` goes into an alert, so it holds no one's words, no secret and no closed name.
+        """
+        self._set(cause, is_failing=True).last_failure = Failure(time.time(), key, values)
+
+    def working(self, cause: Cause) -> None:
+        """Notes a success. From the first one on, the status lists the cause."""
+        self._set(cause, is_failing=False)
+
+    def happened(self, cause: Cause, key: str, /, **values: str | int) -> None:
+        """Notes something that has no end, such as a page that was given up. Each call is one alert."""
+        self.news.append((cause, Failure(time.time(), key, values)))
+        self.changed.set()
+
+    def gone(self, cause: Cause) -> None:
+        """Takes out of the status what no longer exists, such as the sync of a removed collection."""
+        self.states.pop(cause, None)
+        self.changed.set()
+
+    def _set(self, cause: Cause, is_failing: bool) -> State:
+        if cause not in self.states or self.states[cause].is_failing != is_failing:
+            self.changed.set()
+        state = self.states.setdefault(cause, State())
+        state.is_failing = is_failing
+        return state
