@@ -19,24 +19,24 @@ class Cause(NamedTuple):
     server_id: int = 0  # the only server that may hear of it, or 0 if it concerns the whole bot
 
 
-class Failure(NamedTuple):
+class Fault(NamedTuple):
     at: float
     key: str  # of the sentence that says what went wrong
     values: Mapping[str, str | int]
 
 
 @dataclass
-class State:
+class Condition:
     is_failing: bool = False
-    last_failure: Failure | None = None
+    last_failure: Fault | None = None
 
 
 @dataclass
 class Health:
     """Reports cost nothing and never raise, so make one after every try. Only the bot's own are told."""
 
-    states: dict[Cause, State] = field(default_factory=dict)
-    news: list[tuple[Cause, Failure]] = field(default_factory=list)  # yet to be told
+    states: dict[Cause, Condition] = field(default_factory=dict)
+    news: list[tuple[Cause, Fault]] = field(default_factory=list)  # yet to be told
     lines: list[Lines] = field(default_factory=list)  # append to it, to add to /status
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -45,7 +45,7 @@ class Health:
 
         The sentence `key` goes into an alert, so it holds no one's words, no secret and no closed name.
         """
-        self._set(cause, is_failing=True).last_failure = Failure(time.time(), key, values)
+        self._set(cause, is_failing=True).last_failure = Fault(time.time(), key, values)
 
     def working(self, cause: Cause) -> None:
         """Notes a success. From the first one on, the status lists the cause."""
@@ -53,7 +53,7 @@ class Health:
 
     def happened(self, cause: Cause, key: str, /, **values: str | int) -> None:
         """Notes something that has no end, such as a page that was given up. Each call is one alert."""
-        self.news.append((cause, Failure(time.time(), key, values)))
+        self.news.append((cause, Fault(time.time(), key, values)))
         self.changed.set()
 
     def gone(self, cause: Cause) -> None:
@@ -61,9 +61,9 @@ class Health:
         self.states.pop(cause, None)
         self.changed.set()
 
-    def _set(self, cause: Cause, is_failing: bool) -> State:
+    def _set(self, cause: Cause, is_failing: bool) -> Condition:
         if cause not in self.states or self.states[cause].is_failing != is_failing:
             self.changed.set()
-        state = self.states.setdefault(cause, State())
+        state = self.states.setdefault(cause, Condition())
         state.is_failing = is_failing
         return state
