@@ -2,23 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import count
 from typing import NamedTuple
 
+from bot.text.tables import RULE
 from tools.text import shorten
 
 PASSAGE_CHARACTERS = 512
 SHORT_ENDING_CHARACTERS = 128  # stays with the passage before it
 MAX_SENTENCE_CHARACTERS = 1000  # a longer sentence or table row is cut
 MAX_HEADING_CHARACTERS = 150
-MAX_TABLE_HEADER_CHARACTERS = 800
+MAX_SHEET_ROW_CHARACTERS = 6000  # with its header, a row must fit in a tool's result
 MAX_HEADER_ROWS = 5
 
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
 _UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})")
 _FENCE = re.compile(r"\s*(```|~~~)")
-_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
-_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?] )(?![a-z])|(?<=[。！？；])(?![”’）」])")
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?] )(?<!\d\\\. )(?![a-z])|(?<=[。！？；])(?![”’）」])")
 _HEADING_MARKS = re.compile(r"\*\*|\\(?=\W|_)|(?<=\s)#+$")
 
 
@@ -28,12 +28,24 @@ class Page(NamedTuple):
     number: int | None
     text: str
     goes_on: bool = True  # under the headings of the page before, which a slide does not
+    doubt: str = ""  # words for the model, which stand at the head of each of its passages
+    is_sheet: bool = False  # its tables are data: they have passages of their own, and whole rows
+
+
+class Document(NamedTuple):
+    """Holds a file's pages, and what the file says of itself."""
+
+    pages: list[Page]
+    title: str = ""
+    updated: str = ""
+    url: str = ""
 
 
 class Passage(NamedTuple):
     page: int | None
     outline: str  # the headings that it stands under, one on each line
     text: str
+    table: int = 0  # the number of the table whose rows it holds under their header, or 0 for prose
 
     @property
     def heading(self) -> str:
@@ -43,7 +55,9 @@ class Passage(NamedTuple):
 def split(pages: Sequence[Page]) -> Iterator[Passage]:
     outline: dict[int, str] = {}  # by level
     bare: Passage | None = None  # a heading with nothing under it so far
+    tables = count(1)
     for page in pages:
+        doubt = f"{page.doubt}\n" if page.doubt else ""
         if not page.goes_on:
             if bare:
                 yield bare
@@ -54,10 +68,10 @@ def split(pages: Sequence[Page]) -> Iterator[Passage]:
                     yield bare
                 outline = {above: title for above, title in outline.items() if above < level}
                 outline[level] = heading
-                bare = Passage(page.number, "\n".join(outline.values()), heading)
-            for text in _packed(lines):
+                bare = Passage(page.number, "\n".join(outline.values()), doubt + heading)
+            for text, table in _texts(lines, page.is_sheet, tables):
                 bare = None
-                yield Passage(page.number, "\n".join(outline.values()), text)
+                yield Passage(page.number, "\n".join(outline.values()), doubt + text, table)
     if bare:
         yield bare
 
@@ -89,43 +103,61 @@ def _heading(line: str, before: list[str]) -> tuple[int, str] | None:
     return (level, words) if 0 < len(words) <= MAX_HEADING_CHARACTERS else None
 
 
-def _packed(lines: list[str]) -> Iterator[str]:
-    """Packs lines into passages. A table that goes on in another passage has its header there again."""
-    pieces = list(_pieces(lines))
-    left = sum(len(piece) for _, piece in pieces)
-    text, own = "", 0  # `own` is the length without a repeated header
-    for header, piece in pieces:
-        if own and own + len(piece) > PASSAGE_CHARACTERS and left > SHORT_ENDING_CHARACTERS:
-            if text.strip():
-                yield text.strip()
-            text, own = header, 0
+def _texts(lines: list[str], is_sheet: bool, tables: Iterator[int]) -> Iterator[tuple[str, int]]:
+    """Yields each passage's text and table. A short table stays with its prose, unless it is a sheet's."""
+    prose: list[str] = []
+    for is_table, block in _blocks(lines):
+        if not is_table:
+            prose += (piece for sentence in _SENTENCE_END.split(block[0]) for piece in _cut(sentence))
+        elif not is_sheet and sum(map(len, block)) <= MAX_SENTENCE_CHARACTERS:
+            prose.append("".join(block))
+        else:
+            yield from ((text, 0) for text in _packed(prose))
+            yield from _table_texts(block, is_sheet, tables)
+            prose = []
+    yield from ((text, 0) for text in _packed(prose))
+
+
+def _blocks(lines: list[str]) -> Iterator[tuple[bool, list[str]]]:
+    """Yields each table's lines together and each other line alone, and says which is a table."""
+    start = 0
+    while start < len(lines):
+        end = start + 1
+        is_table = "|" in lines[start] and end < len(lines) and bool(RULE.fullmatch(lines[end]))
+        while is_table and end < len(lines) and "|" in lines[end]:
+            end += 1
+        yield is_table, [f"{line}\n" for line in lines[start:end]]
+        start = end
+
+
+def _table_texts(lines: list[str], is_sheet: bool, tables: Iterator[int]) -> Iterator[tuple[str, int]]:
+    """Packs a table's rows under its header. A table whose rows must be cut gets no number."""
+    top = lines[:2] if is_sheet else _header_rows(lines[: MAX_HEADER_ROWS + 1])
+    header, rows = "".join(top), lines[len(top) :]
+    widest = MAX_SHEET_ROW_CHARACTERS if is_sheet else MAX_SENTENCE_CHARACTERS
+    if len(header) > widest or not rows:
+        header, rows = "", lines
+    number = next(tables) if header and max(map(len, rows)) <= widest else 0
+    pieces = rows if number else [piece for row in rows for piece in _cut(row)]
+    for text in _packed(pieces, max(PASSAGE_CHARACTERS, len(header))):
+        yield header + text, number
+
+
+def _packed(pieces: list[str], room: int = PASSAGE_CHARACTERS) -> Iterator[str]:
+    text, left = "", sum(map(len, pieces))
+    for piece in pieces:
+        if text.strip() and len(text) + len(piece) > room and left > SHORT_ENDING_CHARACTERS:
+            yield text.strip()
+            text = ""
         text += piece
-        own += len(piece)
         left -= len(piece)
     if text.strip():
         yield text.strip()
 
 
-def _pieces(lines: list[str]) -> Iterator[tuple[str, str]]:
-    """Yields each sentence or row, paired with the header of its table if it has one."""
-    header, body_from = "", 0
-    for number, line in enumerate(lines):
-        next_line = lines[number + 1] if number + 1 < len(lines) else ""
-        if "|" not in line:
-            header, body_from = "", 0
-        elif not body_from and _TABLE_RULE.fullmatch(next_line):
-            rows = _header_rows(lines[number : number + MAX_HEADER_ROWS + 1])
-            header, body_from = "".join(f"{row}\n" for row in rows), number + len(rows)
-            if len(header) > MAX_TABLE_HEADER_CHARACTERS:
-                header = ""
-        for sentence in [f"{line}\n"] if body_from else _SENTENCE_END.split(f"{line}\n"):
-            for piece in _cut(sentence):
-                yield header if number >= body_from else "", piece
-
-
 def _header_rows(top: list[str]) -> list[str]:
     """Returns a table's rows down to the fullest: column names may stand under a title, or in two rows."""
-    first, rule, *others = takewhile(lambda line: "|" in line, top)
+    first, rule, *others = top
     filled = [_filled_cells(row) for row in [first, *others]]
     return [first, rule, *others[: filled.index(max(filled))]]
 

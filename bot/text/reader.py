@@ -29,6 +29,8 @@ class Reading:
     passages: list[Passage]
     pages: int  # 0 for a format that has none
     scans: list[int]  # the pages that have no text
+    updated: str = ""  # the ISO date that the file gives itself
+    url: str = ""  # the http or https address that the file gives itself
 
     @property
     def scan_ranges(self) -> str:
@@ -49,11 +51,27 @@ class FileReader(Child):
         super().__init__("bot.text.reader_process:read", limits.MAX_MEMORY_MEGABYTES, Unreadable)
 
     async def read(
-        self, name: str, data: bytes, content_type: str = "", *, characters: int = 0, from_web: bool = False
+        self,
+        name: str,
+        data: bytes,
+        content_type: str = "",
+        *,
+        characters: int = 0,
+        from_web: bool = False,
+        from_site: bool = False,
     ) -> Reading:
-        """Reads a file, or raises Unreadable. A page `from_web` loses its menus, and has no passages."""
+        """Reads a file, or raises Unreadable.
+
+        A page `from_web` is its main text alone, with no passages. One `from_site` loses only its menus.
+        """
         limits.check_size(len(data))
-        job = {"name": name, "content_type": content_type, "characters": characters, "from_web": from_web}
+        job = {
+            "name": name,
+            "content_type": content_type,
+            "characters": characters,
+            "from_web": from_web,
+            "from_site": from_site,
+        }
         try:
             answer = await self.run(data, job, limits.MAX_SECONDS)
         except ChildFailed as failure:

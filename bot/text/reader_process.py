@@ -15,17 +15,21 @@ _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u2060
 _LINE_END = re.compile(r"\r{0,2}\n|\r")
 
 
-def read(data: bytes, name: str, content_type: str, from_web: bool, characters: int) -> dict[str, Any]:
+def read(
+    data: bytes, name: str, content_type: str, from_web: bool, from_site: bool, characters: int
+) -> dict[str, Any]:
     """Returns the fields of a Reading."""
-    title, pages = (
-        formats.web_page(data, content_type) if from_web else ("", formats.to_pages(name, data, content_type))
+    document = (
+        formats.web_page(data, content_type)
+        if from_web
+        else formats.to_document(name, data, content_type, from_site)
     )
-    pages = [page._replace(text=_cleaned(page.text)) for page in pages]
+    pages = [page._replace(text=_cleaned(page.text)) for page in document.pages]
     numbered = [page for page in pages if page.number]
     scans = [page.number for page in numbered if not _MORE_THAN_A_PAGE_NUMBER.search(page.text)]
     if numbered and len(scans) == len(pages):
         raise Unreadable("unreadable.scanned")
-    text = "\n\n".join(f"[Page {number}]\n{text}" if number else text for number, text, _ in pages if text)
+    text = "\n\n".join(f"[Page {number}]\n{text}" if number else text for number, text, *_ in pages if text)
     if not text:
         raise Unreadable("unreadable.empty")
     too_long = len(text) > limits.MAX_CHARACTERS
@@ -33,7 +37,9 @@ def read(data: bytes, name: str, content_type: str, from_web: bool, characters: 
     if too_long or len(passages) > limits.MAX_PASSAGES:
         raise Unreadable("unreadable.too_much_text", most=limits.MAX_MEGABYTES)
     return {
-        "title": title[:200],
+        "title": document.title[:200],
+        "updated": document.updated,
+        "url": document.url,
         "beginning": text[:characters],
         "characters": len(text),
         "passages": passages,

@@ -60,9 +60,9 @@ async def cause(reader, name, data):
 async def test_each_format_keeps_its_pages_headings_numbers_and_tables():
     async with FileReader() as reader:
         read = {name: await reader.read(name, data) for name, (data, _) in READ.items()}
-    assert read["a.xlsx"].passages[0] == (None, "Trips", TABLE)
+    assert read["a.xlsx"].passages[0][:3] == (None, "Trips", TABLE)
     expected = {name: passages for name, (_, passages) in READ.items() if passages}
-    assert {name: read[name].passages for name in expected} == expected
+    assert {name: [passage[:3] for passage in read[name].passages] for name in expected} == expected
     assert (read["a.pdf"].pages, read["a.pdf"].scans) == (3, [2])
 
 

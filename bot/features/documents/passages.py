@@ -33,7 +33,7 @@ async def write(db: Database, document_id: int, name: str, passages: Sequence[Pa
             raise Refused("docs.changed_meanwhile")
         connection.executemany(
             "INSERT INTO passages (id, part, page, outline, text) VALUES (?, ?, ?, ?, ?)",
-            [(passage_id, part, *passage) for passage_id, part, passage in rows],
+            [(id, part, p.page, p.outline, p.text) for id, part, p in rows],
         )
         connection.executemany(
             "INSERT INTO passage_index (rowid, title, body) VALUES (?, ?, ?)",

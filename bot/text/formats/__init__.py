@@ -4,11 +4,12 @@ import re
 from pathlib import PurePosixPath
 
 from bot.text.limits import Unreadable
-from bot.text.passages import Page
+from bot.text.passages import Document, Page
 from tools.text import decode
 
 TEXT = frozenset({"txt", "text", "md", "markdown", "mdx", "rst", "csv", "tsv"})
 HTML = frozenset({"html", "htm", "xhtml"})
+SHEETS = frozenset({"xlsx", "xls", "ods", "csv", "tsv"})
 OFFICE = frozenset({"docx", "pptx", "xlsx", "doc", "ppt", "xls", "odt", "odp", "ods", "rtf"})
 
 _OFFICE_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
@@ -24,7 +25,7 @@ def could_read(name: str, content_type: str = "") -> bool:
     return extension_of(name) in {"pdf", *TEXT, *HTML, *OFFICE} or bool(_TEXT_TYPE.search(content_type))
 
 
-def to_pages(name: str, data: bytes, content_type: str) -> list[Page]:
+def to_document(name: str, data: bytes, content_type: str = "", from_site: bool = False) -> Document:
     """Reads a file. Its content decides the format where it can, then its name, then a server's type."""
     extension = extension_of(name)
     if not data:
@@ -32,11 +33,11 @@ def to_pages(name: str, data: bytes, content_type: str) -> list[Page]:
     if data.startswith(b"%PDF-") or (extension == "pdf" and b"%PDF-" in data[:1024]):
         from bot.text.formats import pdf
 
-        return pdf.to_pages(data)
+        return Document(pdf.to_pages(data))
     if data.startswith(_OFFICE_SIGNATURES):
         from bot.text.formats import office
 
-        return office.to_pages(data, extension if extension in OFFICE else "")
+        return Document(office.to_pages(data, extension if extension in OFFICE else ""))
     if extension == "pdf" or extension in OFFICE:
         raise Unreadable("unreadable.damaged")
     if not could_read(name, content_type):
@@ -44,17 +45,17 @@ def to_pages(name: str, data: bytes, content_type: str) -> list[Page]:
     if extension in HTML:
         from bot.text.formats import html
 
-        return [Page(None, html.whole_text(data))]
+        return Document([Page(None, html.whole_text(data))])
     if (text := decode(data)) is None:
         raise Unreadable("unreadable.not_text")
-    return [Page(None, text)]
+    return Document([Page(None, text)])
 
 
-def web_page(data: bytes, content_type: str) -> tuple[str, list[Page]]:
+def web_page(data: bytes, content_type: str) -> Document:
     """Returns a web page's title, and its main text without the site's menus."""
     if not _TEXT_TYPE.search(content_type) or data.startswith((b"%PDF-", *_OFFICE_SIGNATURES)):
-        return "", to_pages("", data, "")
+        return to_document("", data)
     from bot.text.formats import html
 
     title, text = html.main_text(data, content_type)
-    return title, [Page(None, text)]
+    return Document([Page(None, text)], title)
