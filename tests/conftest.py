@@ -4,6 +4,7 @@ import socket
 import pytest
 from hypothesis import settings
 
+from bot import clock
 from bot.discord.outgoing import pacing
 from tests.office import Office
 
@@ -23,6 +24,12 @@ def loopback_only(request, monkeypatch):
 
     if not request.node.get_closest_marker("local_model"):
         monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@pytest.fixture(autouse=True)
+def new_clock(monkeypatch):
+    """What one test's Discord said of the time must not hold in the next."""
+    monkeypatch.setattr(clock, "_discord_offset", None)
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from tests.features.approvals.helpers import TOOLS, approve, concluded, order
 from tests.features.documents.helpers import HANDBOOK, add
-from tests.features.routines.helpers import make_due, pings
+from tests.features.routines.helpers import make_due, pings, remind
 from tests.office import call, find_bo
 from tests.rig.model import Reply
 
@@ -120,3 +120,12 @@ async def test_a_fact_goes_with_a_question_that_was_deleted_during_downtime_and_
     await office.delete(question)
     await office.open()
     assert not office.sql("SELECT 1 FROM personal_facts")
+
+
+async def test_a_timeout_does_not_end_a_reminder_in_a_voice_channel(empty_office):
+    office, room = empty_office, empty_office.add_voice_channel("huddle")
+    await office.open()
+    await remind(office, office.bob, room)
+    await office.time_out(office.bob)
+    await make_due(office)
+    assert "water the fern" in pings(office)[-1].text

@@ -99,7 +99,8 @@ class Addressees:
             raise Gone("channel_deleted")
         rights, thread = parent.permissions_for(member), None
         if not is_hidden(parent):
-            if not can_view(parent, rights):
+            # A timeout takes Connect away only for a while.
+            if not (rights.view_channel if member.is_timed_out() else can_view(parent, rights)):
                 raise Gone("shut_out")
             if place.in_thread:
                 thread = await self._thread(member, place.conversation_id, rights.manage_threads)
