@@ -9,7 +9,7 @@ run: .venv/.local
 test: .venv/.dev
 	$(BIN)/python -m pytest -n 4
 
-test-model: .venv/.dev .venv/.local
+test-model: .venv/.dev .venv/.local .venv/.ocr
 	$(BIN)/python -m pytest -m local_model -rs
 
 soak: .venv/.dev

@@ -17,8 +17,6 @@ from weakref import WeakKeyDictionary
 
 from bot.locales import Refused
 
-MAX_CHILDREN = 4  # for each job, at one time
-
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, asyncio.Semaphore]] = WeakKeyDictionary()
 
 
@@ -36,6 +34,8 @@ class ChildFailed(Exception):
 class Child:
     """Runs a job any number of times in one process, which starts with the first and ends with the block."""
 
+    at_once = 4  # children for each job
+
     def __init__(
         self, job: str, megabytes: int, refusal: Callable[..., Refused] = Refused, **variables: str
     ) -> None:
@@ -45,7 +45,7 @@ class Child:
         self._refusal = refusal
         self._process: Process | None = None
         slots = _slots.setdefault(asyncio.get_running_loop(), {})
-        self._slot = slots.setdefault(job, asyncio.Semaphore(MAX_CHILDREN))
+        self._slot = slots.setdefault(job, asyncio.Semaphore(self.at_once))
 
     async def __aenter__(self) -> Self:
         await self._slot.acquire()

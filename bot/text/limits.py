@@ -10,6 +10,9 @@ MAX_CHARACTERS = MAX_MEGABYTES * MEGABYTE
 MAX_PASSAGES = 500_000
 MAX_SECONDS = 120
 MAX_MEMORY_MEGABYTES = 2048
+MAX_OCR_PAGES = 100
+MAX_OCR_PAGE_SECONDS = 90
+MAX_OCR_SECONDS_IN_A_TURN = 60  # for an attachment or a download, which someone is waiting for
 
 
 class Unreadable(Refused):

@@ -3,14 +3,18 @@
 It works in a child process, because a file can take any amount of time and memory to parse.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bot.child import Child, ChildFailed
-from bot.text import limits
+from bot.locales import say
+from bot.text import limits, ocr
 from bot.text.limits import Unreadable
 from bot.text.passages import Passage
 from tools import ToolError
 from tools.text import shorten
+
+# A stored document records it, and is read again when it differs. Raise it when files come out better.
+READER_VERSION = "2+ocr" if ocr.INSTALLED else "2"
 
 _REFUSALS = {
     "too_slow": "unreadable.too_slow",
@@ -31,17 +35,25 @@ class Reading:
     scans: list[int]  # the pages that have no text
     updated: str = ""  # the ISO date that the file gives itself
     url: str = ""  # the http or https address that the file gives itself
+    doubts: dict[str, list[int]] = field(default_factory=dict)  # pages, by the name of a Doubt
 
-    @property
-    def scan_ranges(self) -> str:
-        """Lists the pages that have no text, such as `2, 5–9`."""
-        runs: list[list[int]] = []
-        for page in self.scans:
-            if runs and page == runs[-1][-1] + 1:
-                runs[-1].append(page)
-            else:
-                runs.append([page])
-        return shorten(", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs), 100)
+    def remarks(self, language: str) -> list[str]:
+        """Returns a sentence for each kind of page that was not read, or may have been misread."""
+        kinds = {"scans": self.scans} | self.doubts
+        return [
+            say(language, f"reading.{kind}", pages=_ranges(pages)) for kind, pages in kinds.items() if pages
+        ]
+
+
+def _ranges(pages: list[int]) -> str:
+    """Lists pages, such as `2, 5–9`."""
+    runs: list[list[int]] = []
+    for page in pages:
+        if runs and page == runs[-1][-1] + 1:
+            runs[-1].append(page)
+        else:
+            runs.append([page])
+    return shorten(", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs), 100)
 
 
 class FileReader(Child):
@@ -71,9 +83,14 @@ class FileReader(Child):
             "characters": characters,
             "from_web": from_web,
             "from_site": from_site,
+            "has_ocr": ocr.INSTALLED,
         }
         try:
             answer = await self.run(data, job, limits.MAX_SECONDS)
+            if "to_recognise" in answer:
+                seconds = limits.MAX_OCR_SECONDS_IN_A_TURN if characters else None
+                texts = await ocr.recognise(data, answer["to_recognise"], seconds)
+                answer = await self.run(data, job | {"recognised": texts}, limits.MAX_SECONDS)
         except ChildFailed as failure:
             raise Unreadable(_REFUSALS[failure.cause], most=limits.MAX_SECONDS) from None
         return Reading(**answer | {"passages": list(map(Passage._make, answer["passages"]))})
@@ -88,5 +105,4 @@ async def read_download(data: bytes, content_type: str, characters: int) -> tupl
         if refusal.key == "unreadable.empty":
             return "", ""
         raise ToolError(f"It cannot be read: {refusal.sentence('en')}", "PAGE_UNREADABLE") from None
-    scans = f"[Scanned or blank, and not read: page {reading.scan_ranges}]\n" if reading.scans else ""
-    return reading.title, scans + reading.beginning
+    return reading.title, "".join(f"[{remark}]\n" for remark in reading.remarks("en")) + reading.beginning

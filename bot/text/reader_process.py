@@ -6,8 +6,9 @@ from itertools import islice
 from typing import Any
 
 from bot.text import formats, limits
+from bot.text.doubts import Doubt
 from bot.text.limits import Unreadable
-from bot.text.passages import split
+from bot.text.passages import Page, split
 
 _MORE_THAN_A_PAGE_NUMBER = re.compile(r"[^\W\d_]|.{20}", re.DOTALL)
 # A log's colours, control characters, and those that show as nothing and would part a word in the index.
@@ -16,20 +17,30 @@ _LINE_END = re.compile(r"\r{0,2}\n|\r")
 
 
 def read(
-    data: bytes, name: str, content_type: str, from_web: bool, from_site: bool, characters: int
+    data: bytes,
+    name: str,
+    content_type: str,
+    from_web: bool,
+    from_site: bool,
+    characters: int,
+    has_ocr: bool,
+    recognised: dict[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Returns the fields of a Reading."""
+    """Returns the fields of a Reading, or first asks for the scans of a PDF to be `recognised`."""
     document = (
         formats.web_page(data, content_type)
         if from_web
         else formats.to_document(name, data, content_type, from_site)
     )
-    pages = [page._replace(text=_cleaned(page.text)) for page in document.pages]
+    pages = [_with_text(page, (recognised or {}).get(str(page.number))) for page in document.pages]
     numbered = [page for page in pages if page.number]
     scans = [page.number for page in numbered if not _MORE_THAN_A_PAGE_NUMBER.search(page.text)]
+    is_pdf = b"%PDF-" in data[:1024]
+    if scans and is_pdf and has_ocr and recognised is None:
+        return {"to_recognise": scans}
     if numbered and len(scans) == len(pages):
-        raise Unreadable("unreadable.scanned")
-    text = "\n\n".join(f"[Page {number}]\n{text}" if number else text for number, text, *_ in pages if text)
+        raise Unreadable("unreadable.scanned" if is_pdf and not has_ocr else "unreadable.only_pictures")
+    text = "\n\n".join(_marked(page) for page in pages if page.text)
     if not text:
         raise Unreadable("unreadable.empty")
     too_long = len(text) > limits.MAX_CHARACTERS
@@ -45,7 +56,20 @@ def read(
         "passages": passages,
         "pages": len(numbered),
         "scans": scans,
+        "doubts": {
+            why.name.lower(): [page.number for page in numbered if page.doubt == why] for why in Doubt
+        },
     }
+
+
+def _with_text(page: Page, recognised: str | None) -> Page:
+    if recognised:
+        return page._replace(text=_cleaned(recognised), doubt=Doubt.OCR)
+    return page._replace(text=_cleaned(page.text))
+
+
+def _marked(page: Page) -> str:
+    return "\n".join(filter(None, [f"[Page {page.number}]" if page.number else "", page.doubt, page.text]))
 
 
 def _cleaned(text: str) -> str:

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.text import limits
+from bot.text import limits, ocr
 from bot.text.limits import Unreadable
 from bot.text.passages import MAX_SENTENCE_CHARACTERS, Page, split
 from bot.text.reader import FileReader, read_download
@@ -66,7 +66,8 @@ async def test_each_format_keeps_its_pages_headings_numbers_and_tables():
     assert (read["a.pdf"].pages, read["a.pdf"].scans) == (3, [2])
 
 
-async def test_each_refusal_names_its_cause_and_the_reader_goes_on():
+async def test_each_refusal_names_its_cause_and_the_reader_goes_on(monkeypatch):
+    monkeypatch.setattr(ocr, "INSTALLED", False)
     bomb = bytearray(archive({"word/document.xml": "a"}))
     size = bomb.index(b"PK\x01\x02") + 24
     bomb[size : size + 4] = (2**31).to_bytes(4, "little")
@@ -97,7 +98,7 @@ async def test_a_reader_that_is_too_slow_or_dies_is_replaced_and_none_is_left(mo
 
 async def test_a_pdf_from_the_web_has_its_pages_marked():
     _, text = await read_download(pdf("Words.", [], [], "More."), "application/pdf", 100)
-    assert text == "[Scanned or blank, and not read: page 2–3]\n[Page 1]\nWords.\n\n[Page 4]\nMore."
+    assert text == "[Scanned or blank, and not read: page 2–3.]\n[Page 1]\nWords.\n\n[Page 4]\nMore."
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,9 @@ async def read_attached(file: discord.Attachment, question: str, room: int, lang
     except Unreadable as refusal:
         note = say(language, "reading.refused", file=shown, cause=refusal.sentence(language))
         return AttachedText(UNREAD_FILE.format(name), [note])
-    notes = [say(language, "reading.scans", file=shown, pages=reading.scan_ranges)] if reading.scans else []
+    notes = [
+        say(language, "reading.remark", file=shown, remark=remark) for remark in reading.remarks(language)
+    ]
     if reading.characters <= room and len(reading.beginning.encode()) <= room:
         return AttachedText(f"{WHOLE_FILE.format(name)}\n{reading.beginning}", notes)
     ranked = await asyncio.to_thread(_ranked, reading.passages, question)

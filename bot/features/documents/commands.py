@@ -103,8 +103,8 @@ class DocumentCommands:
         await record_change(self.audit, added_to, context.member.id, "add", [name], destination.readers)
         values = {"file": literal(name), "collection": collection, "passages": len(reading.passages)}
         lines = [context.say("docs.replaced" if replaces else "docs.added", **values)]
-        if reading.scans:
-            lines.append(context.say("reading.scans", file=literal(name), pages=reading.scan_ranges))
+        for remark in reading.remarks(context.language):
+            lines.append(context.say("reading.remark", file=literal(name), remark=remark))
         lines.append(self._who_reads(context, collection))
         if await self.library.readers(context.server.id, collection):
             if not has_public_results(context.server.rules, added_to.resource, Place(context.server.id)):

@@ -128,11 +128,7 @@ class DocsInTerminal:
                         reading = await reader.read(name, data)
                         where = await self.library.add(where, name, digest, reading)
                         outcome = "replaced" if name in held else "added"
-                        detail = (
-                            f": scanned or blank, and not read: page {reading.scan_ranges}"
-                            if reading.scans
-                            else ""
-                        )
+                        detail = f": {' '.join(remarks)}" if (remarks := reading.remarks("en")) else ""
                 except (Unreadable, OSError) as error:
                     cause = error.sentence("en") if isinstance(error, Unreadable) else f"{error.strerror}."
                     outcome, detail = (

@@ -51,7 +51,7 @@ async def test_a_refused_file_leaves_the_old_version_and_a_good_one_erases_it(li
     assert await found(library, library.ada, "salary") and TRACE in library.database_bytes
     library.sql("DELETE FROM private_turns")
     assert (
-        "scans or blank, so I could not read them: 2"
+        "Scanned or blank, and not read: page 2"
         in (await add(library, "zebrafile.pdf", pdf("New salary.", []), "zebraroom")).text
     )
     assert TRACE not in library.database_bytes
