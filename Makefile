@@ -28,6 +28,8 @@ bench: .venv/.dev
 	$(BIN)/python -m bench.model
 	$(BIN)/python -m bench.directory
 	$(BIN)/python -m bench.channels
+	$(BIN)/python -m bench.scale
+	$(BIN)/python -m bench.clicks
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

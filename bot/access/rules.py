@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 from tools import Tool
@@ -89,18 +90,21 @@ class Rules:
     def replace(self, rules: Iterable[Rule]) -> None:
         """Changes them in place, so that a turn in progress meets the new ones."""
         self._by_subject: dict[str, list[Rule]] = {}
+        self._subjects_for: dict[tuple[int, int], set[str]] = {}  # by scope and target
         for rule in rules:
             self._by_subject.setdefault(rule.subject, []).append(rule)
+            self._subjects_for.setdefault((rule.scope_id, rule.target_id), set()).add(rule.subject)
 
     def __iter__(self) -> Iterator[Rule]:
         return (rule for rules in self._by_subject.values() for rule in rules)
 
-    def name(self, subject: Subject) -> bool:
-        """Whether any of them names this very subject."""
-        return subject.name in self._by_subject
+    def subjects_for(self, person: Person, place: Place) -> set[str]:
+        """Returns the names of all subjects that have a rule for this person at this place."""
+        targets = (0, place.server_id, person.id, *person.role_ids)
+        return set().union(*(self._subjects_for.get(key, ()) for key in product(place.scopes, targets)))
 
     def about(self, subject: Subject) -> list[Rule]:
-        """The tool's own rules, then those of its MCP server that none of them overrides."""
+        """Returns the tool's own rules, then those of its MCP server that none of them overrides."""
         own = self._by_subject.get(subject.name, [])
         if not subject.mcp_server:
             return own
@@ -150,13 +154,13 @@ def has_results_rule(rules: Rules, subject: Subject, place: Place) -> bool:
 
 
 def _covering(rules: Rules, subject: Subject, place: Place) -> list[Rule]:
-    """By rank: the nearest scope, then the tool's own rules, then names before @everyone."""
-    about = rules.about(subject)
-    if not about:
-        return about
+    """Returns the rules that hold there: by scope, then the subject's own, then names, then @everyone."""
     scopes = place.scopes
+    covering = [rule for rule in rules.about(subject) if rule.scope_id in scopes]
+    if len(covering) < 2:
+        return covering
     return sorted(
-        (rule for rule in about if rule.scope_id in scopes),
+        covering,
         key=lambda rule: (
             scopes.index(rule.scope_id),
             rule.subject != subject.name,

@@ -1,13 +1,16 @@
 """The one rule: which locks a person passes, and which of them make an answer private at a place."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from bot.access import rules
 from bot.access.channels import VIEW, Channels, NoChannels, all_can_read
 from bot.access.labels import PLAIN, Label, Lock, channel_lock, lock_of, person_lock
 from bot.access.rules import NOBODY_IN_PARTICULAR, OPERATOR, Person, Place, Rules, Subject
 from tools import Tool
+
+S = TypeVar("S", bound=Subject)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,24 @@ class Viewer:
 
     def may_use(self, subject: Subject) -> bool:
         return rules.may_call(self.rules, subject, self.person, self.place).value
+
+    def usable(self, subjects: Iterable[S]) -> list[S]:
+        """Returns those that they may use. Of thousands, only the few with a rule for them are weighed."""
+        if self.person is OPERATOR:
+            return list(subjects)
+        ruled = self.rules.subjects_for(self.person, self.place)
+        of_servers: dict[tuple[str, bool], bool] = {}  # an MCP server's tools with no such rule are alike
+
+        def may_use(subject: Subject) -> bool:
+            if subject.name in ruled:
+                return self.may_use(subject)
+            if not subject.mcp_server:
+                return subject.public
+            if (alike := (subject.mcp_server, subject.public)) not in of_servers:
+                of_servers[alike] = self.may_use(subject)
+            return of_servers[alike]
+
+        return list(filter(may_use, subjects))
 
     async def may_read(self, label: Label) -> bool:
         for lock in label.locks:

@@ -1,6 +1,6 @@
 """Where a feature takes part in every turn."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -82,12 +82,16 @@ class Approval(NamedTuple):
 class Hooks:
     """A feature overrides what it needs. Each must cost nothing on a server that does not use the feature."""
 
-    def resources(self, server: Server) -> Iterable[Resource]:
-        """Returns what rules can name, besides tools."""
-        return ()
+    def resources(self, server: Server) -> Mapping[str, Resource]:
+        """Returns what rules can name besides tools, by name. Each check of a lock asks for it."""
+        return {}
 
     def hidden_tools(self, server: Server, viewer: Viewer) -> Collection[str]:
         """Returns its tools that are of no use to this person, and so are neither offered nor named."""
+        return ()
+
+    def spare_tools(self, caller: Caller) -> Collection[str]:
+        """Returns its tools that the next request can do without. They stay listed, and callable."""
         return ()
 
     def examples(self, viewer: Viewer, language: str) -> Iterable[str]:

@@ -103,6 +103,9 @@ class Agent:
         """Calls tools until the model has what it needs. The answer grows in `turn.text`."""
         caller, exchange, plan = turn.caller, turn.exchange, self._plan(turn.caller.question, turn.offer)
         for number, (choice, tools) in enumerate(plan, 1):
+            if choice in ("auto", "required", "none"):  # else that very tool was asked for
+                spare = {name for hooks in self._hooks for name in hooks.spare_tools(caller)}
+                tools = [tool for tool in tools if tool.name not in spare]
             tools = [*tools, *caller.state(finder.FoundTools).values()][:MAX_OFFERED]
             earlier, text, reply = turn.text, "", Reply("", [])
             async with aclosing(exchange.stream(tools, choice)) as stream:
@@ -119,7 +122,7 @@ class Agent:
                 return
             if number < len(plan):
                 called = {call.name for call in reply.calls}
-                yield ToolsStarted([tool for tool in tools if tool.name in called])
+                yield ToolsStarted([tool for tool in turn.offer.usable if tool.name in called])
                 results = await self._gate.run_round(caller, reply.calls, choice)
                 exchange.add_round(reply, [result.content for result in results])
                 yield ToolsFinished(results)

@@ -50,8 +50,9 @@ class Toolbox:
 
     def subjects(self, server: Server, person: Person | None = None) -> Mapping[str, Subject]:
         """Returns all that rules can name: the tools, then the features' resources."""
-        resources = {one.name: one for hooks in self.hooks for one in hooks.resources(server)}
-        layers: list[Any] = [resources, self.tools(server, person)]
+        # A ChainMap lists its last layer first.
+        resources = (hooks.resources(server) for hooks in reversed(self.hooks))
+        layers: list[Any] = [*filter(None, resources), self.tools(server, person)]
         return ChainMap(*layers)
 
     def viewer(
@@ -71,17 +72,11 @@ class Toolbox:
             raise SettingsError(f"{source} names no tool. Use auto, required, none or a tool's name.")
 
     def offer(self, server: Server, viewer: Viewer) -> Offer:
-        allowed: list[Tool] = []
-        locked: list[Tool] = []
-        hidden = {name for hooks in self.hooks for name in hooks.hidden_tools(server, viewer)}
-        tools, verdicts = self.tools(server, viewer.person), {}
-        for tool in tools.values():
-            if tool.name not in hidden and tool.name != FINDER:
-                # Tools with no rule of their own are decided alike, and there may be hundreds.
-                alike = tool.name if server.rules.name(tool) else (tool.mcp_server, tool.public)
-                if alike not in verdicts:
-                    verdicts[alike] = viewer.may_use(tool)
-                (allowed if verdicts[alike] else locked).append(tool)
+        hidden = {FINDER, *(name for hooks in self.hooks for name in hooks.hidden_tools(server, viewer))}
+        tools = self.tools(server, viewer.person)
+        allowed = viewer.usable(tool for tool in tools.values() if tool.name not in hidden)
+        unlocked = hidden.union(tool.name for tool in allowed)
+        locked = [tool for tool in tools.values() if tool.name not in unlocked]
         if len(allowed) <= MAX_WITHOUT_SEARCH or not viewer.may_use(tools[FINDER]):
             return Offer(allowed[:MAX_OFFERED], allowed[MAX_OFFERED:], locked)
         builtin = self.registry.tools(extensions=False)

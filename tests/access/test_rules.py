@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from bot.access.limits import QuestionLimit
 from bot.access.rules import Person, Place, Rule, Rules, has_public_results, may_call
+from bot.access.viewer import Viewer
 from tools.builtin.calculator import calculate
 
 SERVER, CATEGORY, CHANNEL, THREAD, ELSEWHERE, HR, TEMPS, ADA = 1, 2, 3, 4, 5, 10, 11, 20
@@ -96,3 +97,12 @@ def test_no_minute_holds_too_many_questions_or_two_notices(steps):
         expected = "yes" if recent.count("yes") < 3 else "ignore" if "tell" in recent else "tell"
         seen.append((person, now, limit.admit(person, now)))
         assert seen[-1][2] == expected
+
+
+@given(some_rules, some_rules, st.booleans())
+def test_many_subjects_at_once_are_decided_as_each_is_alone(own, of_server, public):
+    rules = Rules([*own, *(replace(one, subject="crm__*") for one in of_server)])
+    viewer = Viewer(PERSON, HERE, rules, dict)
+    found = replace(LOCKED, public=public)
+    tools = [replace(found, name="crm__other"), found, replace(found, mcp_server=None), calculate]
+    assert viewer.usable(tools) == [tool for tool in tools if may_call(rules, tool, PERSON, HERE).value]

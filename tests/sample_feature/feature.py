@@ -37,7 +37,7 @@ class Applause(Records):
 
 class BoardHooks(Hooks):
     def resources(self, server):
-        return [BOARD]
+        return {BOARD.name: BOARD}
 
     async def brief(self, turn):
         if text := await turn.look_up("read_board", notice):

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from bot.agent.hooks import FinishedTurn, Hooks, Turn
+from bot.agent.hooks import FinishedTurn, Turn
+from bot.features.channels.feature import OneSearch
 from bot.features.channels.links import MessageLinks
 from bot.features.channels.recap import Coverage
 
 
 @dataclass
-class ChannelHooks(Hooks):
+class ChannelHooks(OneSearch):
     links: MessageLinks
 
     async def brief(self, turn: Turn) -> None:

@@ -1,6 +1,6 @@
 """What the directory knows of whoever asks."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,9 +20,9 @@ from bot.store.servers import Server
 class DirectoryHooks(Hooks):
     staff: Directory
 
-    def resources(self, server: Server) -> Iterable[Resource]:
-        """Also before an import, so that a field can be closed before it holds anything."""
-        return field_resources(server.rules).values()
+    def resources(self, server: Server) -> Mapping[str, Resource]:
+        """Returns the fields also before an import, so that one can be closed before it holds anything."""
+        return {one.name: one for one in field_resources(server.rules).values()}
 
     def hidden_tools(self, server: Server, viewer: Viewer) -> Collection[str]:
         return () if server.id in self.staff.links.server_ids else ("my_profile",)

@@ -1,6 +1,6 @@
 """The documents' part in every turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.access.rules import OPERATOR, Resource
@@ -26,8 +26,8 @@ class DocumentHooks(Hooks):
     library: Library
     search: DocumentSearch
 
-    def resources(self, server: Server) -> list[Resource]:
-        return [collection.resource for collection in self.library.collections(server.id).values()]
+    def resources(self, server: Server) -> Mapping[str, Resource]:
+        return self.library.resources(server.id)
 
     def hidden_tools(self, server: Server, viewer: Viewer) -> Sequence[str]:
         return () if self.library.readable(viewer) else TOOL_NAMES

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from bot.access.labels import Lock
-from bot.access.rules import Rule
+from bot.access.rules import Resource, Rule
 from bot.access.viewer import Viewer
 from bot.features.documents import passages
 from bot.features.documents.terms import Collection, Document
@@ -39,6 +39,7 @@ class Library(Records):
         super().__init__(db)
         self._servers = servers
         self._collections: dict[int, dict[str, Collection]] = {}  # by server and name
+        self._resources: dict[int, dict[str, Resource]] = {}  # the same, by the names that rules use
         self._newest_id = 0
         self._documents = StagedRows(db, "documents", partial(passages.erase, db), db.scrub)
         self.grew = asyncio.Event()  # there may be passages to embed
@@ -60,6 +61,10 @@ class Library(Records):
         for _, *fields in rows:
             collection = Collection(*fields)
             self._collections.setdefault(collection.server_id, {})[collection.name] = collection
+        self._resources = {
+            server_id: {one.resource.name: one.resource for one in collections.values()}
+            for server_id, collections in self._collections.items()
+        }
         self._newest_id = max((row[0] for row in rows), default=0)
         if (self._newest_id, self.size) != before:
             self.grew.set()
@@ -67,9 +72,13 @@ class Library(Records):
     def collections(self, server_id: int) -> dict[str, Collection]:
         return self._collections.get(server_id, {})
 
+    def resources(self, server_id: int) -> dict[str, Resource]:
+        return self._resources.get(server_id, {})
+
     def readable(self, viewer: Viewer) -> dict[str, Collection]:
-        collections = self.collections(viewer.place.server_id)
-        return {name: one for name, one in collections.items() if viewer.may_use(one.resource)}
+        server_id = viewer.place.server_id
+        names = (one.name.removeprefix("docs:") for one in viewer.usable(self.resources(server_id).values()))
+        return {name: self._collections[server_id][name] for name in names}
 
     @property
     def size(self) -> int:

@@ -1,6 +1,7 @@
 """`search_documents` and `read_document`."""
 
 import json
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -89,7 +90,7 @@ def collection_names(library: Library, caller: Caller) -> str:
         return lock in caller.label.locks or not guarded
 
     readable = library.readable(caller.viewer).values()
-    names = [one.name for one in readable if may_be_told(one.lock)][:MAX_NAMED]
+    names = [one.name for one in islice(readable, MAX_NAMED) if may_be_told(one.lock)]
     more = ", and others" if len(names) < len(readable) else ""
     return f" (collections: {', '.join(names)}{more})" if names else ""
 

@@ -60,6 +60,7 @@ class Routines(Records):
     def __init__(self, db: Database, timer: Timer) -> None:
         super().__init__(db)
         self._timer = timer
+        self._owners: set[tuple[int, int]] = set()  # by server; an erasure may leave one here for an hour
 
     def tables(self) -> list[Table]:
         routines = Table(
@@ -76,8 +77,15 @@ class Routines(Records):
         )
         return [routines]
 
+    async def load(self) -> None:
+        self._owners = set(await self._db.run("SELECT DISTINCT server_id, author_id FROM reminders"))
+
+    def may_have_any(self, server_id: int, author_id: int) -> bool:
+        return (server_id, author_id) in self._owners
+
     async def tidy(self) -> None:
         """Brings forward any that last ran while the clock was far ahead, and would wait till then."""
+        await self.load()
         now = int(time.time())
         sql = "UPDATE reminders SET due = ?, last_run = 0 WHERE last_run > ? RETURNING 1"
         if await self._db.run(sql, (now, now + DAY_S)):
@@ -120,6 +128,7 @@ class Routines(Records):
                 ) RETURNING id""",
             row,
         )
+        self._owners.add((place.server_id, author_id))
         self._timer.look_by(plan.due)
         return int(added[0][0]) if added else None
 
@@ -162,10 +171,16 @@ class Routines(Records):
         self._timer.look_by(0)
 
     async def remove(self, routine_id: int) -> None:
-        await self._db.run("DELETE FROM reminders WHERE id = ?", (routine_id,))
+        await self._delete("id = ?", (routine_id,))
 
     async def cancel(self, routine_id: int, author_id: int) -> None:
-        await self._db.run("DELETE FROM reminders WHERE id = ? AND author_id = ?", (routine_id, author_id))
+        await self._delete("id = ? AND author_id = ?", (routine_id, author_id))
+
+    async def _delete(self, condition: str, values: Parameters) -> None:
+        sql = f"DELETE FROM reminders WHERE {condition} RETURNING server_id, author_id"
+        for owner in await self._db.run(sql, values):
+            if not await self._db.run("SELECT 1 FROM reminders WHERE (server_id, author_id) = (?, ?)", owner):
+                self._owners.discard(owner)
 
     async def _end_in_channels(self, erasure: Erasure) -> int:
         ended = await self._db.run(f"{_ending('channel_deleted', IN_CHANNELS)} RETURNING 1", erasure.values)
