@@ -7,7 +7,8 @@ from bot.text.limits import Unreadable
 from bot.text.passages import Document, Page
 from tools.text import decode
 
-TEXT = frozenset({"txt", "text", "md", "markdown", "mdx", "rst", "csv", "tsv"})
+MARKDOWN = frozenset({"md", "markdown", "mdx"})
+TEXT = frozenset({*MARKDOWN, "txt", "text", "rst", "csv", "tsv"})
 HTML = frozenset({"html", "htm", "xhtml"})
 SHEETS = frozenset({"xlsx", "xls", "ods", "csv", "tsv"})
 OFFICE = frozenset({"docx", "pptx", "xlsx", "doc", "ppt", "xls", "odt", "odp", "ods", "rtf"})
@@ -42,13 +43,22 @@ def to_document(name: str, data: bytes, content_type: str = "", from_site: bool 
         raise Unreadable("unreadable.damaged")
     if not could_read(name, content_type):
         raise Unreadable("unreadable.unknown_format")
-    if extension in HTML:
+    if extension in HTML or (from_site and "html" in content_type.lower()):
         from bot.text.formats import html
 
-        return Document([Page(None, html.whole_text(data))])
-    if (text := decode(data)) is None:
-        raise Unreadable("unreadable.not_text")
+        return html.to_document(_text(html.decoded(data, content_type)), from_site)
+    text = _text(decode(data))
+    if extension in MARKDOWN:
+        from bot.text.formats import markdown
+
+        return markdown.to_document(text)
     return Document([Page(None, text)])
+
+
+def _text(decoded: str | None) -> str:
+    if decoded is None:
+        raise Unreadable("unreadable.not_text")
+    return decoded
 
 
 def web_page(data: bytes, content_type: str) -> Document:

@@ -1,11 +1,17 @@
-"""HTML: all of a document, and only the main text of a web page."""
+"""HTML: all of a document, a site's page without its menus, or only the main text of a web page."""
 
+import re
 from typing import Any
 
-from w3lib.encoding import html_body_declared_encoding, html_to_unicode
+from lxml import etree, html  # type: ignore[import-untyped]
+from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
-from bot.text.limits import Unreadable
+from bot.text.formats import blocks
+from bot.text.formats.marks import raised, web_address
+from bot.text.passages import Document, Page
 from tools.text import decode
+
+MAX_DEPTH = 60  # anydoc refuses a deep tree, which tags that are never closed make
 
 _BOOK = {
     "mimetype": "application/epub+zip",
@@ -15,25 +21,44 @@ _BOOK = {
     '<item id="page" href="page.xhtml" media-type="application/xhtml+xml"/></manifest>'
     '<spine><itemref idref="page"/></spine></package>',
 }
+_UNSEEN = etree.XPath(
+    ".//*[@hidden != 'until-found'] | .//script | .//style | .//nav | .//template | .//title | .//svg"
+    " | .//option[not(@selected)] | .//a[contains(@class, 'headerlink') or contains(@class, 'hash-link')]"
+)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_SITE_PARTS = etree.XPath(
+    ".//*[@role='navigation' or @role='search' or @role='banner' or @role='contentinfo'] | .//button"
+    " | .//*[self::header or self::footer or self::aside]"
+    "[not(ancestor::article or ancestor::section or ancestor::main or ancestor::*[@role='main'])]"
+)
+_SITE_PART_NAME = re.compile(
+    r"(^|\s)((site|page|top|main|md)[-_]?)?(nav|navbar|menu|sidebar|footer|breadcrumbs?)(\s|$)"
+)
+_BLOCKS = ("p", "div", "li", "ul", "ol", "blockquote", "section", "center", "dl")
+_PLAIN_STYLES = ("font", "span", "b", "i", "u", "strong", "em", "small", "big")
 
 
-def whole_text(data: bytes) -> str:
-    """Converts a whole document to Markdown with anydoc, which takes HTML only as a chapter of an e-book."""
-    from lxml import etree, html  # type: ignore[import-untyped]
+def decoded(data: bytes, content_type: str) -> str | None:
+    if http_content_type_encoding(content_type) or html_body_declared_encoding(data):
+        return html_to_unicode(content_type, data)[1]
+    return decode(data)
 
-    from bot.text.formats.office import to_markdown, zipped
 
-    text = html_to_unicode(None, data)[1] if html_body_declared_encoding(data) else decode(data)
-    if text is None:
-        raise Unreadable("unreadable.not_text")
+def to_document(text: str, from_site: bool = False) -> Document:
+    """Converts HTML to Markdown with anydoc, which takes it only as a chapter of an e-book."""
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    tree: Any = etree.fromstring(text.encode(), parser)
-    if tree is None or tree.find("body") is None:
-        return ""
-    etree.strip_elements(tree, "script", "style", "nav", "template", with_tail=False)
-    for question in tree.iter("summary"):  # or it would run into its answer
-        question.tag = "p"
-    return to_markdown(zipped(_BOOK | {"page.xhtml": etree.tostring(tree, encoding="utf-8")}), "epub")
+    text = re.sub(r"(?i)</(body|html)\s*>|[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text)  # a browser reads on
+    tree: Any = etree.fromstring(f"<html>{text}".encode(), parser)
+    title = " ".join(tree.findtext(".//title", "").split())
+    url = web_address(tree.xpath("normalize-space(//link[@rel='canonical']/@href)"))
+    styled = [element for element in tree.xpath("*//*[@style]") if _HIDING_STYLE.search(element.get("style"))]
+    _drop([*_UNSEEN(tree), *styled])
+    content = _without_site(tree) if from_site else tree
+    _mend(content)
+    content.tag = "body"
+    chapter = b"<html>%b</html>" % etree.tostring(content, encoding="utf-8", with_tail=False)
+    book = blocks.parse(blocks.zipped(_BOOK | {"page.xhtml": chapter}), "epub")
+    return Document([Page(None, blocks.Writer(book).markdown())], title, url=url)
 
 
 def main_text(data: bytes, content_type: str) -> tuple[str, str]:
@@ -46,3 +71,44 @@ def main_text(data: bytes, content_type: str) -> tuple[str, str]:
     if (tree := trafilatura.load_html(text)) is None:
         return "", ""
     return (tree.findtext(".//title") or "").strip(), trafilatura.extract(tree) or ""
+
+
+def _drop(elements: list[Any]) -> None:
+    for element in elements:
+        if element.tag in ("td", "th"):  # or the cells after it would move under another column
+            element.clear(keep_tail=True)
+        elif element.getparent() is not None:
+            element.drop_tree()
+
+
+def _without_site(tree: Any) -> Any:
+    """Returns the part that a page marks as its own, less whatever is marked or named as the site's."""
+    content = next(iter(tree.xpath("//*[self::main or @role='main']")), tree)
+    named = [
+        element
+        for element in content.iterdescendants("div", "ul", "table")
+        if _SITE_PART_NAME.search(f"{element.get('id', '')} {element.get('class', '')}".lower())
+    ]
+    _drop([part for part in [*_SITE_PARTS(content), *named] if part.find(".//h1") is None])
+    return content
+
+
+def _mend(content: Any) -> None:
+    """Rewrites what anydoc would join, overlook or refuse."""
+    etree.strip_tags(content, "head", "body")  # with no <body> tag, the parser may leave text in the head
+    for element in list(content.iter()):
+        if element.tag in ("summary", "dt", "dd", "legend", "figcaption"):
+            element.tag = "div"
+        elif element.tag == "sup":
+            text = element.text_content()
+            element.clear(keep_tail=True)
+            element.text = raised(text)
+        elif element.tag == "input" and element.get("type") in ("checkbox", "radio"):
+            element.tag, element.text = "span", "☐ " if element.get("checked") is None else "☑ "
+        elif "line-through" in element.get("style", "") and element.tag in ("span", "font"):
+            element.tag = "del"
+    for element in content.xpath(f".//*[count(ancestor::*) > {MAX_DEPTH}]"):
+        if element.tag in _BLOCKS:
+            element.addprevious(html.Element("br"))
+        if element.tag in _BLOCKS or element.tag in _PLAIN_STYLES:
+            element.drop_tag()

@@ -1,0 +1,135 @@
+"""Markdown as its page shows it: without what is unseen, and without markup that says nothing."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date
+from html import unescape
+
+import regex
+
+from bot.text.formats.marks import STRUCK, link, raised, web_address
+from bot.text.passages import Document, Page
+from bot.text.tables import RULE
+
+_DATE_FIELDS = ("updated", "lastupdated", "lastmod", "lastmodified", "lastmodifiedat", "modified", "date")
+_FRONT_MATTER = regex.compile(
+    r"""\A(?P<edge>---|\+\+\+)\ *\n
+    (?=(?:(?:\#.*)?\n)*+[\w"'-]+\ *[:=])              # a page may also begin with a rule
+    (?:(?:[\w\ ."'-]+[:=].*|[\ \t\#\[\]-].*|)\n)*?
+    (?:(?P=edge)|\.\.\.)\ *$""",
+    regex.M | regex.X,
+)
+_FIELD = regex.compile(r"""^([\w -]+?) *[:=] *["']?(.*?)["']? *$""", regex.M)
+_CODE_OR_COMMENT = regex.compile(
+    r"""(?P<code>
+        ^[\ \t>]*+(?P<fence>`{3,}+(?!.*`)|~{3,}+)(?s:.*?)(?:^[\ \t>]*+(?P=fence)[`~]*\ *$|\Z)
+      | (?<=^(?![\s<]|[-*+]\ |\d+[.)]\ ).+\n\n)(?:(?:\ {4}|\t).*\n)+   # indented, and not in a list
+      | (?<![`\\])(?P<ticks>`++)(?:.|\n(?!\n))+?(?<!`)(?P=ticks)(?!`)
+    )
+    | ^\ *(?&comment)\ *\n
+    | (?P<comment>(?><!--(?s:.*?)-->|\{/\*(?s:.*?)\*/\}|\{%-?\ *comment(?s:.*?)endcomment\ *-?%\}))""",
+    regex.M | regex.X,
+)
+_SET_ASIDE = regex.compile("\ufdd0(\\d+)\ufdd1")  # Unicode keeps these two for a program's own use
+_HTML_PART = regex.compile(
+    r"""(?=<(?:table|script|style)[\s>]|<\w+\s[^<>]*(?:(?<=\s)hidden(?=[=>]|\s+[\w-]+=)|display:\ *none))
+    <(?P<tag>\w+)(?P<rest>(?:<(?P=tag)\b(?&rest)|(?!</(?P=tag)>).)*+</(?P=tag)>)
+    | <table\b(?:(?!\n\#).)*</tr>  # never closed""",
+    regex.I | regex.S | regex.X,
+)
+_DEFINITION = regex.compile(
+    r"^ {0,3}\[(?!\^)([^\]\n]+)\]: *<?([^\s>]*[/#.:][^\s>]*)>?(?: +[\"'(].*)? *$", regex.M
+)
+_LINK = regex.compile(
+    r"""(?<!\\)(?P<picture>!?)\[(?P<words>(?:[^\[\]]++|\[(?&words)\])*+)\]
+    (?:\((?P<target>(?:[^()\n]++|\((?&target)\))*+)\)|\[(?P<label>[^\[\]]*)\])?""",
+    regex.X,
+)
+_TAGS = (
+    "a|abbr|b|big|blockquote|center|code|details|div|em|figcaption|figure|font|i|iframe|img|ins|kbd|li|mark"
+    "|object|ol|p|picture|section|small|source|span|strong|sub|summary|sup|track|u|ul|video|hr|h[1-6]"
+)
+_HTML_LINK = regex.compile(r"""<a\s[^<>]*?href=["']([^"']*)["'][^<>]*>(.*?)</a>""", regex.I | regex.S)
+_REWRITES: list[tuple[str, str | Callable[[regex.Match[str]], str]]] = [
+    (r"data:[\w/+.;=-]+;base64,[\w+/=%]+(?:\n[A-Za-z0-9+/=]{40,})*+(?:\n[A-Za-z0-9+/=]+(?=[)>\"']))?", ""),
+    (r"(?<![\\~])~~(?=[^\s~])(?:.|\n(?!\n))+?(?<=\S)~~|(?is:<(s|del|strike)(?:\s[^<>]*)?>.*?</\1>)", STRUCK),
+    (r"(?i)<sup>(.*?)</sup>", lambda found: raised(found[1])),
+    (r"(?i)<h([1-6])\b[^<>]*>\s*", lambda found: f"\n{'#' * int(found[1])} "),
+    (r"(?i)<li>\s*", "\n- "),
+    (r"(?i)</(?:p|div|summary|h\d)>|<br ?/?>", "<br>"),
+    (r"(?<!^ *\|.*)<br>\n?", "\n"),  # a table's row stays on one line
+    (rf"(?i)</?(?:{_TAGS})(?:\s+(?:[\w-]+\s+)*[\w-]+=[^<>]*)? ?/?>| ?\{{#[\w-]+\}}", ""),
+    (r"(?<=\A|\n\n)(?:[-_] *){3,}$|^(?:\* *){3,}$", ""),
+    (r"(?<![\\\d*])\*\*(?!\*\*)((?:[^\n|]|\n(?![\n|]))+?)\*\*(?!\*)", r"\1"),
+    (r"(?<![^\s(|\[“\"])([*_])(?=[^\s*_])([^\n|]+?)(?<=[^\s\\_*])\1(?![^\s.,;:!?)|\]”\"])", r"\2"),
+    (r"(?<=\S) {2,}|\\$", " "),
+    (r"(?<!\\)\\([-!$%&()*+.<=>\[\]_~])", r"\1"),
+    (r"&(?!#124;|vert;)#?\w+;", lambda found: unescape(found[0])),
+]
+
+
+def to_document(text: str) -> Document:
+    text = regex.sub("\r*\n|\r", "\n", regex.sub("[\ufdd0\ufdd1]", "", text)).lstrip("\n")
+    top = found[0] if (found := _FRONT_MATTER.match(text)) else ""
+    fields = {regex.sub("[ _-]", "", name.lower()): value for name, value in _FIELD.findall(top)}
+    text, title = _as_shown(text.removeprefix(top) + "\n"), fields.get("title", "").strip("|>-")
+    if title and f"# {title}\n" not in text:
+        text = f"# {title}\n{text}"
+    updated = next(filter(None, (_iso_date(fields.get(name, "")) for name in _DATE_FIELDS)), "")
+    return Document([Page(None, text)], title, updated, web_address(fields.get("url", "")))
+
+
+def _iso_date(value: str) -> str:
+    if found := regex.match(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)", value):
+        with suppress(ValueError):
+            return date(*map(int, found.groups())).isoformat()
+    return ""
+
+
+def _as_shown(text: str) -> str:
+    """Tidies a text while its code, which must stay as it is, is set aside."""
+    code: list[str] = []
+
+    def set_aside(found: regex.Match[str]) -> str:
+        if not found["code"]:
+            return ""
+        code.append(found["code"])
+        return f"\ufdd0{len(code) - 1}\ufdd1"
+
+    text = _CODE_OR_COMMENT.sub(set_aside, text)
+    text = _HTML_PART.sub(_from_html, text)
+    text = _with_needed_links(_HTML_LINK.sub(r"[\2](\1)", text))
+    for pattern, replacement in _REWRITES:
+        text = regex.sub(pattern, replacement, text, flags=regex.M)
+    text = "\n".join(
+        regex.sub("-{4,}", "---", line) if RULE.fullmatch(line) else line for line in text.split("\n")
+    )
+    return _SET_ASIDE.sub(lambda found: code[int(found[1])], text)
+
+
+def _from_html(part: regex.Match[str]) -> str:
+    from bot.text.formats import html
+
+    text = html.to_document(part[0]).pages[0].text
+    return f"\n\n{text}\n\n" if text else ""
+
+
+def _with_needed_links(text: str) -> str:
+    """Leaves of a picture its description, and of a link its words and any address that works elsewhere."""
+    targets = {label.lower(): target for label, target in _DEFINITION.findall(text)}
+    used = {"//", "comment"}  # such definitions are a way to write a comment
+
+    def shown(found: regex.Match[str]) -> str:
+        words, target = _LINK.sub(shown, found["words"]), found["target"]
+        if target is None:
+            label = (found["label"] or found["words"]).lower()
+            if label not in targets or found.string.startswith(":", found.end()):
+                return found[0].replace(found["words"], words, 1)
+            used.add(label)
+            target = targets[label]
+        elif not regex.fullmatch(r"""\S*(?: +["'].*)?|.*[/.#].*""", target):
+            return found[0]  # words in brackets, and more in parentheses
+        return words if found["picture"] else link(words, target.strip().partition(" ")[0].strip("<>"))
+
+    text = _LINK.sub(shown, text)
+    return _DEFINITION.sub(lambda found: "" if found[1].lower() in used else found[0], text)
