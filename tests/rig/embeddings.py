@@ -6,6 +6,7 @@ import hashlib
 import math
 import re
 import struct
+from collections.abc import Callable
 
 from aiohttp import web
 
@@ -31,6 +32,7 @@ class Embeddings:
     def __init__(self, violations: list[str]) -> None:
         self.dimensions, self.delay_s = 256, 0.0
         self.error: tuple[int, Json] | None = None
+        self.refuse: Callable[[Json], tuple[int, Json] | None] = lambda body: None
         self.requests: list[Json] = []
         self._violations = violations
 
@@ -47,8 +49,8 @@ class Embeddings:
             self._violations.append(problem := f"input must be 1 to {MAX_INPUTS} texts, none of them empty")
             return web.json_response({"error": {"message": problem}}, status=400)
         await asyncio.sleep(self.delay_s)
-        if self.error:
-            return web.json_response({"error": self.error[1]}, status=self.error[0])
+        if error := self.error or self.refuse(body):
+            return web.json_response({"error": error[1]}, status=error[0])
         encode = _base64 if body.get("encoding_format") == "base64" else list
         vectors = [encode(embed(text, body.get("dimensions") or self.dimensions)) for text in texts]
         data = [{"object": "embedding", "index": n, "embedding": vector} for n, vector in enumerate(vectors)]

@@ -18,7 +18,10 @@ class DocumentsFeature(Feature):
 
     def __init__(self, core: Core) -> None:
         db = core.store.db
-        self.documents, self.embedder = Library(db, core.store.servers), chosen_embedder(core.settings)
+        self.documents, self.embedder = (
+            Library(db, core.store.servers),
+            chosen_embedder(core.settings, core.health),
+        )
         search = DocumentSearch(db, self.documents, self.embedder)
         self.tools, self.records = document_tools(db, self.documents, search), [self.documents]
         self.library = ProvidedLibrary(core.store, self.documents, search)

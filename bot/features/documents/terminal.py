@@ -24,6 +24,7 @@ from bot.features.documents.terms import (
 )
 from bot.llm.embeddings import Embedder, EmbeddingFailed, chosen_embedder
 from bot.locales import Refused
+from bot.store.files import bot_is_running
 from bot.store.store import Store, open_store
 from bot.terminal.front import printable
 from bot.terminal.session import FAILED, Stop, agreed, chosen_server, load_settings
@@ -88,11 +89,11 @@ class DocsInTerminal:
                 counts["removed"] = len(gone)
             else:
                 counts["kept"] = len(gone)
-        await self._embed()
+        embedded = await self._embed()
         _print(", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()) + ".")
         if name in self.library.collections(self.server_id):
             _print(await self._who_reads(name))
-        return FAILED if counts["refused"] or counts["kept"] else 0
+        return FAILED if counts["refused"] or counts["kept"] or not embedded else 0
 
     async def show(self, options: Namespace) -> int:
         collections = self.library.collections(self.server_id).values()
@@ -153,32 +154,35 @@ class DocsInTerminal:
             _print(f"removed {document.name}")
         return True
 
-    async def _embed(self) -> None:
+    async def _embed(self) -> bool:
+        """Embeds the passages that have no vector, and returns whether all of them have one now."""
         if not self.embedder:
-            return
+            return True
         indexer, shown_at = Indexer(self.store.db, self.library, self.embedder), time.monotonic()
-        if not (missing := await indexer.count_missing()):
-            return
 
         def progress(done: int) -> None:
             nonlocal shown_at
-            if done >= missing or time.monotonic() - shown_at > PROGRESS_EVERY_S:
+            if done >= len(missing) or time.monotonic() - shown_at > PROGRESS_EVERY_S:
                 shown_at = time.monotonic()
-                print(f"Embedded {done:,} of {missing:,} passages.", file=sys.stderr, flush=True)
+                _warn(f"Embedded {done:,} of {len(missing):,} passages.")
 
-        print(
-            f"Keyword search works now. Embedding {missing:,} passages, to search by meaning too.",
-            file=sys.stderr,
-        )
         try:
-            await indexer.embed_missing(progress)
+            await indexer.check_size()
+            if not (missing := await indexer.missing()):
+                return True
+            _warn(f"Keyword search works now. Embedding {len(missing):,} passages, to search by meaning too.")
+            if beside_bot := await asyncio.to_thread(bot_is_running, Path(self.store.db.file.path)):
+                missing.reverse()  # the bot starts at the other end
+            refused = await indexer.embed(missing, beside_bot, progress)
         except EmbeddingFailed as failure:
-            print(
-                f"{failure}\nKeywords answer alone until the bot or another sync embeds the rest.",
-                file=sys.stderr,
-            )
+            _warn(str(failure))
+            _warn("Keywords answer alone until the bot or another sync embeds the rest.")
+            return False
         finally:
             await self.embedder.close()
+        for place in refused:
+            _warn(f"The embedder refuses a passage, so only keywords find it: {place}")
+        return not refused
 
     def _collection(self, typed: str) -> Collection:
         if not (collection := self.library.collections(self.server_id).get(as_collection_name(typed))):
@@ -196,3 +200,7 @@ class DocsInTerminal:
 
 def _print(line: str) -> None:
     print(printable(line), flush=True)
+
+
+def _warn(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)

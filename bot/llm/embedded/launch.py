@@ -16,6 +16,7 @@ from typing import Literal
 from bot.llm.types import ModelUnavailable
 
 Variable = Literal["MODEL", "EMBEDDING_MODEL"]
+Purpose = Literal["answers", "passages", "passages_beside_bot"]
 
 
 def is_installed() -> bool:
@@ -23,7 +24,9 @@ def is_installed() -> bool:
 
 
 @asynccontextmanager
-async def llama_server(variable: Variable, model: str) -> AsyncIterator[tuple[str, str]]:
+async def llama_server(
+    variable: Variable, model: str, purpose: Purpose = "answers"
+) -> AsyncIterator[tuple[str, str]]:
     """Starts the server, and yields its base URL and key. `model` is `local`, or a file's path."""
     file = None if model == "local" else Path(model).expanduser()
     if file and not file.is_file():
@@ -40,7 +43,7 @@ async def llama_server(variable: Variable, model: str) -> AsyncIterator[tuple[st
     child = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe)
     assert child.stdin and child.stdout
     try:
-        order = {"variable": variable, "file": file and str(file), "key": key}
+        order = {"variable": variable, "file": file and str(file), "key": key, "purpose": purpose}
         child.stdin.write(json.dumps(order).encode() + b"\n")
         answer = json.loads(await child.stdout.readline() or "{}")
         if "address" not in answer:

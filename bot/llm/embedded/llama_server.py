@@ -57,7 +57,7 @@ def default_model(variable: str) -> Path:
     return target
 
 
-def serve(variable: str, file: Path, key: str) -> Any:
+def serve(variable: str, file: Path, key: str, purpose: str) -> Any:
     import xllamacpp  # type: ignore[import-untyped]
 
     params = xllamacpp.CommonParams()
@@ -68,8 +68,8 @@ def serve(variable: str, file: Path, key: str) -> Any:
     else:
         params.embedding, params.cache_ram_mib = True, 0
         params.n_ctx = params.n_batch = params.n_ubatch = EMBEDDER_CONTEXT_TOKENS
-        # It may work for hours, and leaves the rest of the machine to answers.
-        threads = min(4, max(1, (os.cpu_count() or 1) // 2))
+        half = max(1, (os.cpu_count() or 1) // 2)  # the other is for answers, or for a second server
+        threads = half if purpose == "passages" else min(4, half)
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     try:
         return xllamacpp.Server(params)
@@ -88,6 +88,8 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on
     order = json.loads(sys.stdin.readline())
     variable = order["variable"]
+    if order["purpose"] == "passages_beside_bot" and sys.platform != "win32":
+        os.nice(10)  # before any thread starts, as each inherits it
     parent_watch = threading.Thread(target=_exit_with_parent)
     parent_watch.start()
     answers, silence = os.fdopen(os.dup(1), "w"), os.open(os.devnull, os.O_WRONLY)
@@ -95,7 +97,7 @@ def main() -> None:
     try:
         file = Path(order["file"] or default_model(variable))
         os.dup2(silence, 2)  # llama.cpp's log, which may quote a prompt
-        server = serve(variable, file, order["key"])
+        server = serve(variable, file, order["key"], order["purpose"])
         answer = {"address": server.listening_address}
     except ModelUnavailable as error:
         answer = {"error": str(error)}

@@ -47,6 +47,14 @@ async def test_a_new_model_embeds_again_and_a_restart_does_not(office):
     assert office.model.embeddings.texts == ["you xylophone"]
 
 
+async def test_vectors_of_a_new_size_under_the_same_name_are_all_made_again(office):
+    office.model.embeddings.dimensions = 64
+    await found(office, office.bob, "leave")
+    sizes = "SELECT length(vector) FROM passage_vectors"
+    await office.until(lambda: office.sql(sizes) == [(64,), (64,)], "the new vectors")
+    assert await found(office, office.bob, "you xylophone") == [LEAVE, LAPTOP]
+
+
 async def test_sync_returns_once_all_is_embedded(office):
     await office.close()
     (office.home / "docs").mkdir()
@@ -54,6 +62,16 @@ async def test_sync_returns_once_all_is_embedded(office):
     status, _, progress = await office.run("docs", "sync", "docs", "--collection", "rules")
     assert status == 0 and "Embedded 100 of 100" in progress
     assert office.sql("SELECT count(*) FROM passage_vectors") == [(102,)]
+
+    server = office.model.embeddings
+    server.dimensions = 64
+    server.refuse = lambda body: (400, {}) if any("Rule 7\n" in text for text in body["input"]) else None
+    status, _, said = await office.run("docs", "sync", "docs", "--collection", "rules")
+    assert status == 1 and "only keywords find it: a.md › Rule 7" in said
+    assert office.sql("SELECT count(*), max(length(vector)) FROM passage_vectors") == [(101, 64)]
+    server.error = (401, {})
+    status, _, said = await office.run("docs", "sync", "docs", "--collection", "rules")
+    assert status == 1 and "status 401" in said
 
 
 async def test_a_large_library_is_searched_by_its_rarer_words(office, monkeypatch):
