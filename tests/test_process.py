@@ -152,7 +152,8 @@ async def test_it_says_so_when_the_disk_is_full_and_recovers(empty_office):
     process = psutil.Process(office.process.pid)
     usual = process.rlimit(psutil.RLIMIT_FSIZE)
     process.rlimit(psutil.RLIMIT_FSIZE, ((office.home / "deskhand.db-wal").stat().st_size, usual[1]))
-    assert "disk may be full" in (await ask(office, office.bob, "no room")).text
+    answer = await ask(office, office.bob, "no room")
+    await office.until(lambda: answer.text.startswith("ok") and "disk is full" in answer.text, "its note")
     process.rlimit(psutil.RLIMIT_FSIZE, usual)
     assert (await ask(office, office.bob, "again")).text == "ok" and "BEFORE" in office.prompt.text
     assert office.sql("PRAGMA integrity_check") == [("ok",)]

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -59,6 +60,9 @@ class Gate:
         self._toolbox = toolbox
         self._runner = runner
         self._audit, self._refresh = store.audit, store.refresh
+        self._no_rewrite = (
+            store.db.scrubber.postponed
+        )  # it would use up the time of a tool that needs the store
 
     async def run_round(self, caller: Caller, calls: list[Call], choice: str = "auto") -> list[Result]:
         """Takes the calls through both steps, side by side. A failure comes back as a result."""
@@ -132,8 +136,9 @@ class Gate:
                 call, tool, ToolError("It did not run, as it could not be recorded.", "NOT_RECORDED")
             )
         caller.take(caller.viewer.label_of_results(tool))
-        began = time.monotonic()
-        result = await self._runner.run(caller, tool, call, decision.arguments)
+        async with self._no_rewrite() if isinstance(tool, FeatureTool) else nullcontext():
+            began = time.monotonic()
+            result = await self._runner.run(caller, tool, call, decision.arguments)
         with despite_storage(caller.language, caller.notes):
             await self._audit.amend(row_id, result.code or "OK", _ms_since(began), result.returned)
         return result

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Self, TypeVar
 
-from bot.health import Health
-from bot.store.connection import Connection, DatabaseFile, Parameters, Row
+from bot.health import Cause, Health
+from bot.store.connection import Connection, DatabaseFile, Parameters, Row, StorageError, error_name
 from bot.store.files import prepare
 from bot.store.scrubbing import Scrubber
 from bot.store.worker import Worker
@@ -18,6 +18,9 @@ T = TypeVar("T")
 LULL_S = 0.01  # an answer's statements follow each other more closely
 MAX_WAIT_FOR_LULL_S = 0.25
 MERGE_PAGES = 50
+
+DISK = Cause("disk")
+_DISK_FAILURES = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")  # the starts of their names
 
 
 class Database:
@@ -67,7 +70,7 @@ class Database:
         while (now := time.monotonic()) < min(self._used_at + LULL_S, asked_at + MAX_WAIT_FOR_LULL_S):
             await asyncio.sleep(LULL_S)
         self.scrubber.give_way()
-        result = await self._main.call(partial(_all_or_nothing, work))
+        result = await self._watched(self._main.call(partial(_all_or_nothing, work)))
         await asyncio.sleep((time.monotonic() - now) / 2)  # another process's turn to write
         return result
 
@@ -89,9 +92,17 @@ class Database:
 
     async def _in_use(self, statement: Awaitable[T]) -> T:
         try:
-            return await statement
+            return await self._watched(statement)
         finally:
             self._used_at = time.monotonic()
+
+    async def _watched(self, statement: Awaitable[T]) -> T:
+        try:
+            return await statement
+        except StorageError as error:
+            if error_name(error).startswith(_DISK_FAILURES):
+                self.health.failing(DISK, "error.disk")
+            raise
 
 
 def named_values(columns: Collection[str]) -> str:

@@ -8,9 +8,16 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
-from bot.store.connection import Connection, DatabaseFile, StorageError, error_name, sqlite3
+from bot.store.connection import (
+    LOCK_PATIENCE_S,
+    Connection,
+    DatabaseFile,
+    StorageError,
+    error_name,
+    is_held,
+    take_lock,
+)
 
-LOCK_PATIENCE_S = 0.5
 PAGE_BYTES = 4096
 
 
@@ -161,21 +168,22 @@ def sole_bot(path: Path) -> Iterator[None]:
     """Holds a lock against a second bot, which would answer everything twice. It ends with the process."""
     with _explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        lock = sqlite3.connect(f"{path.resolve()}.lock", isolation_level=None, timeout=LOCK_PATIENCE_S)
-    with closing(lock):
         try:
-            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError:
+            lock = take_lock(_bots_lock(path))
+        except StorageError as error:
+            if error_name(error) != "SQLITE_BUSY":
+                raise
             raise InUse(f"Another Deskhand is already running on {path}. Stop it first.") from None
+    with closing(lock):
         yield
 
 
 def bot_is_running(path: Path) -> bool:
-    try:
-        with sole_bot(path):
-            return False
-    except InUse:
-        return True
+    return is_held(_bots_lock(path))
+
+
+def _bots_lock(path: Path) -> Path:
+    return Path(f"{path.resolve()}.lock")
 
 
 @contextmanager

@@ -138,6 +138,9 @@ class Records:
     async def tidy(self) -> None:
         """Runs every hour."""
 
+    async def before_daily_rewrite(self) -> None:
+        """Drops the stale text that it has put off dropping."""
+
     async def _delete_in_batches(self, table: str, condition: str, erasure: Erasure) -> int:
         """Deletes from a large table whose `id` is a Discord id, and which the condition reads in order."""
         find = f"""SELECT id FROM {table} WHERE {condition} AND id > :after AND +id <= :until

@@ -6,14 +6,15 @@ stale copy of a row that once moved. So the log is emptied often, and the file i
 
 import asyncio
 import logging
+import shutil
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
 from bot.clock import DAY_S
-from bot.store.connection import BUSY_TIMEOUT_S, Connection, DatabaseFile, StorageError, error_name
+from bot.store.connection import BUSY_TIMEOUT_S, Connection, DatabaseFile, StorageError, error_name, take_lock
 from bot.store.files import bot_is_running
 from bot.store.worker import Worker
 
@@ -37,6 +38,8 @@ class Scrubber:
         self._path = Path(file.path).resolve()
         self._main = main
         self._one_at_a_time = asyncio.Lock()
+        self._forced = asyncio.Lock()  # held during a rewrite that writes must wait for
+        self._postponers = 0
         self._wanted_since = self._rest_until = 0.0
         self._written_at = self._log_emptied_at = time.monotonic()
         self._times_given_way = 0
@@ -45,28 +48,45 @@ class Scrubber:
         """Notes that a write is coming. A rewrite that is under way stops for it."""
         self._written_at = time.monotonic()
 
+    @asynccontextmanager
+    async def postponed(self) -> AsyncIterator[None]:
+        """Keeps a rewrite from beginning during work that has a time limit. Waits for one that is forced."""
+        async with self._forced:
+            self._postponers += 1
+        try:
+            yield
+        finally:
+            self._postponers -= 1
+
     async def request(self) -> None:
         """Rewrites now if that holds up nobody. Otherwise `tend` will."""
         await self._store_wish()
-        ((size,),) = await self._main.rows(
-            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        )
-        if size <= MAX_BYTES_AT_ONCE:
+        if await self.size() <= MAX_BYTES_AT_ONCE:
             await self._rewrite(yields=False)
         elif not await asyncio.to_thread(bot_is_running, self._path):
             await self._rewrite(yields=True)
         await self.empty_log()
 
-    async def request_daily(self) -> None:
-        """Asks for one rewrite a day, for single messages and what retention has ended. Runs hourly."""
+    async def size(self) -> int:
+        """Returns the bytes of the database."""
+        sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int((await self._main.rows(sql))[0][0])
+
+    def free_bytes(self) -> int:
+        """Returns the space that is left on its disk."""
+        return shutil.disk_usage(self._path.parent).free
+
+    async def request_daily(self, prepare: Callable[[], Awaitable[None]]) -> None:
+        """Asks for one rewrite a day, for what was deleted, replaced or has expired. Runs hourly."""
         today = int(time.time() // DAY_S)
         last = await self._main.rows("SELECT value FROM install_notes WHERE name = 'scrub_day'")
         if last != [(today,)]:
+            if last:
+                await prepare()
+                await self._store_wish()
             await self._main.rows(
                 "REPLACE INTO install_notes (name, value) VALUES ('scrub_day', ?)", (today,)
             )
-            if last:
-                await self._store_wish()
 
     async def tend(self) -> None:
         """Empties the log and makes the requested rewrites, for as long as the bot runs."""
@@ -90,8 +110,10 @@ class Scrubber:
         if now >= self._rest_until and await self._wish():
             self._wanted_since = self._wanted_since or now
             overdue = now - self._wanted_since > MAX_WAIT_FOR_QUIET_S
-            if overdue or now - self._written_at > min(QUIET_S * 2**self._times_given_way, MAX_QUIET_S):
-                await self._rewrite(yields=not overdue)
+            is_quiet = now - self._written_at > min(QUIET_S * 2**self._times_given_way, MAX_QUIET_S)
+            if (overdue or is_quiet) and not self._postponers:
+                async with self._forced if overdue else nullcontext():
+                    await self._rewrite(yields=not overdue)
                 await self.empty_log()
         if now - self._log_emptied_at > EMPTY_LOG_EVERY_S:
             await self.empty_log()
@@ -108,16 +130,23 @@ class Scrubber:
             began = time.monotonic()
             if began < self._rest_until or not (wish := await self._wish()):
                 return
+            if self.free_bytes() < 2 * await self.size():  # it would fill the disk, and so fail answers
+                self._rest("too little space")
+                return
             try:
-                await self._vacuum(stops=lambda: yields and self._written_at >= began)
+                with closing(await asyncio.to_thread(take_lock, self._file.rewrite_lock)):
+                    await self._vacuum(stops=lambda: yields and self._written_at >= began)
             except StorageError as error:
                 self._times_given_way += 1
                 if error_name(error) not in ("SQLITE_INTERRUPT", "SQLITE_BUSY"):
-                    self._rest_until = time.monotonic() + REST_AFTER_FAILURE_S
-                    log.warning("Could not rewrite the database (%s). It needs twice its size free", error)
+                    self._rest(error)
                 return
             await self._main.rows("DELETE FROM install_notes WHERE name = 'scrub' AND value = ?", (wish,))
             self._wanted_since = self._times_given_way = 0
+
+    def _rest(self, why: object) -> None:
+        self._rest_until = time.monotonic() + REST_AFTER_FAILURE_S
+        log.warning("Could not rewrite the database (%s). It needs twice its size free", why)
 
     async def _vacuum(self, stops: Callable[[], bool]) -> None:
         async with Worker(partial(self._file.connect, timeout_s=1)) as worker:

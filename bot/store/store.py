@@ -109,7 +109,11 @@ class Store:
             await self.expire_in(server)
         for part in self._records:
             await part.tidy()
-        await self.db.scrubber.request_daily()
+        await self.db.scrubber.request_daily(self._before_daily_rewrite)
+
+    async def _before_daily_rewrite(self) -> None:
+        for part in self._records:
+            await part.before_daily_rewrite()
 
 
 def database_file(settings: Settings) -> DatabaseFile:

@@ -2,10 +2,11 @@
 
 import asyncio
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
-from bot.store import scrubbing
+from bot.store import connection, scrubbing
 from bot.store.connection import DatabaseFile, StorageError, sqlite3
 from bot.store.database import Database
 from bot.store.files import sole_bot
@@ -29,8 +30,8 @@ async def gone(office, word):
 
 def leave_stale_copy(office):
     """Bytes that only a rewrite removes, as a row that once moved leaves them."""
-    with closing(sqlite3.connect(office.home / "deskhand.db", isolation_level=None)) as connection:
-        connection.executescript(
+    with closing(sqlite3.connect(office.home / "deskhand.db", isolation_level=None)) as other:
+        other.executescript(
             """PRAGMA secure_delete = OFF;
                INSERT INTO install_notes VALUES ('old', printf('%.99999c STALE', 'x'));
                DELETE FROM install_notes WHERE name = 'old'"""
@@ -121,3 +122,54 @@ async def test_an_erasure_that_is_stopped_hides_at_once_and_ends_after_the_resta
     await office.open()
     await gone(office, b"REGRETTED")
     await office.until(lambda: not office.sql("SELECT * FROM erasures"), "the end of the erasure")
+
+
+@pytest.fixture
+def slow_rewrite(monkeypatch):
+    """A rewrite that holds the file until the test lets go, which is far longer than a write waits."""
+    monkeypatch.setattr(connection, "BUSY_TIMEOUT_S", 0.05)
+    monkeypatch.setattr(scrubbing, "BUSY_TIMEOUT_S", 0.05)
+    monkeypatch.setattr(scrubbing, "MAX_BYTES_AT_ONCE", 0)
+    monkeypatch.setattr(scrubbing, "MAX_WAIT_FOR_QUIET_S", 0)
+    monkeypatch.setattr(scrubbing, "QUIET_S", 30)
+    rewrite, rows = SimpleNamespace(began=asyncio.Event(), may_end=asyncio.Event()), Worker.rows
+
+    async def slowly(self, sql, parameters=()):
+        if sql == "VACUUM":
+            await rows(self, "BEGIN IMMEDIATE")
+            rewrite.began.set()
+            await rewrite.may_end.wait()
+            sql = "COMMIT"
+        return await rows(self, sql, parameters)
+
+    monkeypatch.setattr(Worker, "rows", slowly)
+    return rewrite
+
+
+async def test_a_forced_rewrite_fails_no_question_no_message_and_no_other_process(slow_rewrite, office):
+    db = office.app.core.store.db
+
+    def write_from_the_terminal():
+        with closing(db.file.connect()) as other:
+            other.execute("REPLACE INTO install_notes VALUES ('terminal', 1)")
+
+    async with db.scrubber.postponed():  # as while a tool runs
+        office.sql("REPLACE INTO install_notes VALUES ('scrub', 1)")
+        await asyncio.sleep(0.1)
+        assert not slow_rewrite.began.is_set()
+    await slow_rewrite.began.wait()
+    terminal = asyncio.create_task(asyncio.to_thread(write_from_the_terminal))
+    await office.say(office.ada, "MEANWHILE")
+    question = await office.mention(office.bob, "hi")
+    await asyncio.sleep(0.4)
+    slow_rewrite.may_end.set()
+    await terminal
+    assert (await office.reply_to(question)).text == "ok"
+    assert office.sql("SELECT text, answer FROM messages ORDER BY id") == [("MEANWHILE", None), ("hi", "ok")]
+
+
+async def test_no_rewrite_begins_that_would_fill_the_disk(office, monkeypatch, caplog):
+    monkeypatch.setattr(scrubbing.Scrubber, "free_bytes", lambda self: 1000)
+    assert "Erased" in (await forget(office, office.bob)).text
+    assert "too little space" in caplog.text
+    assert office.sql("SELECT 1 FROM install_notes WHERE name = 'scrub'")

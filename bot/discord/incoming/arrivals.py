@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from bot.background import spawn
 from bot.discord.incoming.hearing import Hearing
+from bot.logs import incident
 from bot.store.channel_history import Arrival, ChannelHistory
 from bot.store.connection import StorageError
 
@@ -36,10 +37,10 @@ class Arrivals:
         arrivals, self._unwritten = [*self._unwritten.values(), *more], {}
         try:
             await self._history.add(arrivals)
-        except StorageError:
+        except StorageError as error:
+            incident(error, trace=False)
             for _, place, message in arrivals:
                 self._hearing.start_over(place.conversation_id, message.id)
-            raise
 
     async def _write_while_they_come(self) -> None:
         while self._unwritten:

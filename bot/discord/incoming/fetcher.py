@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Coroutine, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -58,8 +58,7 @@ class Fetcher:
 
     async def store_arrivals(self) -> None:
         """Before a read. What cannot be written counts as missed."""
-        with suppress(StorageError):
-            await self._arrivals.write()
+        await self._arrivals.write()
 
     async def catch_up(self, place: Place, question_id: int) -> int:
         await self.store_arrivals()

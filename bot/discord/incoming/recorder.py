@@ -39,7 +39,7 @@ class Recorder:
     async def record_question(self, question: Question) -> None:
         """At once, since its answer shares its row. The asker's DMs now go by this server."""
         if not question.unattended:
-            spawn(self._store.servers.note_use(question.person.id, question.server.id))
+            spawn(self._store.servers.note_use(question.person.id, question.server.id), quiet=True)
         if not question.direct:
             await self._arrivals.write(Arrival(question.server, question.place, question.message))
 

@@ -70,6 +70,10 @@ async def erase(db: Database, document_ids: Sequence[int]) -> None:
     for document_id in document_ids:
         while await db.transaction(partial(delete_some, passage_ids(document_id)), gives_way=True):
             pass
+
+
+async def drop_erased_words(db: Database) -> None:
+    """Takes the words of erased passages out of the index. This costs as much as the whole index."""
     await db.merge_index("passage_index")
 
 

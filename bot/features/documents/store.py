@@ -20,7 +20,11 @@ from bot.store.servers import LOCAL_WORKSPACE, Servers
 from bot.store.staged import StagedRows
 from bot.text.reader import Reading
 
-_RETIRE = "UPDATE documents SET state = 'dead', collection_id = NULL, name = '', digest = ''"
+_NAMELESS = "collection_id = NULL, staged_for = '', name = '', digest = ''"
+_RETIRE = f"UPDATE documents SET state = 'dead', {_NAMELESS}"
+# What a killed sync has left. One that still runs is refused at its next step.
+_RETIRE_UNFINISHED = f"{_RETIRE} WHERE state = 'staged' AND (server_id, staged_for) = (:server, :name)"
+_SUPERSEDE = f"UPDATE documents SET state = 'replaced', {_NAMELESS}"
 
 
 class Destination(NamedTuple):
@@ -41,7 +45,7 @@ class Library(Records):
         self._collections: dict[int, dict[str, Collection]] = {}  # by server and name
         self._resources: dict[int, dict[str, Resource]] = {}  # the same, by the names that rules use
         self._newest_id = 0
-        self._documents = StagedRows(db, "documents", partial(passages.erase, db), db.scrub)
+        self._documents = StagedRows(db, "documents", self._erase_without_trace, db.scrub)
         self.grew = asyncio.Event()  # there may be passages to embed
 
     def tables(self) -> list[Table]:
@@ -106,7 +110,9 @@ class Library(Records):
     async def add(self, destination: Destination, name: str, digest: str, reading: Reading) -> Destination:
         """Adds or replaces a document, and returns where the next one goes. Follow it with `settle`."""
         row = {"server_id": destination.server_id, "name": name, "digest": digest, "pages": reading.pages}
-        document_id = await self._documents.begin(row | {"passages": len(reading.passages)})
+        document_id = await self._documents.begin(
+            row | {"passages": len(reading.passages), "staged_for": destination.name}
+        )
         try:
             await passages.write(self._db, document_id, name, reading.passages)
             collection_id = await self._db.transaction(partial(_publish, destination, document_id, name))
@@ -120,25 +126,48 @@ class Library(Records):
 
         def remove(connection: Connection) -> int:
             values = {"id": collection.id, "ids": json.dumps(document_ids)}
+            of_collection = values | {"server": collection.server_id, "name": collection.name}
+            sql = f"{_RETIRE_UNFINISHED} AND name IN (SELECT name FROM documents WHERE id {LISTED})"
+            connection.execute(sql, of_collection)
             count = connection.execute(
                 f"{_RETIRE} WHERE collection_id = :id AND id {LISTED}", values
             ).rowcount
             sql = """DELETE FROM collections
                      WHERE id = :id AND NOT EXISTS (SELECT 1 FROM documents WHERE collection_id = :id)"""
             if connection.execute(sql, values).rowcount:
+                connection.execute(_RETIRE_UNFINISHED, of_collection)
                 delete_rules_about(collection.server_id, _subject(collection.name), connection)
             return count
 
         return await self._db.transaction(remove)
 
+    async def erase_unfinished(self, server_id: int, name: str) -> bool:
+        """Erases what a killed sync wrote before its collection came to be. Says if there was any."""
+        if name in self.collections(server_id):
+            return False
+        rows = await self._db.run(f"{_RETIRE_UNFINISHED} RETURNING 1", {"server": server_id, "name": name})
+        await self.tidy()
+        return bool(rows)
+
     async def settle(self) -> None:
-        """Takes in the changes, and erases from the files what was removed or replaced."""
+        """Takes in the changes, and erases what was removed or replaced."""
         await self._servers.load()  # first, so that a new collection never meets the rules of an old one
         await self.load()
         await self.tidy()
 
     async def tidy(self) -> None:
+        """Erases what was replaced at no more than its own cost: its traces wait for the daily rewrite."""
+        for (document_id,) in await self._db.run("SELECT id FROM documents WHERE state = 'replaced'"):
+            await passages.erase(self._db, [document_id])
+            await self._db.run("DELETE FROM documents WHERE id = ? AND state = 'replaced'", (document_id,))
         await self._documents.purge()
+
+    async def before_daily_rewrite(self) -> None:
+        await passages.drop_erased_words(self._db)
+
+    async def _erase_without_trace(self, document_ids: list[int]) -> None:
+        await passages.erase(self._db, document_ids)
+        await passages.drop_erased_words(self._db)
 
     async def adopt(self, server_id: int) -> None:
         if self.collections(LOCAL_WORKSPACE):
@@ -169,7 +198,7 @@ def _publish(destination: Destination, document_id: int, name: str, connection: 
     if collection_id != destination.collection_id:
         raise Refused("docs.changed_meanwhile")
     collection_id = collection_id or _create(destination, connection)
-    connection.execute(f"{_RETIRE} WHERE (collection_id, name) = (?, ?)", (collection_id, name))
+    connection.execute(f"{_SUPERSEDE} WHERE (collection_id, name) = (?, ?)", (collection_id, name))
     sql = "UPDATE documents SET state = 'live', collection_id = ? WHERE id = ? AND state = 'staged'"
     if not connection.execute(sql, (collection_id, document_id)).rowcount:
         raise Refused("docs.changed_meanwhile")
@@ -193,7 +222,8 @@ def _adopt(server_id: int, connection: Connection) -> None:
     sql = "UPDATE OR IGNORE collections SET server_id = :server WHERE server_id = :local RETURNING id, name"
     for collection_id, name in connection.execute(sql, values).fetchall():
         connection.execute(
-            "UPDATE documents SET server_id = ? WHERE collection_id = ?", (server_id, collection_id)
+            "UPDATE documents SET server_id = ? WHERE collection_id = ? OR (server_id, staged_for) = (?, ?)",
+            (server_id, collection_id, LOCAL_WORKSPACE, name),
         )
         delete_rules_about(server_id, _subject(name), connection)  # of an earlier one of its name
         move_rules_about(LOCAL_WORKSPACE, server_id, _subject(name), connection)

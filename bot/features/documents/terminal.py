@@ -108,6 +108,9 @@ class DocsInTerminal:
         return 0
 
     async def remove(self, options: Namespace) -> int:
+        if await self.library.erase_unfinished(self.server_id, as_collection_name(options.collection)):
+            _print("Erased what an unfinished sync had written.")
+            return 0
         collection = self._collection(options.collection)
         name = "*" if options.name is None else as_document_name(options.name)
         held = await self.library.documents(collection.id)

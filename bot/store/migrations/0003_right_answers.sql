@@ -102,3 +102,9 @@ CREATE TABLE question_lines (
     PRIMARY KEY (id, question_id)
 ) WITHOUT ROWID;
 CREATE INDEX question_lines_by_question ON question_lines (question_id);
+
+-- Upkeep
+
+-- The name of the collection for which a document was written, so that a half-written one goes with it.
+-- A document's state may now also be 'replaced': its passages are erased, but the file is not rewritten.
+ALTER TABLE documents ADD COLUMN staged_for TEXT NOT NULL DEFAULT '';

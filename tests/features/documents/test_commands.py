@@ -54,7 +54,7 @@ async def test_a_refused_file_leaves_the_old_version_and_a_good_one_erases_it(li
         "Scanned or blank, and not read: page 2"
         in (await add(library, "zebrafile.pdf", pdf("New salary.", []), "zebraroom")).text
     )
-    assert TRACE not in library.database_bytes
+    assert not library.sql("SELECT 1 FROM passages WHERE text LIKE '%woodchuck%'")
     assert await found(library, library.ada, "salary") == ["New salary."]
     await add(library, "handbook.md", b"A laptop lasts four years.", "handbook")
     assert "replaced or removed" in (await library.push(library.ada, reply, "Sources")).text
