@@ -24,6 +24,7 @@ class Accounts:
         self.clients, self.codes, self.access, self.refresh = {}, {}, {}, {}
         self.issued = []  # every secret
         self.presented = []  # the Authorization header of each request
+        self.scopes = None  # that the last login asked for
         self.refreshes = 0
         self.lifetime = 3600
 
@@ -34,6 +35,7 @@ class Accounts:
         self.clients[client.client_id] = client
 
     async def authorize(self, client, params):
+        self.scopes = params.scopes
         code, given = secrets.token_hex(16), params.model_dump(exclude={"state", "scopes"})
         self.codes[code] = AuthorizationCode(
             code=code, scopes=[], expires_at=2**40, client_id=client.client_id, **given

@@ -1,8 +1,11 @@
 import asyncio
+import json
 import logging
 import re
+import socket
 
 import pytest
+from mcp.shared.auth import OAuthClientInformationFull
 
 from bot.config.settings import parse_settings
 from bot.store.logins import Logins
@@ -102,7 +105,7 @@ async def test_a_login_that_fails_says_why_and_keeps_nothing(tmp_path, tokens, s
 
 async def test_a_server_that_registers_no_clients_is_pointed_to_headers(tmp_path, tokens, sign_in):
     async with oauth_server(registers=False) as far, connected(tmp_path, {}, tokens, wiki=far.entry):
-        with pytest.raises(LoginFailed, match='put one in its "headers"'):
+        with pytest.raises(LoginFailed, match=r'"oauth", or .* "headers"'):
             await sign_in()
 
 
@@ -112,3 +115,60 @@ async def test_a_value_is_swapped_only_while_unchanged_and_ends_with_its_time(to
     assert await tokens.get("key") == "first"
     assert await tokens.swap("wiki", "key", "first", "brief", 0)
     assert await tokens.get("key") is None
+
+
+@pytest.mark.parametrize("redirect", ["http://localhost:{port}/back", "https://bot.example/back"])
+async def test_a_client_that_was_registered_beforehand(tmp_path, tokens, caplog, redirect):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        redirect = redirect.format(port=free.getsockname()[1])
+    oauth = {
+        "clientId": "${ID}",
+        "clientSecret": "${VALUE}",
+        "redirectUri": redirect,
+        "scopes": ["${S:-read}"],
+    }
+    variables = {"ID": "12.34", "VALUE": "the-clients-own"}
+
+    def login_with(variables):
+        return Login("wiki", read_config(tmp_path / "mcp.json", variables)[0]["wiki"], tokens)
+
+    async with oauth_server(registers=False) as far:
+        far.clients["12.34"] = OAuthClientInformationFull(
+            client_id="12.34",
+            client_secret="the-clients-own",
+            redirect_uris=[redirect],
+            scope="read write",
+            token_endpoint_auth_method="client_secret_post",
+        )
+        async with connected(tmp_path, variables, tokens, wiki=far.entry | {"oauth": oauth}) as registry:
+            assert registry.problems == NEEDS_LOGIN
+            with pytest.raises(LoginFailed) as failed:
+                await login_with(variables | {"VALUE": "a-wrong-one"}).sign_in(lambda url: browse(url, False))
+            assert "a-wrong-one" not in str(failed.value)
+            await login_with(variables).sign_in(lambda url: browse(url, to_the_end=False))
+            await until(lambda: not registry.problems)
+            far.access.clear()
+            assert await call(registry.tools(True)["wiki__read"]) == "the page"
+            far.issued.append("the-clients-own")  # which `whoami` then quotes
+            assert await call(registry.tools(True)["wiki__whoami"]) == "you are *** ***"
+            assert (far.refreshes, far.scopes) == (1, ["read"])
+        assert await login_with(variables).sign_out() and not far.refresh
+    ours = "".join(r.getMessage() for r in caplog.records if not r.name.startswith("sse_"))
+    assert "the-clients-own" not in ours
+    assert not [file for file in tmp_path.glob("db*") if b"the-clients-own" in file.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("oauth", "cause"),
+    [
+        ({"client_id": "a"}, "takes clientId"),
+        ({"clientSecret": "hush"}, 'needs a "clientId"'),
+        ({"clientId": 12.30}, "in quotes"),
+        ({"clientId": "${UNSET}"}, "UNSET is not set"),
+        ({"redirectUri": "localhost:1"}, "starts with http"),
+    ],
+)
+def test_a_fault_in_oauth_is_named(tmp_path, oauth, cause):
+    file = tmp_path / "mcp.json"
+    file.write_text(json.dumps({"mcpServers": {"wiki": {"url": "https://a.example", "oauth": oauth}}}))
+    assert cause in read_config(file, {})[1]["wiki"]

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,7 +16,8 @@ DEFAULT_TIMEOUT = 30.0
 _MAX_TIMEOUT = 3600  # more is probably milliseconds, which some other hosts use
 _MAX_NAME = 40  # leaves room for the tool's part of a 64-character name
 _KEYS = ["command", "args", "env", "cwd", "url", "headers", "type", "timeout", "disabled"]
-_KEYS += ["internal", "readOnly", "tools"]
+_KEYS += ["internal", "readOnly", "tools", "oauth"]
+_OAUTH_KEYS = ["clientId", "clientSecret", "redirectUri", "scopes"]
 _OTHER_SPELLINGS = {
     **dict.fromkeys(["serverUrl", "httpUrl", "baseUrl"], "url"),
     **dict.fromkeys(["transport", "transportType"], "type"),
@@ -49,6 +50,7 @@ class ServerConfig:
     internal: bool
     read_only: frozenset[str]
     tools: frozenset[str] | None  # None stands for all
+    oauth: dict[str, str]  # those of its keys that have a value; scopes are joined by spaces
 
     @property
     def may_log_in(self) -> bool:
@@ -58,7 +60,7 @@ class ServerConfig:
 
     def without_secrets(self, text: str, tokens: Iterable[str] = ()) -> str:
         """Hides only what is plainly a credential, for a result that must otherwise stay whole."""
-        named = [*self.variables.items(), *self.env.items(), *self.headers.items()]
+        named = [*self.variables.items(), *self.env.items(), *self.headers.items(), *self.oauth.items()]
         secrets = [value.removeprefix("Bearer ") for name, value in named if _SECRET_NAME.search(name)]
         secrets += _URL_PASSWORD.findall(" ".join([self.url, *self.args, *self.env.values()]))
         return redact(text, [*secrets, *tokens], "***")
@@ -66,6 +68,7 @@ class ServerConfig:
     def without_values(self, text: str, tokens: Iterable[str] = ()) -> str:
         """Hides all that the server was given, whole or in part, for words of its own that go to the log."""
         values = [*self.variables.values(), *self.env.values(), *self.headers.values(), self.url]
+        values += [self.oauth["clientSecret"]] if "clientSecret" in self.oauth else []
         values += [argument for argument in self.args if len(argument) >= 16]
         parts = re.findall(r"[\w-]{8,}", " ".join(values)) + _URL_PASSWORD.findall(" ".join(values))
         return redact(text, [*values, *parts, *tokens], "***", shortest=1)
@@ -185,7 +188,8 @@ def _read_entry(written: object, variables: Mapping[str, str]) -> ServerConfig:
         if not re.fullmatch(r"[ -~]*", name + value):
             raise _Fault(f'"headers.{name}" holds a character, perhaps an invisible one, that HTTP refuses')
     timeout = DEFAULT_TIMEOUT if raw.get("timeout") is None else _seconds(text("timeout", raw["timeout"]))
-    return ServerConfig(
+    oauth = _read_oauth(part("oauth", dict, '{"clientId": "…"}'), text)
+    entry = ServerConfig(
         command=command,
         args=args,
         env=table("env"),
@@ -198,7 +202,28 @@ def _read_entry(written: object, variables: Mapping[str, str]) -> ServerConfig:
         internal=raw.get("internal", False),
         read_only=names("readOnly"),
         tools=names("tools") if "tools" in raw and "*" not in names("tools") else None,
+        oauth=oauth,
     )
+    if oauth and not entry.may_log_in:
+        raise _Fault('"oauth" needs a "url", and no other credentials in "headers" or "url"')
+    return entry
+
+
+def _read_oauth(written: Json, text: Callable[[str, object], str]) -> dict[str, str]:
+    oauth = {}
+    for key, value in written.items():
+        if key not in _OAUTH_KEYS and key[:1].isalpha():
+            raise _Fault(f'unknown key "oauth.{key}"; "oauth" takes {", ".join(_OAUTH_KEYS)}')
+        if isinstance(value, float):  # Slack's ids look like one
+            raise _Fault(f'"oauth.{key}" must be in quotes')
+        parts = value if key == "scopes" and isinstance(value, list) else [value or ""]
+        if key in _OAUTH_KEYS and (filled := " ".join(text(f"oauth.{key}", one) for one in parts).strip()):
+            oauth[key] = filled
+    if "clientSecret" in oauth and "clientId" not in oauth:
+        raise _Fault('"oauth.clientSecret" needs a "clientId"')
+    if "redirectUri" in oauth and not re.fullmatch(r"https?://[^\s{}]+", oauth["redirectUri"]):
+        raise _Fault('"oauth.redirectUri" must be an address that starts with http:// or https://')
+    return oauth
 
 
 def _in_our_spelling(written: _Object) -> Json:

@@ -3,15 +3,20 @@
 import asyncio
 import json
 import re
+import secrets
 from collections import deque
 from collections.abc import Awaitable, Callable
 
 import httpx2
 from mcp.client.oauth import (
+    AuthContext,
     AuthorizationFailedError,
+    InMemoryOAuthStore,
     OAuthApp,
     OAuthError,
     PreRegistrationRequiredError,
+    RegisteredClient,
+    ServerSettings,
     StoreKey,
     authorize_in_browser,
 )
@@ -23,6 +28,9 @@ from tools.mcp.tokens import TokenStore
 LOGIN_SECONDS = 600
 LOOK_SECONDS = 0.5  # for a login made in the terminal
 _MAX_SECRETS = 16  # the present ones, and the few before, which a slow call may still quote
+_QUOTES = "\"'<>"
+_ANY_PORT = "http://127.0.0.1:0/callback"
+_LISTENABLE = re.compile(r"http://(127\.0\.0\.1|localhost|\[::1\]):\d")
 _SECRET = re.compile(r'"(?:access_token|refresh_token|id_token|client_secret)":\s*("(?:[^"\\]|\\.)*")')
 _FAILURES = {
     "access_denied": "the request was declined",
@@ -41,7 +49,12 @@ class Login:
     def __init__(self, name: str, entry: ServerConfig, tokens: TokenStore) -> None:
         self._entry = entry
         self._store = _Store(name, tokens)
-        app = OAuthApp("Deskhand", store=self._store, http_client_factory=http_client)
+        self._name = name
+        self._tokens = tokens
+        self._issuer_key = f"issuer {name} {entry.url}"
+        app = OAuthApp(
+            "Deskhand", store=self._store, http_client_factory=http_client, server_settings=self._settings
+        )
         self.auth = app.auth(entry.url, user_id=name)
 
     @property
@@ -66,9 +79,17 @@ class Login:
                     raise AuthorizationFailedError("that address does not belong to this login (wrong state)")
 
         try:
-            await authorize_in_browser(self.auth, open_url=relay, timeout=LOGIN_SECONDS)
+            if "clientId" in self._entry.oauth:
+                await self._note_issuer()
+            if _LISTENABLE.match(self._entry.oauth.get("redirectUri", _ANY_PORT)):
+                await authorize_in_browser(self.auth, open_url=relay, timeout=LOGIN_SECONDS)
+            else:
+                session = secrets.token_hex(16)
+                request = await self.auth.start_authorization(session_id=session)
+                pasted = await ask(request.url) or ""
+                await self.auth.finish_authorization(pasted.strip(_QUOTES), session_id=session)
         except PreRegistrationRequiredError:
-            advice = 'If it wants a token, put one in its "headers"'
+            advice = 'Register a client there and name it in "oauth", or put a token in its "headers"'
             raise LoginFailed(f"it offers no login for which Deskhand can register. {advice}") from None
         except OAuthError as error:
             said = self._entry.without_values(str(error), self.secrets)
@@ -78,10 +99,31 @@ class Login:
         """Deletes the tokens, and returns whether the server revoked them too."""
         return await self.auth.delete_tokens()
 
+    async def _note_issuer(self) -> None:
+        """Stores whom the server names as its issuer. Until the next login, the secret goes to no other."""
+        app = OAuthApp("Deskhand", store=InMemoryOAuthStore(), http_client_factory=http_client)
+        found = await app.auth(self._entry.url, user_id=self._name).discover()
+        before = await self._tokens.get(self._issuer_key)
+        await self._tokens.swap(self._name, self._issuer_key, before, found.authorization_server.issuer, None)
+
+    async def _settings(self, context: AuthContext) -> ServerSettings:
+        oauth, client = self._entry.oauth, None
+        if "clientId" in oauth and (issuer := await self._tokens.get(self._issuer_key)):
+            client = RegisteredClient(
+                issuer=issuer, client_id=oauth["clientId"], client_secret=oauth.get("clientSecret")
+            )
+        redirect = oauth.get("redirectUri", _ANY_PORT if client else None)
+        return ServerSettings(
+            client=client,
+            scopes=oauth.get("scopes", "").split() or None,
+            redirect_uri=redirect,
+            allow_fixed_redirect_uri=bool(redirect),
+        )
+
 
 async def _accepted(client: httpx2.AsyncClient, listener: str, pasted: str) -> bool:
     """Makes the request that a browser on another machine could not."""
-    address = pasted.strip("\"'<>")
+    address = pasted.strip(_QUOTES)
     try:
         path = httpx2.URL(address if "://" in address else f"http://{address}").raw_path
         return (await client.get(httpx2.URL(listener).copy_with(raw_path=path))).is_success
