@@ -126,6 +126,7 @@ async def try_tool_call(
                 raise Faulty(f"The model called the tool with wrong arguments. {mend}.") from None
         exchange.add_round(reply, results)
         await _round(exchange, tools)
+    _check_none_refused(model)
     return "made a tool call and took its result"
 
 
@@ -133,6 +134,13 @@ async def try_tool_list(model: Model, names: dict[str, str], tools: Sequence[Too
     """Raises Faulty unless the endpoint takes these tools' names and schemas."""
     with explained(names):
         await _round(model.begin(_TRIAL), [calculate, *tools])
+    _check_none_refused(model)
+
+
+def _check_none_refused(model: Model) -> None:
+    if refused := ", ".join(model.endpoints[0].refused_tools.declarations):
+        mend = 'Mend each, or leave it out of its server\'s "tools" in mcp.json'
+        raise Faulty(f"The provider refuses the schema of {refused}, so questions go without. {mend}.")
 
 
 async def _round(exchange: Exchange, tools: Sequence[Tool]) -> Reply:

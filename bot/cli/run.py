@@ -23,7 +23,10 @@ async def main(options: Namespace) -> int:
     with sole_bot(settings.database_path):
         if encrypt(database_file(settings)):
             log.info("Encrypted the database with DATABASE_KEY. Earlier backups are still plain")
-        async with open_app(settings, read_variables(), Path.cwd()) as app, open_model(settings) as model:
+        async with (
+            open_app(settings, read_variables(), Path.cwd()) as app,
+            open_model(settings, app.core.health) as model,
+        ):
             await app.core.store.erase.resume()
             await app.core.store.servers.set_install_note(UPGRADE_WARNING, None)
             if "__" not in settings.tool_choice:  # an MCP server's tools come later

@@ -16,6 +16,7 @@ from pydantic_core import to_json
 
 from bot.llm.failures import Broken, Failed, refusal
 from bot.llm.omissions import RefusedHistories
+from bot.llm.refused_tools import RefusedTools
 from bot.llm.stream import EventDecoder
 from bot.llm.types import Json
 from bot.llm.watchdog import Watchdog
@@ -53,6 +54,7 @@ class Endpoint:
         self.extra_body = extra_body
         self.quirks = quirks
         self.refused_histories: RefusedHistories = {}
+        self.refused_tools = RefusedTools(self.name)
         self.starts_in_thought = False  # it sends `</think>` with no opening tag
 
     @classmethod

@@ -3,15 +3,20 @@
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.config.settings import Settings, same_server
+from bot.health import Health
 from bot.llm.attempt import Attempt
 from bot.llm.embedded.chat_model import embedded_endpoint
 from bot.llm.endpoint import Endpoint, Request
 from bot.llm.failures import Broken, Failed
+from bot.llm.refused_tools import may_be_about_a_tool
 from bot.llm.types import ModelError, Prompt, Reply, Retracted, Said, Usage
+from bot.llm.wire.quirks import Quirk
 from bot.llm.wire.reader import Reader
+from bot.llm.wire.schemas import with_own_keys
 from bot.llm.wire.transcript import Round
 from tools import Tool
 from tools.text import BYTES_PER_TOKEN
@@ -19,10 +24,11 @@ from tools.text import BYTES_PER_TOKEN
 log = logging.getLogger(__name__)
 
 MIN_WORTH_KEEPING = 200  # characters of an answer that went on to fail with an error
+_TRIAL = Prompt("Answer in one word.", [], "Say OK.")
 
 
 @asynccontextmanager
-async def open_model(settings: Settings) -> AsyncIterator["Model"]:
+async def open_model(settings: Settings, health: Health | None = None) -> AsyncIterator["Model"]:
     """Opens the endpoints without a request. Raises ModelUnavailable if the embedded model cannot start."""
     async with AsyncExitStack() as stack:
         url, key = settings.openai_base_url, settings.openai_api_key
@@ -45,6 +51,8 @@ async def open_model(settings: Settings) -> AsyncIterator["Model"]:
             )
             stack.push_async_callback(fallback.close)
             endpoints.append(fallback)
+        for endpoint in endpoints:
+            endpoint.refused_tools.health = health or Health()
         yield Model(endpoints, settings)
 
 
@@ -83,6 +91,14 @@ def _worth_keeping(failure: Failed, reader: Reader) -> str:
     return text if just_stopped or len(text) >= MIN_WORTH_KEEPING else ""
 
 
+def _start_round(attempt: Attempt, tools: Sequence[Tool], choice: str) -> list[Tool]:
+    """Starts a round without the tools that the endpoint refuses, and returns the others."""
+    refused = attempt.endpoint.refused_tools
+    others = refused.others(tools)
+    attempt.start_round(others, "auto" if choice in refused.declarations else choice)
+    return others
+
+
 class Exchange:
     """Runs the model's rounds of one turn. Once it has moved to the fallback, it stays there."""
 
@@ -90,10 +106,12 @@ class Exchange:
         self.usage = Usage()
         self.notes: list[str] = []  # keys of the sentences that tell the asker what the model was not given
         self._prompt = prompt
+        self._timeout = timeout
         self._secrets = secrets
         self._rounds: list[Round] = []
         self._attempts = [Attempt(endpoint, prompt, self._rounds, timeout) for endpoint in endpoints]
         self._shown = 0  # characters of this round that were given out
+        self._tools_are_fine: set[tuple[Endpoint, frozenset[Quirk]]] = set()  # as trials of this round showed
 
     def add_round(self, reply: Reply, results: list[str]) -> None:
         self._rounds.append(Round(reply, results))
@@ -101,8 +119,8 @@ class Exchange:
     async def stream(self, tools: Sequence[Tool], choice: str) -> AsyncGenerator[Said | Retracted | Reply]:
         """Streams one round, with the Reply last. Raises ModelError if no endpoint could give one."""
         self._shown = 0
-        for attempt in self._attempts:
-            attempt.start_round(tools, choice)
+        self._tools_are_fine.clear()
+        offered = {attempt: _start_round(attempt, tools, choice) for attempt in self._attempts}
         best: _Unfinished | None = None
         while True:
             attempt = self._attempts[0]
@@ -112,6 +130,7 @@ class Exchange:
                     async for piece in pieces:
                         yield piece
                 reply = attempt.accept(request, reader)
+                reply = replace(reply, calls=[with_own_keys(call, tools) for call in reply.calls])
                 self._credit(attempt.endpoint, attempt.notes)
                 break
             except Failed as failure:
@@ -119,7 +138,9 @@ class Exchange:
                 if len(text) > (len(best.text) if best else 0):
                     best = _Unfinished(text, reader, attempt.endpoint, attempt.notes)
                 has_fallback = len(self._attempts) > 1
-                if not await attempt.recover(failure, has_fallback) and not self._fall_back(failure):
+                if await self._finds_refused_tool(attempt, offered[attempt], failure):
+                    offered[attempt] = _start_round(attempt, tools, choice)
+                elif not await attempt.recover(failure, has_fallback) and not self._fall_back(failure):
                     reply = self._salvage(failure, best)
                     if self._shown and best and (best.reader is not reader or reader.visible.restarts):
                         yield self._retract()
@@ -152,6 +173,28 @@ class Exchange:
         except Failed:
             if not reader.finished:  # after that, only the token counts can be missing
                 raise
+
+    async def _finds_refused_tool(self, attempt: Attempt, tools: Sequence[Tool], failure: Failed) -> bool:
+        situation = (attempt.endpoint, attempt.quirks)
+        if not may_be_about_a_tool(failure) or situation in self._tools_are_fine:
+            return False
+        if await attempt.endpoint.refused_tools.find(tools, failure.words, partial(self._try_tools, attempt)):
+            return True
+        self._tools_are_fine.add(situation)
+        return False
+
+    async def _try_tools(self, attempt: Attempt, tools: Sequence[Tool]) -> None:
+        """Sends these tools with nobody's words, and hangs up as the answer begins."""
+        trial = Attempt(attempt.endpoint, _TRIAL, [], self._timeout)
+        trial.quirks = attempt.quirks
+        trial.start_round(tools, "auto")
+        request, reader = trial.request(), trial.reader()
+        async with aclosing(attempt.endpoint.events(request, attempt.watchdog)) as batches:
+            async for events in batches:
+                reader.read_all(events)
+                if reader.written_bytes:
+                    break
+        self._count(request, reader)
 
     def _say(self, text: str) -> Said:
         self._shown += len(text)

@@ -1,8 +1,9 @@
-"""A tool's name on the wire, where Gemini and Kimi take only those that start with a letter."""
+"""The names of tools and their parameters on the wire, where providers take only some characters."""
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import chain, count
 
 MAX_NAME = 64
 _PREFIX = "tool-"
@@ -18,6 +19,17 @@ def wire_name(name: str) -> str:
         digest = hashlib.sha256(sent.encode()).hexdigest()[:6]
         sent = f"{sent[: MAX_NAME - len(digest) - 1]}_{digest}"
     return sent
+
+
+def wire_keys(names: Collection[str]) -> dict[str, str]:
+    """Gives each parameter whose name Anthropic would refuse, such as `$filter`, one that is still free."""
+    keys: dict[str, str] = {}
+    for name in names:
+        if not re.fullmatch(rf"[\w.-]{{1,{MAX_NAME}}}", name, re.ASCII):
+            stem = re.sub(r"[^\w.-]+", "_", name, flags=re.ASCII).strip("_")[: MAX_NAME - 6] or "value"
+            choices = chain([stem], (f"{stem}_{number}" for number in count(2)))
+            keys[name] = next(key for key in choices if key not in names and key not in keys.values())
+    return keys
 
 
 def own_name(called: str, offered: Iterable[str]) -> str:

@@ -1,10 +1,12 @@
 """Tool schemas, cut down to what every provider takes. Arguments are still checked against the original."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from bot.llm.types import Json
-from bot.llm.wire.names import wire_name
+from bot.llm.types import Call, Json
+from bot.llm.wire.names import wire_keys, wire_name
 from tools import Tool
 
 _KEPT = (
@@ -32,10 +34,29 @@ def declare(tool: Tool) -> Json:
         declaration = {
             "name": wire_name(tool.name),
             "description": tool.description,
-            "parameters": simplify(tool.parameters),
+            "parameters": _with_wire_keys(simplify(tool.parameters)),
         }
         _declared[tool.name] = (tool, declaration)
     return declaration
+
+
+def with_own_keys(call: Call, tools: Sequence[Tool]) -> Call:
+    """Gives a call's arguments the names that its tool has for them."""
+    tool = next((tool for tool in tools if tool.name == call.name), None)
+    if not tool or not call.arguments:
+        return call
+    own = {key: name for name, key in wire_keys(simplify(tool.parameters)["properties"]).items()}
+    return replace(call, arguments={own.get(key, key): value for key, value in call.arguments.items()})
+
+
+def _with_wire_keys(schema: Json) -> Json:
+    """Renames parameters at the top level, the only one whose names are checked."""
+    keys, properties = wire_keys(schema["properties"]), {}
+    for name, part in schema["properties"].items():
+        told = {"description": f"{part.get('description', '')} Stands for {name}.".strip()}
+        properties[keys.get(name, name)] = part | told if name in keys else part
+    required = [keys.get(name, name) for name in schema.get("required", [])]
+    return schema | {"properties": properties} | ({"required": required} if required else {})
 
 
 def simplify(schema: Json) -> Json:
@@ -103,7 +124,7 @@ class _Simplifier:
         elif "anyOf" in schema and path is None:
             simple["anyOf"] = schema["anyOf"]
         hints = [f"Format: {schema['format']}."] if "format" in schema else []
-        if values and all(isinstance(value, str) for value in values):
+        if values and all(isinstance(value, str) and value for value in values):  # Gemini takes no other
             simple["enum"] = values
         elif values:
             hints.append(f"One of {json.dumps(values, ensure_ascii=False)}.")
