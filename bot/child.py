@@ -17,6 +17,8 @@ from weakref import WeakKeyDictionary
 
 from bot.locales import Refused
 
+PIECE_BYTES = 2**18
+
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, asyncio.Semaphore]] = WeakKeyDictionary()
 
 
@@ -61,7 +63,7 @@ class Child:
         answer = None
         try:
             async with asyncio.timeout(seconds):
-                answer = await self._ask(json.dumps(request).encode() + b"\n" + data)
+                answer = await self._ask(json.dumps(request).encode() + b"\n", data)
         except TimeoutError:
             raise ChildFailed("too_slow", f"it took more than {seconds} seconds") from None
         except (ConnectionError, EOFError):
@@ -75,7 +77,7 @@ class Child:
             raise self._refusal(answer["refused"], **answer["values"])
         return answer["result"]
 
-    async def _ask(self, request: bytes) -> Any:
+    async def _ask(self, request: bytes, data: bytes) -> Any:
         if not self._process:
             # -P keeps the working directory's files from being imported. Its stderr could quote the data.
             command = (sys.executable, "-P", "-m", "bot.child_process", self._job, str(self._megabytes))
@@ -85,7 +87,9 @@ class Child:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
         requests.write(request)
-        await requests.drain()
+        for start in range(0, len(data), PIECE_BYTES):  # what is written at once is copied
+            requests.write(data[start : start + PIECE_BYTES])
+            await requests.drain()
         size = int(await answers.readuntil())
         return json.loads(await answers.readexactly(size))
 

@@ -116,6 +116,14 @@ class PrivateHistory(Records):
             return Labelled(answer, _label(label, author_id))
         return None
 
+    async def rounds(self, server_id: int, question_id: int) -> Labelled[str] | None:
+        """Returns the calls behind an answer, as `encoding` wrote them."""
+        sql = f"""SELECT author_id, rounds, label FROM private_turns
+                  WHERE server_id = ? AND id = ? AND {not_erased("private_turns")}"""
+        for author_id, rounds, label in await self._db.run(sql, (server_id, question_id)):
+            return Labelled(rounds, _label(label, author_id))
+        return None
+
     def drop_unsaved(self, question_ids: Iterable[int]) -> None:
         for question_id in question_ids:
             self._unsaved.pop(question_id, None)

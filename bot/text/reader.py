@@ -4,6 +4,7 @@ It works in a child process, because a file can take any amount of time and memo
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from bot.child import Child, ChildFailed
 from bot.locales import say
@@ -36,6 +37,7 @@ class Reading:
     updated: str = ""  # the ISO date that the file gives itself
     url: str = ""  # the http or https address that the file gives itself
     doubts: dict[str, list[int]] = field(default_factory=dict)  # pages, by the name of a Doubt
+    added: Any = None  # by a job that builds on the reader's own
 
     def remarks(self, language: str) -> list[str]:
         """Returns a sentence for each kind of page that was not read, or may have been misread."""
@@ -59,8 +61,8 @@ def _ranges(pages: list[int]) -> str:
 class FileReader(Child):
     """Reads one file after another in one process, which starts with the first and ends with the block."""
 
-    def __init__(self) -> None:
-        super().__init__("bot.text.reader_process:read", limits.MAX_MEMORY_MEGABYTES, Unreadable)
+    def __init__(self, job: str = "bot.text.reader_process:read") -> None:
+        super().__init__(job, limits.MAX_MEMORY_MEGABYTES, Unreadable)
 
     async def read(
         self,
@@ -71,6 +73,7 @@ class FileReader(Child):
         characters: int = 0,
         from_web: bool = False,
         from_site: bool = False,
+        **for_job: object,
     ) -> Reading:
         """Reads a file, or raises Unreadable.
 
@@ -83,6 +86,7 @@ class FileReader(Child):
             "characters": characters,
             "from_web": from_web,
             "from_site": from_site,
+            **for_job,
             "has_ocr": ocr.INSTALLED,
         }
         try:

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import discord
@@ -10,11 +10,12 @@ import discord
 from bot.agent import prompt
 from bot.agent.turn import Attachments
 from bot.discord.application import DISCORD_FAILURES
-from bot.discord.incoming.documents import name_of, read_attached
+from bot.discord.incoming.documents import Asker, name_of, read_attached
 from bot.discord.incoming.images import ImageBudget
 from bot.discord.incoming.reading import speaker, words
 from bot.locales import literal, say
 from bot.store.edits import UNREAD_FILE
+from bot.store.sheets.jobs import Sheets
 
 MAX_TEXT_KB = 100  # of all the documents of one question
 MIN_ROOM_BYTES = 2000  # less would hold hardly a passage
@@ -30,6 +31,7 @@ async def read_attachments(
     me: discord.abc.Snowflake,
     language: str,
     budget: ImageBudget,
+    show_status: Callable[[str], None] = lambda status: None,
 ) -> Attachments:
     """Reads all that comes with a question. Its images count against the budget until this task ends."""
     *earlier, message = lines
@@ -37,7 +39,8 @@ async def read_attachments(
     images = [file for one in (message, *others) for file in _files_of(one) if _is_usable_image(file)]
     size = sum(file.size for file in images[:MAX_IMAGES])
     has_room = not size or await budget.reserve(message.author.id, size)
-    files = _Files(" ".join(one.content for one in (*others, message)), language, has_room)
+    question = " ".join(one.content for one in (*others, message))
+    files = _Files(Asker(message.author.id, question, language, show_status), has_room)
     attached = await files.read(message)
     quotes = []
     if replied_to:
@@ -62,12 +65,12 @@ def _is_usable_image(file: discord.Attachment) -> bool:
 class _Files:
     """Reads one question's attachments, and notes each one that it passes over."""
 
-    def __init__(self, question: str, language: str, has_room: bool) -> None:
-        self._question = question
+    def __init__(self, asker: Asker, has_room: bool) -> None:
+        self._asker = asker
         self._has_room = has_room  # for images
         self.images: list[str] = []
         self.notes: list[str] = []
-        self._language = language
+        self.sheets: list[tuple[str, Sheets]] = []
         self._text_bytes_left = MAX_TEXT_KB * 1000
 
     async def read(self, message: discord.Message) -> str:
@@ -93,11 +96,13 @@ class _Files:
             return ""
         if self._text_bytes_left < MIN_ROOM_BYTES:
             return self._pass_over(file, "file.text_limit", kb=MAX_TEXT_KB)
-        text, notes = await read_attached(file, self._question, self._text_bytes_left, self._language)
+        text, notes, sheets = await read_attached(file, self._asker, self._text_bytes_left)
+        if sheets:
+            self.sheets.append((name_of(file), sheets))
         self._text_bytes_left -= len(text.encode())
         self.notes += notes
         return text
 
     def _pass_over(self, file: discord.Attachment, key: str, **values: object) -> str:
-        self.notes.append(say(self._language, key, file=literal(name_of(file), 100), **values))
+        self.notes.append(say(self._asker.language, key, file=literal(name_of(file), 100), **values))
         return UNREAD_FILE.format(name_of(file))

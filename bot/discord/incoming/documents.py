@@ -1,26 +1,39 @@
 """A document that comes with a question: all of its text, or else the passages nearest to the question."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import discord
 
 from bot.locales import literal, say
 from bot.store.edits import EXCERPTS, UNREAD_FILE, WHOLE_FILE
-from bot.store.scratch import ScratchIndex
+from bot.store.sheets.jobs import Sheets
 from bot.text import formats
 from bot.text.limits import Unreadable, check_size
-from bot.text.passages import Passage
-from bot.text.reader import FileReader
+from bot.text.reader import FileReader, Reading
 
-MAX_EXCERPT_BYTES = 16_000
+STATUS_AFTER_S = 1.5  # most files are read sooner, and cost no message
+
+# Each member has one reader at a time, so that slow files hold up nobody else's.
+_turns: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+
+
+class Asker(NamedTuple):
+    """Who has files read, and for which question."""
+
+    id: int
+    question: str
+    language: str
+    show_status: Callable[[str], None]
 
 
 class AttachedText(NamedTuple):
     text: str  # for the prompt
     notes: list[str]  # for under the answer
+    sheets: Sheets | None = None
 
 
 def name_of(file: discord.Attachment) -> str:
@@ -29,43 +42,48 @@ def name_of(file: discord.Attachment) -> str:
     return file.title.removesuffix(extension) + extension if file.title else file.filename
 
 
-async def read_attached(file: discord.Attachment, question: str, room: int, language: str) -> AttachedText:
+async def read_attached(file: discord.Attachment, asker: Asker, room: int) -> AttachedText:
     """`room` is in bytes of text. Raises what discord.py does if the file cannot be downloaded."""
     name, kind = name_of(file), file.content_type or "text/plain"
-    shown = literal(name, 100)
+    shown, language = literal(name, 100), asker.language
     try:
         if not formats.could_read(name, kind):
             raise Unreadable("unreadable.unknown_format")
         check_size(file.size)
-        async with FileReader() as reader:
-            reading = await reader.read(name, await file.read(), kind, characters=max(room, 0))
+        reading = await _read_in_turn(file, kind, asker, room)
     except Unreadable as refusal:
         note = say(language, "reading.refused", file=shown, cause=refusal.sentence(language))
         return AttachedText(UNREAD_FILE.format(name), [note])
     notes = [
         say(language, "reading.remark", file=shown, remark=remark) for remark in reading.remarks(language)
     ]
-    if reading.characters <= room and len(reading.beginning.encode()) <= room:
-        return AttachedText(f"{WHOLE_FILE.format(name)}\n{reading.beginning}", notes)
-    ranked = await asyncio.to_thread(_ranked, reading.passages, question)
-    notes.append(say(language, "reading.nearest" if ranked else "reading.beginning", file=shown))
-    text = _excerpts(reading.passages, ranked or range(len(reading.passages)), min(room, MAX_EXCERPT_BYTES))
-    return AttachedText(f"{EXCERPTS.format(name)}\n{text}", notes)
+    text, chosen, sheets = (reading.added[key] for key in ("text", "chosen", "sheets"))
+    if chosen != "whole":
+        notes.append(say(language, "file.table_excerpt" if sheets else f"reading.{chosen}", file=shown))
+    heading = (WHOLE_FILE if chosen == "whole" else EXCERPTS).format(name)
+    return AttachedText(f"{heading}\n{text}", notes, Sheets.of(sheets) if sheets else None)
 
 
-def _ranked(passages: list[Passage], question: str) -> list[int]:
-    return ScratchIndex([f"{passage.outline}\n{passage.text}"] for passage in passages).ranked(question)
+async def _read_in_turn(file: discord.Attachment, kind: str, asker: Asker, room: int) -> Reading:
+    """Waits for a reader and reads the file. If that takes long, the asker is shown which of both goes on."""
+    status, is_slow = "file.waiting", False
 
+    def show(key: str = "") -> None:
+        nonlocal status, is_slow
+        status, is_slow = key or status, is_slow or not key
+        if is_slow:
+            asker.show_status(say(asker.language, status))
 
-def _excerpts(passages: list[Passage], best_first: Sequence[int], room: int) -> str:
-    """As many as fit, in the order of the document."""
-    chosen = {}
-    for position in best_first:
-        passage = passages[position]
-        place = ", ".join(filter(None, [f"Page {passage.page}" if passage.page else "", passage.heading]))
-        excerpt = f"[{place or '…'}]\n{passage.text}\n"
-        room -= len(excerpt.encode())
-        if room < 0:
-            break
-        chosen[position] = excerpt
-    return "".join(chosen[position] for position in sorted(chosen)).rstrip()
+    timer = asyncio.get_running_loop().call_later(STATUS_AFTER_S, show)
+    try:
+        async with (
+            _turns.setdefault(asker.id, asyncio.Lock()),
+            FileReader(f"{__package__}.excerpts:read") as reader,
+        ):
+            show("file.reading")
+            return await reader.read(
+                name_of(file), await file.read(), kind, characters=room, question=asker.question
+            )
+    finally:
+        timer.cancel()
+        show("status.thinking")

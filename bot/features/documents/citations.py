@@ -1,7 +1,9 @@
 """The model cites `[ref]`; code says what each one is, from what was really retrieved."""
 
 import re
+import zlib
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from bot.access.labelled import Returned
 from bot.access.rules import OPERATOR
@@ -26,11 +28,20 @@ _CODE_OR_CITATION = re.compile(
 )
 
 
+class Cited(NamedTuple):
+    """What a button holds of one source."""
+
+    ref: int
+    passage_id: int  # 0 for an attached file
+    question_id: int = 0  # for a query: its SQL is stored with that question's answer, and goes with it
+    checksum: int = 0  # of the SQL
+
+
 class Citations:
     """The passages of one turn. It edits the answer."""
 
     def __init__(self) -> None:
-        self._refs: dict[int, int] = {}  # by the passage's id
+        self._refs: dict[tuple[int, str, str], int] = {}  # by the passage's id, document and query
         self._passages: dict[int, StoredPassage] = {}  # by ref
 
     @property
@@ -38,7 +49,7 @@ class Citations:
         return bool(self._passages)
 
     def ref_for(self, passage: StoredPassage) -> int:
-        ref = self._refs.setdefault(passage.id, len(self._refs) + 1)
+        ref = self._refs.setdefault((passage.id, passage.document, passage.query), len(self._refs) + 1)
         self._passages[ref] = passage
         return ref
 
@@ -60,7 +71,9 @@ class Citations:
             place = source_of(passage, caller.language, shorten if caller.person is OPERATOR else literal)
             lines[place] = f"{lines.get(place, '')}[{ref}]"
         turn.notes.extend(f"{refs} {place}" for place, refs in lines.items())
-        for number, argument in zip(range(MAX_BUTTONS), _arguments(cited), strict=False):
+        for number, argument in zip(
+            range(MAX_BUTTONS), _arguments(cited, turn.question.message.id), strict=False
+        ):
             label = say(caller.language, "button.more_sources" if number else "button.sources")
             turn.buttons.append(Button(label, "sources", argument))
 
@@ -75,21 +88,30 @@ def source_of(passage: StoredPassage, language: str, quoted: Callable[[str, int]
     return " · ".join(filter(None, [quoted(passage.document, 100), page, quoted(passage.heading, 80)]))
 
 
-def cited_in(argument: str) -> dict[int, int]:
-    """Reads a button's argument, and returns the id of each passage, by its ref."""
-    triples = (map(int, cited.split(".")) for cited in argument.split(","))
-    return {ref: document_id << POSITION_BITS | position for ref, document_id, position in triples}
+def cited_in(argument: str) -> list[Cited]:
+    """Reads a button's argument."""
+    sources = (map(int, cited.split(".")) for cited in argument.split(","))
+    return [
+        Cited(ref, document << POSITION_BITS | position, *query)
+        for ref, document, position, *query in sources
+    ]
 
 
-def _arguments(cited: dict[int, StoredPassage]) -> Iterator[str]:
+def checksum_of(sql: str) -> int:
+    return zlib.crc32(sql.encode(errors="replace"))
+
+
+def _arguments(cited: dict[int, StoredPassage], question_id: int) -> Iterator[str]:
     """A button holds the numbers of its passages, so it needs no row, and lasts as long as they do."""
     argument = ""
     for ref, passage in cited.items():
-        triple = "{}.{}.{}".format(ref, *divmod(passage.id, 1 << POSITION_BITS))
-        if len(argument) + len(triple) >= MAX_ARGUMENT_CHARACTERS:
+        source = "{}.{}.{}".format(ref, *divmod(passage.id, 1 << POSITION_BITS))
+        if passage.query:
+            source += f".{question_id}.{checksum_of(passage.query)}"
+        if len(argument) + len(source) >= MAX_ARGUMENT_CHARACTERS:
             yield argument
             argument = ""
-        argument = f"{argument},{triple}" if argument else triple
+        argument = f"{argument},{source}" if argument else source
     if argument:
         yield argument
 

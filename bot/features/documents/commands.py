@@ -92,12 +92,12 @@ class DocumentCommands:
             check_size(file.size)
             async with FileReader() as reader:
                 reading = await reader.read(name, data := await file.read())
+            replaces = name in await self.library.documents(destination.collection_id or 0)
+            await self.library.add(destination, name, await asyncio.to_thread(digest_of, data), reading)
         except Unreadable as refusal:
             return Screen(
                 context.say("docs.refused", file=literal(name), cause=refusal.sentence(context.language))
             )
-        replaces = name in await self.library.documents(destination.collection_id or 0)
-        await self.library.add(destination, name, await asyncio.to_thread(digest_of, data), reading)
         await self.library.settle()
         added_to = self._known(context, collection)
         await record_change(self.audit, added_to, context.member.id, "add", [name], destination.readers)

@@ -14,7 +14,7 @@ from bot.features.documents.tools import collection_names
 from bot.locales import literal, say
 from bot.store.servers import Server
 
-TOOL_NAMES = ("search_documents", "read_document")
+TOOL_NAMES = ("search_documents", "read_document", "query_table")
 GUIDANCE = (
     "For this team's own rules, procedures and facts, call search_documents first{names}. "
     "After each fact from a passage, cite its ref, like [1]. If the passages do not answer, say so."
@@ -30,7 +30,9 @@ class DocumentHooks(Hooks):
         return self.library.resources(server.id)
 
     def hidden_tools(self, server: Server, viewer: Viewer) -> Sequence[str]:
-        return () if self.library.readable(viewer) else TOOL_NAMES
+        if not (readable := self.library.readable(viewer).values()):
+            return TOOL_NAMES
+        return () if any(collection.spreadsheets for collection in readable) else ["query_table"]
 
     def examples(self, viewer: Viewer, language: str) -> Iterator[str]:
         for collection in self.library.readable(viewer).values() if self._may_search(viewer) else ():

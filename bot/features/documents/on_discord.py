@@ -11,6 +11,6 @@ from bot.features.documents.sources import SourcesButton
 def build(feature: DocumentsFeature, discord: DiscordCore) -> DiscordPart:
     store, library, embedder = discord.core.store, feature.documents, feature.embedder
     return DiscordPart(
-        [DocumentCommands(library, store.servers, store.audit), SourcesButton(store.db)],
+        [DocumentCommands(library, store.servers, store.audit), SourcesButton(store)],
         chores=[Chore(Indexer(store.db, library, embedder).keep_up)] if embedder else [],
     )

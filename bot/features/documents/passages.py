@@ -6,7 +6,14 @@ from functools import partial
 
 from bot.access.labelled import Labelled
 from bot.access.labels import Label, Lock
-from bot.features.documents.terms import POSITION_BITS, Collection, StoredPassage, passage_ids, title_of
+from bot.features.documents.terms import (
+    POSITION_BITS,
+    Collection,
+    Document,
+    StoredPassage,
+    passage_ids,
+    title_of,
+)
 from bot.locales import Refused
 from bot.store.connection import Connection, Row
 from bot.store.database import Database
@@ -22,8 +29,8 @@ PART_CHARACTERS = 8000  # of a document that has no pages
 MIN_MATCHES, MAX_MATCHES = 20_000, 50_000
 SMALL_LIBRARY = 5000  # passages, up to which every word is kept
 
-_SELECT = f"""SELECT p.id, c.name, c.instance, d.name, p.page, p.part, p.outline, p.text FROM passages p
-              JOIN documents d ON d.id = p.id >> {POSITION_BITS}
+_SELECT = f"""SELECT p.id, c.name, c.instance, d.name, p.page, p.part, p.outline, p.text, p.table_number
+              FROM passages p JOIN documents d ON d.id = p.id >> {POSITION_BITS}
               JOIN collections c ON c.id = d.collection_id"""
 
 
@@ -32,8 +39,8 @@ async def write(db: Database, document_id: int, name: str, passages: Sequence[Pa
         if not is_staged(connection, "documents", document_id):
             raise Refused("docs.changed_meanwhile")
         connection.executemany(
-            "INSERT INTO passages (id, part, page, outline, text) VALUES (?, ?, ?, ?, ?)",
-            [(id, part, p.page, p.outline, p.text) for id, part, p in rows],
+            "INSERT INTO passages (id, part, page, outline, text, table_number) VALUES (?, ?, ?, ?, ?, ?)",
+            [(id, part, p.page, p.outline, p.text, p.table) for id, part, p in rows],
         )
         connection.executemany(
             "INSERT INTO passage_index (rowid, title, body) VALUES (?, ?, ?)",
@@ -43,6 +50,18 @@ async def write(db: Database, document_id: int, name: str, passages: Sequence[Pa
     rows = list(zip(passage_ids(document_id), _parts(name, passages), passages, strict=False))
     for start in range(0, len(rows), BATCH):
         await db.transaction(partial(insert, rows[start : start + BATCH]))
+
+
+async def are_stored(db: Database, document: Document, passages: Sequence[Passage]) -> bool:
+    """Says whether a document consists of exactly these passages."""
+    if document.passages != len(passages):
+        return False
+    sql = "SELECT page, outline, text, table_number FROM passages WHERE id >= ? ORDER BY id LIMIT ?"
+    for start in range(0, len(passages), BATCH):
+        some = [(p.page, p.outline, p.text, p.table) for p in passages[start : start + BATCH]]
+        if await db.scan(sql, (passage_ids(document.id)[start], len(some))) != some:
+            return False
+    return True
 
 
 def _parts(name: str, passages: Sequence[Passage]) -> Iterator[int]:
@@ -68,6 +87,7 @@ async def erase(db: Database, document_ids: Sequence[int]) -> None:
         return len(some) == BATCH
 
     for document_id in document_ids:
+        await db.run("DELETE FROM document_sheets WHERE document_id = ?", (document_id,))
         while await db.transaction(partial(delete_some, passage_ids(document_id)), gives_way=True):
             pass
 

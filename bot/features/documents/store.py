@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -17,10 +17,12 @@ from bot.store.database import Database
 from bot.store.records import LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
 from bot.store.rules import delete_rules_about, move_rules_about, read_rules, write_rule
 from bot.store.servers import LOCAL_WORKSPACE, Servers
+from bot.store.sheets.jobs import Sheets, sheets_of
+from bot.store.sheets.outline import TableOutline
 from bot.store.staged import StagedRows
-from bot.text.reader import Reading
+from bot.text.reader import READER_VERSION, Reading
 
-_NAMELESS = "collection_id = NULL, staged_for = '', name = '', digest = ''"
+_NAMELESS = "collection_id = NULL, staged_for = '', name = '', digest = '', url = '', tables = '[]'"
 _RETIRE = f"UPDATE documents SET state = 'dead', {_NAMELESS}"
 # What a killed sync has left. One that still runs is refused at its next step.
 _RETIRE_UNFINISHED = f"{_RETIRE} WHERE state = 'staged' AND (server_id, staged_for) = (:server, :name)"
@@ -50,7 +52,7 @@ class Library(Records):
 
     def tables(self) -> list[Table]:
         follows = Kept("its rows go with their collection")
-        others = ("documents", "passages", "passage_index", "passage_vectors")
+        others = ("documents", "passages", "passage_index", "passage_vectors", "document_sheets")
         return [
             Table("collections", NOT_PERSONAL, self._erase_server),
             *(Table(name, NOT_PERSONAL, follows) for name in others),
@@ -58,8 +60,10 @@ class Library(Records):
 
     async def load(self) -> None:
         rows = await self._db.run(
-            """SELECT max(d.id), c.id, c.server_id, c.name, c.instance, count(*), sum(d.passages)
-               FROM collections c JOIN documents d ON d.collection_id = c.id GROUP BY c.id ORDER BY c.name"""
+            """SELECT max(d.id), c.id, c.server_id, c.name, c.instance, count(*), sum(d.passages),
+                   count(s.document_id)
+               FROM collections c JOIN documents d ON d.collection_id = c.id
+               LEFT JOIN document_sheets s ON s.document_id = d.id GROUP BY c.id ORDER BY c.name"""
         )
         before, self._collections = (self._newest_id, self.size), {}
         for _, *fields in rows:
@@ -93,6 +97,14 @@ class Library(Records):
         sql = f"SELECT {', '.join(Document._fields)} FROM documents WHERE collection_id = ? ORDER BY name"
         return {row[1]: Document(*row) for row in await self._db.run(sql, (collection_id,))}
 
+    async def sheets(self, document_id: int, with_image: bool = False) -> Sheets:
+        """Returns a document's tables, for someone who is known to be its reader."""
+        sql = f"""SELECT tables, {"image" if with_image else "NULL"} FROM documents
+                  LEFT JOIN document_sheets ON document_id = id WHERE id = ? AND state = 'live'"""
+        for tables, image in await self._db.scan(sql, (document_id,)):
+            return Sheets(list(map(TableOutline._make, json.loads(tables))), image or b"")
+        return Sheets([])
+
     async def readers(self, server_id: int, name: str) -> set[int]:
         """Returns the roles and members that a rule allows, also on a server that is not in memory."""
         rules = (rule for rule in await read_rules(self._db, server_id) if rule.subject == _subject(name))
@@ -108,14 +120,31 @@ class Library(Records):
         return Destination(server_id, name, collection.id)
 
     async def add(self, destination: Destination, name: str, digest: str, reading: Reading) -> Destination:
-        """Adds or replaces a document, and returns where the next one goes. Follow it with `settle`."""
-        row = {"server_id": destination.server_id, "name": name, "digest": digest, "pages": reading.pages}
-        document_id = await self._documents.begin(
-            row | {"passages": len(reading.passages), "staged_for": destination.name}
-        )
+        """Adds or replaces a document, and returns where the next one goes. Follow it with `settle`.
+
+        One whose passages are the same stays, with its date, vectors and citations. Raises Unreadable.
+        """
+        sheets = await sheets_of(name, reading.passages)
+        row = {
+            "digest": digest,
+            "pages": reading.pages,
+            "reader_version": READER_VERSION,
+            "updated": reading.updated,
+            "url": reading.url,
+            "tables": json.dumps(sheets.tables, ensure_ascii=False),
+        }
+        sql = f"SELECT {', '.join(Document._fields)} FROM documents WHERE (collection_id, name) = (?, ?)"
+        for held in map(Document._make, await self._db.run(sql, (destination.collection_id, name))):
+            if await passages.are_stored(self._db, held, reading.passages):
+                await self._db.transaction(partial(_update, held.id, row, sheets))
+                return destination
+        place = {"server_id": destination.server_id, "staged_for": destination.name, "name": name}
+        document_id = await self._documents.begin(row | place | {"passages": len(reading.passages)})
         try:
             await passages.write(self._db, document_id, name, reading.passages)
-            collection_id = await self._db.transaction(partial(_publish, destination, document_id, name))
+            collection_id = await self._db.transaction(
+                partial(_publish, destination, document_id, name, sheets)
+            )
         except BaseException:
             await self._documents.discard(document_id)
             raise
@@ -192,12 +221,33 @@ def _subject(name: str) -> str:
     return str(Lock("docs", name))
 
 
-def _publish(destination: Destination, document_id: int, name: str, connection: Connection) -> int:
+def _update(document_id: int, row: Mapping[str, object], sheets: Sheets, connection: Connection) -> None:
+    changes = ", ".join(f"{column} = :{column}" for column in row)
+    sql = f"UPDATE documents SET {changes} WHERE id = :id AND state = 'live'"
+    if not connection.execute(sql, {**row, "id": document_id}).rowcount:
+        raise Refused("docs.changed_meanwhile")
+    _write_image(document_id, sheets, connection)
+
+
+def _write_image(document_id: int, sheets: Sheets, connection: Connection) -> None:
+    if sheets.image:
+        connection.execute("REPLACE INTO document_sheets VALUES (?, ?)", (document_id, sheets.image))
+
+
+def _publish(
+    destination: Destination, document_id: int, name: str, sheets: Sheets, connection: Connection
+) -> int:
     sql = "SELECT max(id) FROM collections WHERE (server_id, name) = (?, ?)"
     ((collection_id,),) = connection.execute(sql, (destination.server_id, destination.name)).fetchall()
     if collection_id != destination.collection_id:
         raise Refused("docs.changed_meanwhile")
     collection_id = collection_id or _create(destination, connection)
+    connection.execute(  # the same file is no newer for being read again
+        """UPDATE documents SET added_at = old.added_at FROM documents old
+           WHERE documents.id = ? AND (old.collection_id, old.name, old.digest) = (?, ?, documents.digest)""",
+        (document_id, collection_id, name),
+    )
+    _write_image(document_id, sheets, connection)
     connection.execute(f"{_SUPERSEDE} WHERE (collection_id, name) = (?, ?)", (collection_id, name))
     sql = "UPDATE documents SET state = 'live', collection_id = ? WHERE id = ? AND state = 'staged'"
     if not connection.execute(sql, (collection_id, document_id)).rowcount:

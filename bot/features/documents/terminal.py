@@ -77,7 +77,9 @@ class DocsInTerminal:
         finally:
             await self.library.settle()
         counts = Counter(outcomes.values())
-        if changed := [file for file, outcome in outcomes.items() if outcome in ("added", "replaced")]:
+        if changed := [
+            file for file, outcome in outcomes.items() if outcome in ("added", "replaced", "reread")
+        ]:
             await record_change(
                 self.store.audit, self._collection(name), OPERATOR.id, "sync", changed, where.readers
             )
@@ -128,10 +130,12 @@ class DocsInTerminal:
                 try:
                     data = await asyncio.to_thread(content_of, path, folder)
                     outcome, detail, digest = "unchanged", "", digest_of(data)
-                    if name not in held or held[name].digest != digest:
+                    if name not in held or not held[name].is_current(digest):
                         reading = await reader.read(name, data)
                         where = await self.library.add(where, name, digest, reading)
-                        outcome = "replaced" if name in held else "added"
+                        outcome = "added"
+                        if name in held:
+                            outcome = "reread" if held[name].digest == digest else "replaced"
                         detail = f": {' '.join(remarks)}" if (remarks := reading.remarks("en")) else ""
                 except (Unreadable, OSError) as error:
                     cause = error.sentence("en") if isinstance(error, Unreadable) else f"{error.strerror}."

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bot.access.labels import Lock
 from bot.access.rules import Resource
 from bot.locales import Refused
+from bot.text.reader import READER_VERSION
 from tools.text import HAN, shorten
 
 MAX_COLLECTION_NAME = 32
@@ -29,6 +30,7 @@ class Collection(NamedTuple):
     instance: int = 0  # of its lock
     documents: int = 0
     passages: int = 0
+    spreadsheets: int = 0  # documents that can be queried
 
     @property
     def lock(self) -> Lock:
@@ -45,7 +47,14 @@ class Document(NamedTuple):
     digest: str
     pages: int
     passages: int
-    added_at: int
+    added_at: int  # when its text was stored, or last changed
+    reader_version: str
+    updated: str  # the ISO date that the file gives itself, if any
+    url: str  # the address that the file gives itself, if any
+
+    def is_current(self, digest: str) -> bool:
+        """Says whether reading the file with this digest again would be of no use."""
+        return self.digest == digest and self.reader_version == READER_VERSION
 
 
 class StoredPassage(NamedTuple):
@@ -56,6 +65,8 @@ class StoredPassage(NamedTuple):
     part: int
     outline: str
     text: str
+    table: int = 0
+    query: str = ""  # the SQL, where it stands for the result of a query on its table
 
     @property
     def heading(self) -> str:

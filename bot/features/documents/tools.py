@@ -2,28 +2,24 @@
 
 import json
 from itertools import islice
-from pathlib import PurePosixPath
 from typing import Annotated
 
 from pydantic import Field
 
-from bot.access.labelled import Labelled, Returned
+from bot.access.labelled import Labelled
 from bot.access.labels import Label, Lock
-from bot.access.rules import OPERATOR, is_open_to_every_member
+from bot.access.rules import OPERATOR
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import Position, feature_tool
 from bot.features.documents import passages
 from bot.features.documents.citations import Citations
+from bot.features.documents.naming import MAX_NAMED, audited, document_named
 from bot.features.documents.search import MAX_START_S, DocumentSearch
 from bot.features.documents.store import Library
-from bot.features.documents.terms import (
-    Document,
-    StoredPassage,
-    as_collection_name,
-    as_document_name,
-    resource_of,
-)
+from bot.features.documents.tables import partly_shown, table_tool
+from bot.features.documents.terms import StoredPassage, as_collection_name
 from bot.store.database import Database
+from bot.store.sheets.outline import MAX_DESCRIPTION_CHARACTERS
 from tools import Tool, ToolError
 from tools.base import Json
 from tools.output import MAX_RESULT_CHARACTERS
@@ -31,7 +27,6 @@ from tools.output import MAX_RESULT_CHARACTERS
 MAX_FOUND = 8
 MAX_READ = 200  # passages
 MAX_PASSAGES_CHARACTERS = MAX_RESULT_CHARACTERS - 1000  # the gate would cut a longer result in mid-passage
-MAX_NAMED = 20
 
 
 def document_tools(db: Database, library: Library, search: DocumentSearch) -> list[Tool]:
@@ -63,23 +58,27 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
             else []
         )
         found = await passages.fetch(db, caller.server.id, ids[:MAX_FOUND])
-        return _result(caller, _fitting([await caller.read(one) for one in found]))
+        fitting = _fitting([await caller.read(one) for one in found])
+        return await _result(library, caller, fitting)
 
     @feature_tool(public=True)
     async def read_document(caller: Caller, document: str, page: Position = 1) -> Labelled[Json]:
         """Read on in a document that a search found, from a page."""
-        chosen = await _document_named(library, caller, document)
+        if_missing = "There is no such document. Give a name as search_documents returns it."
+        _, chosen = await document_named(library, caller, document, if_missing)
         read = [await caller.read(one) for one in await passages.from_part(db, chosen.id, page, MAX_READ)]
         fitting = _fitting(read)
         if len(fitting) == len(read):
-            return _result(caller, read, **({} if read else {"note": "The document ends before that."}))
+            return await _result(
+                library, caller, read, **({} if read else {"note": "The document ends before that."})
+            )
         following = read[len(fitting)].part
         if whole_pages := [passage for passage in fitting if passage.part < following]:
-            return _result(caller, whole_pages, next_page=following)
+            return await _result(library, caller, whole_pages, next_page=following)
         note = "This page is too long to give whole. Search for the rest of it."
-        return _result(caller, fitting, next_page=following + 1, note=note)
+        return await _result(library, caller, fitting, next_page=following + 1, note=note)
 
-    return [search_documents, read_document]
+    return [search_documents, read_document, table_tool(library)]
 
 
 def collection_names(library: Library, caller: Caller) -> str:
@@ -95,26 +94,6 @@ def collection_names(library: Library, caller: Caller) -> str:
     return f" (collections: {', '.join(names)}{more})" if names else ""
 
 
-async def _document_named(library: Library, caller: Caller, typed: str) -> Document:
-    """Finds it by name, also in another case or with no extension. `COLLECTION/` may stand before it."""
-    wanted = as_document_name(typed)
-    held = [
-        (collection, document)
-        for collection in library.readable(caller.viewer).values()
-        for document in (await library.documents(collection.id)).values()
-    ]
-    found = [(c, d) for c, d in held if wanted in (d.name, f"{c.name}/{d.name}")] or [
-        (c, d) for c, d in held if wanted.lower() in (d.name.lower(), PurePosixPath(d.name).stem.lower())
-    ]
-    if not found:
-        raise ToolError("There is no such document. Give a name as search_documents returns it.", "NOT_FOUND")
-    caller.take(Label.of(*(collection.lock for collection, _ in found)))
-    if len(found) > 1:
-        names = ", ".join(f"{collection.name}/{document.name}" for collection, document in found[:MAX_NAMED])
-        raise ToolError(f"Several documents have that name. Give one of: {names}", "INVALID_ARGUMENTS")
-    return found[0][1]
-
-
 def _described(passage: StoredPassage, ref: int) -> Json:
     return {
         "ref": ref,
@@ -126,7 +105,7 @@ def _described(passage: StoredPassage, ref: int) -> Json:
 
 
 def _fitting(found: list[StoredPassage]) -> list[StoredPassage]:
-    size = 0
+    size = MAX_DESCRIPTION_CHARACTERS if any(passage.table for passage in found) else 0
     for count, passage in enumerate(found):
         size += len(json.dumps(_described(passage, 0), ensure_ascii=False))
         if size > MAX_PASSAGES_CHARACTERS:
@@ -134,13 +113,10 @@ def _fitting(found: list[StoredPassage]) -> list[StoredPassage]:
     return found
 
 
-def _result(caller: Caller, found: list[StoredPassage], **more: object) -> Labelled[Json]:
-    """Makes a result of passages that the caller has read. The audit gets the names of closed ones."""
-    sources = [(passage.lock, passage.document) for passage in found]
-    returned = [
-        Returned(document, str(lock))
-        for lock, document in dict.fromkeys(sources)
-        if not is_open_to_every_member(caller.server.rules, resource_of(lock), caller.place)
-    ]
+async def _result(
+    library: Library, caller: Caller, found: list[StoredPassage], **more: object
+) -> Labelled[Json]:
+    """Makes a result of passages that the caller has read."""
     described = [_described(passage, caller.state(Citations).ref_for(passage)) for passage in found]
-    return Labelled({"passages": described, **more}, Label.of(*(lock for lock, _ in sources)), returned)
+    result = {"passages": described, **more, **await partly_shown(library, found)}
+    return Labelled(result, Label.of(*(passage.lock for passage in found)), audited(caller, found))

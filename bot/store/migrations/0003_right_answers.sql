@@ -108,3 +108,17 @@ CREATE INDEX question_lines_by_question ON question_lines (question_id);
 -- The name of the collection for which a document was written, so that a half-written one goes with it.
 -- A document's state may now also be 'replaced': its passages are erased, but the file is not rewritten.
 ALTER TABLE documents ADD COLUMN staged_for TEXT NOT NULL DEFAULT '';
+
+
+-- Reading documents again, and querying spreadsheets
+
+ALTER TABLE documents ADD COLUMN reader_version TEXT NOT NULL DEFAULT '';
+ALTER TABLE documents ADD COLUMN updated TEXT NOT NULL DEFAULT ''; -- the ISO date that the file gives itself
+ALTER TABLE documents ADD COLUMN url TEXT NOT NULL DEFAULT ''; -- the address that the file gives itself
+ALTER TABLE documents ADD COLUMN tables TEXT NOT NULL DEFAULT '[]'; -- the outline of each, as JSON
+ALTER TABLE passages ADD COLUMN table_number INTEGER NOT NULL DEFAULT 0; -- 0 for prose
+
+CREATE TABLE document_sheets (
+    document_id INTEGER PRIMARY KEY,
+    image BLOB NOT NULL -- a compressed SQLite database with the cells that its passages show
+);

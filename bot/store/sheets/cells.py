@@ -1,0 +1,155 @@
+"""Reads a column of cells as numbers, dates or text, and says what it had to choose or leave out."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from typing import Literal, NamedTuple
+from unicodedata import normalize
+
+from tools.text import shorten
+
+Value = float | str | None
+MAX_EXAMPLES = 5
+
+_BLANK = frozenset({"", "-", "--", "–", "—", "$-", "$ -", "£ -", "¥ -", "€ -", "- €"})
+_UNIT = r"""(?:[A-Z]{0,2}[$¢£¥₠-₿฿] | USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|HKD|TWD|SGD|INR|KRW
+    | SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|AED | [Kk]r\.? | Rs\.? | zł | Kč
+    | 人民币 | [美欧港日]?元 | 円 | %)"""
+_AMOUNT = re.compile(
+    rf"""(?P<before>[-+(\ ]* (?P<prefix>{_UNIT})? [-+(\ ]*)
+         (?P<digits>[.,]?[0-9](?:[0-9.,'’\ ]*[0-9])?) (?P<exponent>[eE][-+][0-9]{{1,2}})? (?:[.,]-)?
+         \ ?(?P<scale>[万亿])? (?P<after>[)\ ]* (?P<suffix>{_UNIT})? \)?-?)""",
+    re.VERBOSE,
+)
+_PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?P<decimals>\.[0-9]{1,2})?")  # most cells, so it goes first
+_CODE = re.compile(r"0[0-9]+|[0-9]{16,}|\+[0-9 ]{9,}")  # it would lose its zeros, its last digits or its plus
+_GROUPED = r"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{0}'’ ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
+_WITH_POINT = re.compile(_GROUPED.format(",") + r"(?:\.[0-9]+)?")
+_WITH_COMMA = re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.'’ ][0-9]{3})+)(?:,[0-9]+)?")
+_SCALES = {None: 1, "万": 10**4, "亿": 10**8}
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_TIME = r"(?:[ T](?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)? ?(?P<half>[ap]m)?Z?)?"
+_DATES = [
+    re.compile(day + _TIME, re.IGNORECASE)
+    for day in (
+        r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
+        r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4}|(?<=\d\d\.\d\d\.)\d\d)",
+        r"(?P<first>\d\d?)[-/](?P<other>\d\d?)[-/](?P<year>\d{4}|(?<=/)\d\d)",
+        r"(?P<day>\d\d?)[- ](?P<month>[a-z]{3})[a-z]*\.?[- ](?P<year>\d{4}|\d\d)",
+        r"(?P<month>[a-z]{3})[a-z]*\.? (?P<day>\d\d?),? (?P<year>\d{4})",
+    )
+]
+
+
+class _Readings(NamedTuple):
+    """A cell's value with a decimal point or the month first, and with a decimal comma or the day first."""
+
+    american: Value
+    european: Value
+    unit: str = ""
+
+
+class Column(NamedTuple):
+    kind: Literal["number", "date", "text"]
+    values: Mapping[str, Value]  # by the cell's text; one that is blank or does not fit is missing
+    unit: str = ""
+    doubt: str = ""
+
+
+def read_column(cells: Sequence[str]) -> Column:
+    """Gives a column the kind that at least half of its filled cells have."""
+    counts = Counter(cell for cell in cells if cell not in _BLANK)
+    if counts and not any(map(_CODE.fullmatch, counts)):
+        if numbers := _read_all(counts, _number):
+            return _settled("number", numbers)
+        if dates := _read_all(counts, _date):
+            return _settled("date", dates)
+    return Column("text", {cell: cell for cell in set(cells) if cell})
+
+
+def misfits(column: Column, cells: Iterable[str]) -> list[str]:
+    return [cell for cell in cells if cell not in column.values and cell not in _BLANK]
+
+
+def examples(cells: Iterable[str], most: int = MAX_EXAMPLES) -> str:
+    return ", ".join(f"'{shorten(cell, 60)}'" for cell in islice(dict.fromkeys(cells), most))
+
+
+def _read_all(counts: Counter[str], read: Callable[[str], _Readings | None]) -> dict[str, _Readings]:
+    """Reads each distinct cell, or returns nothing once more than half of the cells have failed."""
+    found, may_fail = {}, counts.total() // 2
+    for cell, count in counts.items():
+        if readings := read(cell):
+            found[cell] = readings
+        elif (may_fail := may_fail - count) < 0:
+            return {}
+    return found
+
+
+def _settled(kind: Literal["number", "date"], found: dict[str, _Readings]) -> Column:
+    """Reads a cell that has two readings, such as 1,200 or 3/4/2026, as the column's other cells are read."""
+    only_american = sum(one.european is None for one in found.values())
+    only_european = sum(one.american is None for one in found.values())
+    is_european = only_european > only_american
+    values = {
+        cell: european if american is None or (is_european and european is not None) else american
+        for cell, (american, european, _) in found.items()
+    }
+    doubt = ""
+    if bool(only_american) == bool(only_european):
+        for cell, (american, european, _) in found.items():
+            if None not in (american, european) and american != european:
+                taken, other = (european, american) if is_european else (american, european)
+                doubt = f"is ambiguous: '{cell}' was read as {taken}, but could be {other}; so for its like"
+                break
+    return Column(kind, values, ", ".join(sorted({one.unit for one in found.values()} - {""})), doubt)
+
+
+def _number(cell: str) -> _Readings | None:
+    if plain := _PLAIN.fullmatch(cell):
+        return _Readings(float(cell), None if plain["decimals"] else float(cell))
+    if not (found := _AMOUNT.fullmatch(normalize("NFKC", cell).replace("−", "-").replace("–", "-"))):
+        return None
+    digits, signs = found["digits"], found["before"] + found["after"]
+    if signs.count("(") != signs.count(")"):
+        return None
+    factor = _SCALES[found["scale"]] * (-1 if "-" in signs or "(" in signs else 1)
+
+    def value(pattern: re.Pattern[str], decimal_mark: str) -> float | None:
+        if not pattern.fullmatch(digits):
+            return None
+        whole, _, fraction = digits.partition(decimal_mark)
+        return factor * float(f"{re.sub('[^0-9]', '', whole)}.{fraction}0{found['exponent'] or ''}")
+
+    readings = value(_WITH_POINT, "."), value(_WITH_COMMA, ",")
+    return (
+        None if readings == (None, None) else _Readings(*readings, found["prefix"] or found["suffix"] or "")
+    )
+
+
+def _date(cell: str) -> _Readings | None:
+    if not (found := next(filter(None, (pattern.fullmatch(cell) for pattern in _DATES)), None)):
+        return None
+    parts = found.groupdict()
+    if "first" in parts:
+        readings = _iso(parts, parts["first"], parts["other"]), _iso(parts, parts["other"], parts["first"])
+    else:
+        readings = (iso := _iso(parts, parts["month"], parts["day"])), iso
+    return _Readings(*readings) if any(readings) else None
+
+
+def _iso(parts: Mapping[str, str], month: str, day: str) -> str | None:
+    year, hour = int(parts["year"]), int(parts["hour"] or 0)
+    if year < 100:
+        year += 2000 if year < 50 else 1900
+    if parts["half"]:
+        hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)
+    with suppress(ValueError):
+        number = int(month) if month.isdecimal() else _MONTHS.index(month.lower()) + 1
+        moment = datetime(year, number, int(day), hour, int(parts["minute"] or 0), int(parts["second"] or 0))
+        return moment.isoformat(" ").removesuffix(" 00:00:00")
+    return None

@@ -1,0 +1,120 @@
+"""Makes a database of the tables that a spreadsheet's passages show. It runs in a child process."""
+
+import json
+import sqlite3
+import zlib
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import count
+from typing import Any
+
+from bot.store.sheets.cells import MAX_EXAMPLES, Column, Value, examples, misfits, read_column
+from bot.store.sheets.outline import TableOutline, by_table
+from bot.store.sheets.querying import quoted
+from bot.store.sheets.totals import find_totals
+from bot.text.passages import Passage
+from bot.text.tables import from_table
+from tools.text import shorten
+
+MAX_TITLE_ROWS = 5
+MAX_NAME_CHARACTERS = 100
+
+_TYPES = {"number": "REAL", "date": "TEXT", "text": "TEXT COLLATE NOCASE"}
+
+
+def load(data: bytes) -> dict[str, Any]:
+    """Is the job for passages that come as JSON, one on each line."""
+    return loaded([Passage(*json.loads(line)) for line in data.splitlines()])
+
+
+def loaded(passages: Sequence[Passage]) -> dict[str, Any]:
+    """Returns what `Sheets.of` takes."""
+    with closing(sqlite3.connect(":memory:")) as db:
+        tables = [_add_table(db, table, texts) for table, texts in by_table(passages)]
+        db.commit()
+        return {"tables": tables, "image": b64encode(zlib.compress(db.serialize(), 1)).decode()}
+
+
+def _add_table(db: sqlite3.Connection, table: TableOutline, texts: list[str]) -> TableOutline:
+    header, rows = _header_and_rows(table.columns, [row for text in texts for row in from_table(text)[1]])
+    columns = [read_column([row[index] for row in rows]) for index in range(len(header))]
+    totals, doubtful = find_totals(rows, columns)
+    left_out = set(totals)
+    data = [row for position, row in enumerate(rows) if position not in left_out]
+    taken: set[str] = set()
+    names = [_free_name(name or f"column_{number}", taken) for number, name in enumerate(header, 1)]
+    notes = []
+    if totals:
+        _create(db, f"{table.name}_totals", names, ["text"] * len(names), [rows[one] for one in totals])
+        place = f"are left out, and stand in {table.name}_totals"
+        notes.append(f"{len(totals)} row(s) of totals {place}: {_shown(rows, totals)}")
+    if doubtful:
+        notes.append(f"{len(doubtful)} row(s) count as data, but may be totals: {_shown(rows, doubtful)}")
+    fields: list[tuple[str, Column, Sequence[Value]]] = []
+    for index, (name, column) in enumerate(zip(names, columns, strict=True)):
+        cells = [row[index] for row in data]
+        fields.append((name, column, list(map(column.values.get, cells))))
+        if faults := list(_faults(column, cells)):
+            as_written = _free_name(f"{name}_text", taken)
+            fields.append((as_written, Column("text", {}), cells))
+            notes.append(f"`{name}` {', and '.join(faults)}. `{as_written}` has its cells as written.")
+    names, kinds = [name for name, _, _ in fields], [column.kind for _, column, _ in fields]
+    _create(db, table.name, names, kinds, list(zip(*(values for _, _, values in fields), strict=True)))
+    described = [_kind_in_words(column, values) for _, column, values in fields]
+    return table._replace(rows=len(data), columns=names, kinds=described, notes=notes)
+
+
+def _header_and_rows(header: list[str], rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """Passes over a title above the header, blank rows and repeats of the header, and evens out the rows."""
+    width = max(map(len, [header, *rows]))
+    rows = [row + [""] * (width - len(row)) for row in [header, *rows]]
+    named = (position for position, row in enumerate(rows[:MAX_TITLE_ROWS]) if len(set(row) - {""}) > 1)
+    # In two columns, a lone name is as likely to be a header with a blank corner.
+    start = next(named, 0) if width > 2 or rows[0][0] else 0
+    header = rows[start]
+    return header, [row for row in rows[start + 1 :] if any(row) and (row != header or width == 1)]
+
+
+def _free_name(wanted: str, taken: set[str]) -> str:
+    wanted = shorten(wanted, MAX_NAME_CHARACTERS)
+    names = (f"{wanted}_{number}" if number > 1 else wanted for number in count(1))
+    name = next(name for name in names if name.lower() not in taken)
+    taken.add(name.lower())
+    return name
+
+
+def _faults(column: Column, cells: list[str]) -> Iterator[str]:
+    if odd := misfits(column, cells):
+        yield f"has {len(odd)} cell(s) that are no {column.kind} and count as empty ({examples(odd)})"
+    if ", " in column.unit:
+        yield f"mixes units ({column.unit}), which must not be added together"
+    if column.doubt:
+        yield column.doubt
+
+
+def _kind_in_words(column: Column, values: Sequence[Value]) -> str:
+    if column.kind != "text":
+        return f"{column.kind} in {column.unit}" if column.unit else column.kind
+    distinct = [str(value) for value in dict.fromkeys(values) if value]
+    return (
+        f"text: {examples(distinct)}"
+        if len(distinct) <= MAX_EXAMPLES
+        else f"text like {examples(distinct, 1)}"
+    )
+
+
+def _shown(rows: list[list[str]], positions: list[int]) -> str:
+    return examples((" | ".join(filter(None, rows[position])) for position in positions), 3)
+
+
+def _create(
+    db: sqlite3.Connection,
+    table: str,
+    names: list[str],
+    kinds: Sequence[str],
+    rows: Sequence[Sequence[Value]],
+) -> None:
+    columns = ", ".join(f"{quoted(name)} {_TYPES[kind]}" for name, kind in zip(names, kinds, strict=True))
+    db.execute(f"CREATE TABLE {table} ({columns})")
+    db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(names))})", rows)

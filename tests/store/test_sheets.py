@@ -1,0 +1,150 @@
+import random
+from decimal import Decimal
+
+import pytest
+
+from bot.store.sheets.jobs import Sheets
+from bot.store.sheets.loading import loaded
+from bot.store.sheets.outline import by_table
+from bot.store.sheets.querying import MAX_ROWS, query
+from bot.text.passages import Page, split
+from bot.text.tables import to_table
+
+
+def sheet(*rows):
+    return Sheets.of(loaded(list(split([Page(None, to_table(rows), is_sheet=True)]))))
+
+
+def column(*cells):
+    return sheet(["Item", "Value"], *([f"item {number}", cell] for number, cell in enumerate(cells)))
+
+
+def values(sheets, sql="SELECT Value FROM t1"):
+    return [row[0] for row in query(sheets.image, sql)["rows"]]
+
+
+def notes(sheets):
+    return " ".join(sheets.tables[0].notes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["$1,200.50", "$300", "-$40", "($1,000)", "$ -"], [1200.5, 300, -40, -1000, None]),
+        (["1.200,50 €", "1.200 €", "7,5 €", "12,- €", "3-"], [1200.5, 1200, 7.5, 12, -3]),
+        (["1 234,5", "1'234", "−2", "-"], [1234.5, 1234, -2, None]),
+        (["¥1,20,000", "￥１２", "1.5万"], [120000, 12, 15000]),
+        (["0.125", "1.250", "1.5E-3"], [0.125, 1.25, 0.0015]),
+        (["15%", "7.5 %", "(2%)"], [15, 7.5, -2]),
+        (["007", "120", "12345678901234567"], ["007", "120", "12345678901234567"]),
+        (["13/02/2026", "01/03/26"], ["2026-02-13", "2026-03-01"]),
+        (["2/13/2026", "1/3/2026 1:05 PM"], ["2026-02-13", "2026-01-03 13:05:00"]),
+        (["2026年1月5日", "5 Jan 2026", "January 5, 2026", "05.01.2026", "5-Jan-26"], ["2026-01-05"] * 5),
+    ],
+)
+def test_cells_are_read_as_a_person_reads_them(cells, expected):
+    sheets = column(*cells)
+    assert values(sheets) == expected
+    assert not notes(sheets)
+
+
+@pytest.mark.parametrize(
+    ("cells", "said"),
+    [
+        (["1,200", "300"], "'1,200' was read as 1200.0, but could be 1.2"),
+        (["1.200", "2.5", "2,5"], "ambiguous"),
+        (["3/4/2026"], "read as 2026-03-04, but could be 2026-04-03"),
+        (["10", "20", "about 5", "1,2,3"], "2 cell(s) that are no number and count as empty ('about 5'"),
+        (["$5", "€5"], "mixes units ($, €)"),
+    ],
+)
+def test_what_is_in_doubt_is_said_and_stays_readable(cells, said):
+    sheets = column(*cells)
+    assert said in notes(sheets)
+    assert values(sheets, "SELECT Value_text FROM t1") == cells
+
+
+@pytest.mark.parametrize(
+    ("rows", "total", "said"),
+    [
+        ("a,x,1 b,x,2 Total,,3", 3, "left out"),
+        ("a,x,1 b,x,2 Total:,,99", 3, "left out"),  # some of its rows are hidden
+        ("Total,,3 a,x,1 b,x,2", 3, "left out"),
+        ("a,x,1 a,y,2 a,小计,3 b,x,4 b,小计,4 合_计,,7", 7, "3 row(s) of totals"),
+        ("a,x,1 a,y,2 a_Total,,3 b,x,4 b_Total,,4 Total_2026,,7", 7, "3 row(s) of totals"),
+        ("a,x,1 b,x,2 ,,3", 3, "left out"),
+        ("Shell,x,1 Total_Energies,x,1 BP,x,5", 7, "may be totals"),
+        ("Shell,x,1 Total,x,2 BP,x,5 Total,x,9", 17, "may be totals"),
+        ("a,Partial,1 b,Total,5", 6, "may be totals"),
+    ],
+)
+def test_a_row_of_totals_is_not_counted_twice(rows, total, said):
+    sheets = sheet(["A", "B", "C"], *(row.replace("_", " ").split(",") for row in rows.split()))
+    assert values(sheets, "SELECT sum(C) FROM t1") == [total]
+    assert said in notes(sheets)
+
+
+def test_a_title_is_no_header_and_every_column_has_a_name():
+    header = ["Item", "", "item", 'A `b` "c"']
+    sheets = sheet(["Stock 2026", "", "", ""], header, ["a|b", "1", "2", "3"], header)
+    assert sheets.tables[0].columns == ["Item", "column_2", "item_2", 'A `b` "c"']
+    assert query(sheets.image, 'SELECT item, "A `b` ""c""" FROM t1')["rows"] == [["a|b", 3]]
+
+
+def test_random_ledgers_add_up_in_every_style():
+    chance = random.Random(1)
+    for marks in (",.", ".,", " ,", "'.") * 3:
+        amounts = [Decimal(chance.randint(-(10**9), 10**9)) / 100 for _ in range(chance.randint(2, 200))]
+        style = chance.choice(["{}", "€{}", "{} USD"])
+
+        def written(amount, style=style, marks=marks):
+            text = style.format(f"{abs(amount):,.2f}".translate(str.maketrans(",.", marks)))
+            return text if amount >= 0 else chance.choice(["-{}", "({})"]).format(text)
+
+        rows = [["x", written(amount)] for amount in amounts]
+        sheets = sheet(["Item", "Value"], *rows, ["Total", written(sum(amounts))])
+        assert values(sheets, "SELECT round(sum(Value), 2) FROM t1") == [float(sum(amounts))]
+        assert sheets.tables[0].rows == len(amounts)
+
+
+def test_sqlite_gives_no_wrong_number_in_silence():
+    sheets = column("0.1", "0.2")
+    sql = (
+        """SELECT 7/2, count(*)/4, sum(DISTINCT ("Value")), '1/2 "a"' /* " */ FROM t1 WHERE item LIKE 'I%'"""
+    )
+    answer = query(sheets.image, sql)
+    assert answer["rows"] == [[3.5, 0.5, 0.3, '1/2 "a"']]
+    assert answer["columns"][:3] == ["7/2", "count(*)/4", "sum(DISTINCT (`Value`))"]
+    assert "no such column" in query(sheets.image, 'SELECT sum("Valeu") FROM t1')["error"]
+    assert "Text cannot be added up" in query(sheets.image, "SELECT SUM (Item) FROM t1")["error"]
+
+
+def test_only_one_select_runs(tmp_path):
+    image, file = column("1").image, tmp_path / "other.db"
+    for sql in (
+        "DELETE FROM t1 RETURNING 1",
+        "SELECT 1; SELECT 2",
+        f"ATTACH '{file}' AS other",
+        f"VACUUM INTO '{file}'",
+        "PRAGMA database_list",
+        "SELECT zeroblob(1e9)",
+        "SELECT '\0'",
+        "",
+    ):
+        assert "error" in query(image, sql), sql
+    assert not file.exists()
+
+
+def test_rows_are_cut_by_number_and_by_size():
+    image = column(*map(str, range(MAX_ROWS + 1))).image
+    assert not query(image, f"SELECT Value FROM t1 LIMIT {MAX_ROWS}")["cut"]
+    assert query(image, "SELECT Value FROM t1")["cut"]
+    assert query(image, "SELECT hex(zeroblob(900)) FROM t1 LIMIT 10")["cut"]
+
+
+def test_a_long_table_in_prose_knows_its_size():
+    text = to_table(
+        [["Rates", "", ""], ["City", "Hotel", "Meals"], *([f"c{n}", "1", "2"] for n in range(200))]
+    )
+    ((table, _),) = by_table(list(split([Page(None, text)])))
+    assert table.rows == 200
