@@ -18,7 +18,8 @@ MAX_HEADER_ROWS = 5
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
 _UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})")
 _FENCE = re.compile(r"\s*(```|~~~)")
-_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?] )(?<!\d\\\. )(?![a-z])|(?<=[。！？；])(?![”’）」])")
+_SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?] )(?![a-z])|(?<=[。！？；])(?![”’）」])")
+_CLAUSE_NUMBER = re.compile(r"[\s-]*(?:\(?(?:[A-Za-z]|[IVXivx]+|[\d.]+|Art|Sec|No)[.)]|第\w{1,8}条)\s*")
 _HEADING_MARKS = re.compile(r"\*\*|\\(?=\W|_)|(?<=\s)#+$")
 
 
@@ -112,10 +113,21 @@ def _texts(lines: list[str], is_sheet: bool, tables: Iterator[int]) -> Iterator[
         elif not is_sheet and sum(map(len, block)) <= MAX_SENTENCE_CHARACTERS:
             prose.append("".join(block))
         else:
-            yield from ((text, 0) for text in _packed(prose))
+            yield from ((text, 0) for text in _packed(_with_numbers(prose)))
             yield from _table_texts(block, is_sheet, tables)
             prose = []
-    yield from ((text, 0) for text in _packed(prose))
+    yield from ((text, 0) for text in _packed(_with_numbers(prose)))
+
+
+def _with_numbers(sentences: list[str]) -> list[str]:
+    """Joins a clause's number, which looks like a sentence, to the words after it."""
+    joined: list[str] = []
+    for sentence in sentences:
+        if joined and _CLAUSE_NUMBER.fullmatch(joined[-1]):
+            joined[-1] += sentence
+        else:
+            joined.append(sentence)
+    return joined
 
 
 def _blocks(lines: list[str]) -> Iterator[tuple[bool, list[str]]]:

@@ -17,7 +17,7 @@ CHINESE = "员工每年有二十五天带薪年假，须提前两周向经理申
 
 READ = {
     "a.pdf": (pdf("First words.", [], "Third words."), [(1, "", "First words."), (3, "", "Third words.")]),
-    "a.docx": (docx("年假", "二十五天。"), [(None, "年假", "- 第1条 二十五天。")]),
+    "a.docx": (docx("年假", "二十五天。"), [(None, "年假", "第1条 二十五天。")]),
     "a.pptx": (pptx("One", "", "Three"), [(1, "", "One"), (3, "", "Three")]),
     "a.xlsx": (xlsx(Trips=[["City", "Rate"], ["北京", 600]], B=[["x"]]), None),
     "a.html": (HTML.encode(), [(None, "Trips", TABLE)]),

@@ -8,7 +8,7 @@ from bot.text.passages import Document, Page
 from tools.text import decode
 
 MARKDOWN = frozenset({"md", "markdown", "mdx"})
-TEXT = frozenset({*MARKDOWN, "txt", "text", "rst", "csv", "tsv"})
+TEXT = frozenset({*MARKDOWN, "txt", "text", "rst", "csv", "tsv", "eml"})
 HTML = frozenset({"html", "htm", "xhtml"})
 SHEETS = frozenset({"xlsx", "xls", "ods", "csv", "tsv"})
 OFFICE = frozenset({"docx", "pptx", "xlsx", "doc", "ppt", "xls", "odt", "odp", "ods", "rtf"})
@@ -47,7 +47,15 @@ def to_document(name: str, data: bytes, content_type: str = "", from_site: bool 
         from bot.text.formats import html
 
         return html.to_document(_text(html.decoded(data, content_type)), from_site)
+    if extension == "eml":
+        from bot.text.formats import mail
+
+        return mail.to_document(data)
     text = _text(decode(data))
+    if extension in SHEETS:
+        from bot.text.formats import sheets
+
+        return Document(sheets.csv_pages(text))
     if extension in MARKDOWN:
         from bot.text.formats import markdown
 

@@ -1,6 +1,5 @@
 """anydoc's blocks as Markdown. Its own Markdown leaves merged cells empty, and is full of escapes."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from io import BytesIO
 from itertools import groupby
@@ -9,11 +8,10 @@ from zipfile import ZipFile
 import anydoc
 
 from bot.text.formats import grids
-from bot.text.formats.marks import STRUCK, link
+from bot.text.formats.marks import STRUCK, as_prose, link
 from bot.text.limits import Unreadable
 from bot.text.tables import to_table
 
-_LOOKS_LIKE_MARKUP = re.compile(r"^(?=#+\s|```|~~~)", re.M)
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
 
@@ -70,7 +68,7 @@ class Writer:
             elif block.blocks:
                 yield "\n\n".join(self._each(block.blocks))
             elif words := (block.text or self._words(block.content)).strip():
-                yield _LOOKS_LIKE_MARKUP.sub(r"\\", words)
+                yield as_prose(words)
 
     def _plain(self, blocks: Iterable[anydoc.Block]) -> str:
         """Writes a cell or a note, in which headings and code need no marks."""

@@ -34,8 +34,26 @@ _SITE_PARTS = etree.XPath(
 _SITE_PART_NAME = re.compile(
     r"(^|\s)((site|page|top|main|md)[-_]?)?(nav|navbar|menu|sidebar|footer|breadcrumbs?)(\s|$)"
 )
-_BLOCKS = ("p", "div", "li", "ul", "ol", "blockquote", "section", "center", "dl")
-_PLAIN_STYLES = ("font", "span", "b", "i", "u", "strong", "em", "small", "big")
+_BOXES = (
+    "div",
+    "section",
+    "article",
+    "aside",
+    "header",
+    "footer",
+    "center",
+    "address",
+    "summary",
+    "dt",
+    "dd",
+    "legend",
+    "figcaption",
+)
+_AFTER_HEADING = etree.XPath(
+    "*[(. | preceding-sibling::*)/descendant-or-self::*"
+    "[contains(' p div table ul ol h1 h2 h3 h4 ', concat(' ', name(), ' '))]]"
+)
+_TOO_DEEP = etree.XPath(f".//*[count(ancestor::*) > {MAX_DEPTH}][{'/'.join('*' * 8)}]")  # a table is flatter
 
 
 def decoded(data: bytes, content_type: str) -> str | None:
@@ -97,8 +115,12 @@ def _mend(content: Any) -> None:
     """Rewrites what anydoc would join, overlook or refuse."""
     etree.strip_tags(content, "head", "body")  # with no <body> tag, the parser may leave text in the head
     for element in list(content.iter()):
-        if element.tag in ("summary", "dt", "dd", "legend", "figcaption"):
+        if element.tag in _BOXES:  # one that holds no paragraph would run into the next
             element.tag = "div"
+            element.append(html.Element("p"))
+        elif re.fullmatch(r"h\d", element.tag) and (element.text or "").strip():
+            for swallowed in reversed(_AFTER_HEADING(element)):  # by a heading that is never closed
+                element.addnext(swallowed)
         elif element.tag == "sup":
             text = element.text_content()
             element.clear(keep_tail=True)
@@ -107,8 +129,10 @@ def _mend(content: Any) -> None:
             element.tag, element.text = "span", "☐ " if element.get("checked") is None else "☑ "
         elif "line-through" in element.get("style", "") and element.tag in ("span", "font"):
             element.tag = "del"
-    for element in content.xpath(f".//*[count(ancestor::*) > {MAX_DEPTH}]"):
-        if element.tag in _BLOCKS:
-            element.addprevious(html.Element("br"))
-        if element.tag in _BLOCKS or element.tag in _PLAIN_STYLES:
-            element.drop_tag()
+    for element in _TOO_DEEP(content):
+        if (
+            element.tag
+            not in html.defs.font_style_tags | html.defs.phrase_tags | html.defs.special_inline_tags
+        ):
+            element.addprevious(html.Element("p"))
+        element.drop_tag()

@@ -18,6 +18,11 @@ def link(words: str, target: str) -> str:
     return f"[{words}]({address})"
 
 
+def as_prose(text: str) -> str:
+    """Keeps plain text from being taken for a heading or for code."""
+    return re.sub(r"(?m)^(?=#+\s|```|~~~)", r"\\", text)
+
+
 def web_address(text: str) -> str:
     """Returns the text if it is an http or https address, and otherwise nothing."""
     return text if re.fullmatch(r"https?://[^\s<>]{1,2000}", text) else ""

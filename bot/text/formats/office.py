@@ -2,12 +2,12 @@
 
 import re
 import secrets
-from collections.abc import Mapping
 from io import BytesIO
 from zipfile import ZipFile
 
 import anydoc
 
+from bot.text.formats import blocks, ooxml, sheets, workbook
 from bot.text.limits import MAX_UNPACKED_MEGABYTES, MEGABYTE, Unreadable, check_pages
 from bot.text.passages import Page
 
@@ -23,39 +23,28 @@ _DIVIDER_LINK = (
     f'<Relationship Id="divider" Type="{_SCHEMAS}/officeDocument/2006/relationships/slide" '
     'Target="slides/divider.xml"/></Relationships>'
 )
-_EMPTY_ROW = re.compile(r"^\|[ |]*\n(?!\| -)", re.M)
-_BLANK_HEADER = re.compile(r"^\|[ |]*\n(\| -.*\n)(\|.*\n)", re.M)
+_HIDDEN_SLIDE = re.compile(rb"""<p:sld [^>]*show=["'](0|false)""")
+_TEXT_PART = re.compile(r"word/(document\d*|footnotes|endnotes)\.xml|ppt/(slides|notesSlides)/[^/]*\.xml")
 
 
 def to_pages(data: bytes, extension: str) -> list[Page]:
-    is_archive = data.startswith(b"PK")
-    if is_archive:
-        _check_archive(ZipFile(BytesIO(data)))
+    archive = ZipFile(BytesIO(data)) if data.startswith(b"PK") else None
+    if archive:
+        _check_archive(archive)
     kind = anydoc.format_from_bytes(data) or anydoc.format_from_extension(extension)
     if not kind:
         raise Unreadable("unreadable.unknown_format")
-    if kind == "pptx" and is_archive and _SLIDE_LIST in (deck := ZipFile(BytesIO(data))).namelist():
-        return _slides(deck)
-    return [Page(None, to_markdown(data, kind))]
-
-
-def to_markdown(data: bytes, kind: anydoc.Format) -> str:
-    try:
-        text = anydoc.to_markdown_bytes(data, kind, ocr="reject")  # its other choice uploads the file
-    except anydoc.EncryptedError:
-        raise Unreadable("unreadable.encrypted") from None
-    except anydoc.ResourceLimitError:
-        raise Unreadable("unreadable.too_complex") from None
-    text = text.replace("\\\n", "\n")  # Markdown's mark for a line break
-    # A table that marks no row as its header gets a blank one, and the first row is the better guess.
-    return _BLANK_HEADER.sub(r"\2\1", _EMPTY_ROW.sub("", text))
-
-
-def zipped(parts: Mapping[str, bytes | str]) -> bytes:
-    with ZipFile(buffer := BytesIO(), "w") as archive:
-        for name, content in parts.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
+    if archive and kind in ("docx", "pptx", "xlsx"):
+        parts = {name: _part(archive, name) for name in archive.namelist()}
+        if workbook.BOOK in parts:
+            return [page for sheet in workbook.Workbook(parts).sheets() for page in sheets.to_pages(*sheet)]
+        if _SLIDE_LIST in parts:
+            return _slides(parts)
+        data = blocks.zipped(parts)
+    document = blocks.parse(data, kind)
+    if kind in ("xlsx", "ods"):
+        return _other_sheets(document)
+    return [Page(None, blocks.Writer(document).markdown())]
 
 
 def _check_archive(archive: ZipFile) -> None:
@@ -65,14 +54,34 @@ def _check_archive(archive: ZipFile) -> None:
         raise Unreadable("unreadable.encrypted")
 
 
-def _slides(deck: ZipFile) -> list[Page]:
+def _part(archive: ZipFile, name: str) -> bytes:
+    if "/media/" in name:  # pictures are not read, and may be most of the file
+        return b""
+    return ooxml.mended(archive.read(name)) if _TEXT_PART.fullmatch(name) else archive.read(name)
+
+
+def _other_sheets(document: anydoc.Document) -> list[Page]:
+    """Reads an XLS or ODS file, in which anydoc names the sheets if there are several."""
+    writer, name, pages = blocks.Writer(document), "", []
+    for block in document.blocks:
+        if block.table:
+            pages += sheets.to_pages(name, writer.grid(block.table))
+        else:
+            name = "".join(inline.text or "" for inline in block.content or [])
+    return pages
+
+
+def _slides(parts: dict[str, bytes]) -> list[Page]:
     """Makes a page of each slide. anydoc marks no slide's end, so a slide with a random word follows each."""
-    parts = {name: deck.read(name) for name in deck.namelist() if name.endswith((".xml", ".rels"))}
     parts[_SLIDE_LIST], slides = _SLIDE.subn(rb'\g<0><p:sldId id="1" r:id="divider"/>', parts[_SLIDE_LIST])
     check_pages(slides)
-    word = secrets.token_hex()
+    divider, hidden = secrets.token_hex(), secrets.token_hex()
+    for name, part in parts.items():
+        if _HIDDEN_SLIDE.search(part):  # it stays, so that the others keep their numbers
+            parts[name] = _DIVIDER.format(hidden).encode()
     parts[_SLIDE_LINKS] = parts[_SLIDE_LINKS].replace(b"</Relationships>", _DIVIDER_LINK.encode())
-    parts["ppt/slides/divider.xml"] = _DIVIDER.format(word).encode()
-    *texts, rest = to_markdown(zipped(parts), "pptx").split(word)
-    pages = [Page(number, text.strip(), goes_on=False) for number, text in enumerate(texts, 1)]
+    parts["ppt/slides/divider.xml"] = _DIVIDER.format(divider).encode()
+    *texts, rest = blocks.Writer(blocks.parse(blocks.zipped(parts), "pptx")).markdown().split(divider)
+    shown = ((number, text) for number, text in enumerate(texts, 1) if hidden not in text)
+    pages = [Page(number, text.strip(), goes_on=False) for number, text in shown]
     return [*pages, Page(None, rest)] if rest.strip() else pages

@@ -1,0 +1,75 @@
+"""What anydoc overlooks in the text of Word, PowerPoint and Excel files is put right in their XML."""
+
+import re
+from typing import Any
+
+from lxml import etree  # type: ignore[import-untyped]
+
+from bot.text.formats.marks import STRUCK, raised
+
+_MAY_NEED_MENDING = re.compile(rb"vanish|vertAlign|baseline=|strike|Wingdings|hidden=|checkBox")
+_TICKS = {  # by font, then by code
+    "Wingdings": dict(zip(b"\xa8\x6f\x70\x71\x72\xfe\xfd\x78\xfc\xfb", "☐☐☐☐☐☑☒☒✓✗", strict=True)),
+    "Wingdings 2": dict(zip(b"\xa3\x2a\x52\x53\x54\x51\x50\x4f", "☐☐☑☒☒☒✓✗", strict=True)),
+}
+
+
+def parse(part: bytes) -> Any:
+    return etree.fromstring(part, etree.XMLParser(resolve_entities=False, huge_tree=True, recover=True))
+
+
+def mended(part: bytes) -> bytes:
+    if not _MAY_NEED_MENDING.search(part):
+        return part
+    tree = parse(part)
+    for shape in tree.xpath("//*[*/*[local-name()='cNvPr'][@hidden='1' or @hidden='true']]"):
+        shape.clear()
+    for symbol in tree.findall(".//{*}r/{*}sym"):
+        code = int(_value(symbol, "char") or "0", 16)
+        _make_text(symbol, _TICKS.get(_value(symbol, "font"), {}).get(code % 256, ""))
+    for box in tree.findall(".//{*}ffData/{*}checkBox"):
+        state = "checked" if box.find("{*}checked") is not None else "default"
+        field = next(box.iterancestors("{*}r"))
+        field.addprevious(run := field.makeelement(field.tag))
+        run.append(box)
+        _make_text(box, "☑" if is_on(box, state) else "☐")
+    mend_runs(tree)
+    for paragraph in tree.findall(".//{*}p"):
+        if is_on(paragraph, "pPr/{*}rPr/{*}vanish") and paragraph.find(".//{*}t") is None:
+            paragraph.clear()  # or it would take a clause's number
+    return bytes(etree.tostring(tree, encoding="utf-8"))
+
+
+def mend_runs(tree: Any) -> None:
+    """Takes hidden words out, and writes raised digits, struck words and ticks as text."""
+    for style in tree.findall(".//{*}r/{*}rPr"):
+        run = style.getparent()
+        if is_on(style, "vanish"):
+            run[:] = run.findall("{*}fldChar")  # a field must keep its beginning and its end
+        is_raised = (
+            _value(style.find("{*}vertAlign")) == "superscript" or style.get("baseline", "0")[0] not in "-0"
+        )
+        font = _value(style.find("{*}rFonts"), "ascii") or _value(style.find("{*}rFont"))
+        symbols = _TICKS.get(font or _value(style.find("{*}latin"), "typeface"), {})
+        private = symbols or _TICKS.get(_value(style.find("{*}sym"), "typeface"), {})
+        ticks = symbols | {0xF000 + code: tick for code, tick in private.items()}
+        for text in run.findall("{*}t"):
+            words = (text.text or "").translate(ticks)
+            is_struck = is_on(style, "strike") or is_on(style, "dstrike")
+            text.text = STRUCK if is_struck else raised(words) if is_raised else words
+
+
+def is_on(parent: Any, name: str) -> bool:
+    """Says whether an element has a child of that name which is not switched off."""
+    switch = parent.find(f"{{*}}{name}")
+    return switch is not None and _value(switch) not in ("0", "false", "off")
+
+
+def _value(element: Any, name: str = "val") -> str:
+    attributes = element.items() if element is not None else []
+    return next((value for key, value in attributes if key.rpartition("}")[2] == name), "")
+
+
+def _make_text(element: Any, text: str) -> None:
+    element.clear()
+    element.tag, element.text = etree.QName(element.tag.rpartition("}")[0][1:], "t"), text

@@ -1,0 +1,181 @@
+"""An Excel workbook's sheets as grids of what their cells show.
+
+anydoc writes each cell as Excel would, but refuses a long sheet or one with a far cell, and leaves out the
+rows behind a filter. So it is given the cells in batches, and they are put back in their places here.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache
+from io import BytesIO
+from typing import Any
+from xml.sax.saxutils import escape, quoteattr
+
+from lxml import etree  # type: ignore[import-untyped]
+
+from bot.text.formats import blocks, ooxml
+from bot.text.formats.grids import Grid, Merged
+from bot.text.formats.marks import STRUCK
+from bot.text.limits import Unreadable
+
+BOOK = "xl/workbook.xml"
+CELLS_AT_ONCE = 100_000
+MAX_PLACES = 20_000_000  # a sheet's rows times its columns, of those that hold anything
+
+_NAMESPACE = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+_ADDRESS = re.compile(r"([A-Z]+)\$?(\d+)")
+_YES = ("1", "true")
+
+Cells = dict[int, dict[int, str]]  # by row, then by column
+Value = tuple[str, str, str]  # a cell's style, type and content, as the file has them
+
+
+class Workbook:
+    def __init__(self, parts: dict[str, bytes]) -> None:
+        self._parts = parts
+        self._links = self._linked(BOOK)
+        for name in self._links.values():
+            if "sharedstrings" in name.lower():
+                parts[name] = ooxml.mended(parts[name])
+        styles = ooxml.parse(parts.get("xl/styles.xml", b"<none/>"))
+        fonts = [ooxml.is_on(font, "strike") for font in styles.iterfind("{*}fonts/{*}font")]
+        struck = {str(number) for number, is_struck in enumerate(fonts) if is_struck}
+        cell_styles = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+        self._struck = {str(number) for number, style in cell_styles if style.get("fontId") in struck}
+
+    def sheets(self) -> Iterator[tuple[str, Grid]]:
+        for sheet in ooxml.parse(self._parts[BOOK]).iterfind("{*}sheets/{*}sheet"):
+            path = self._links.get(sheet.xpath("string(@*[local-name()='id'])"))
+            if path and sheet.get("state", "visible") == "visible":
+                yield sheet.get("name", ""), self._grid(path)
+
+    def _linked(self, path: str) -> dict[str, str]:
+        """Returns the paths of the parts that a part links to, by the links' ids."""
+        folder, name = posixpath.split(path)
+        links = ooxml.parse(self._parts.get(f"{folder}/_rels/{name}.rels", b"<none/>"))
+        paths = {link.get("Id"): posixpath.join("/", folder, link.get("Target", "")) for link in links}
+        paths = {id: posixpath.normpath(path).lstrip("/") for id, path in paths.items()}
+        return {id: path for id, path in paths.items() if path in self._parts}
+
+    def _grid(self, path: str) -> Grid:
+        sheet, values, hidden_rows = _read(self._parts[path])
+        texts = self._shown(path, list({value for row in values.values() for value in row.values()}))
+        cells = {
+            number: {column: texts[value] for column, value in row.items() if texts[value]}
+            for number, row in values.items()
+        }
+        self._add_tick_boxes(path, sheet, cells)
+        _spread_merged(sheet, cells)
+        tables = [
+            ooxml.parse(self._parts[part]) for part in self._linked(path).values() if "/tables/" in part
+        ]
+        for filtered in (
+            one for part in [sheet, *tables] for one in part.iterfind("{*}autoFilter[{*}filterColumn]")
+        ):
+            rows, _ = _area(filtered.get("ref", "A1"))
+            hidden_rows = {number for number in hidden_rows if number not in rows}
+        hidden_columns = {
+            column
+            for group in sheet.iterfind("{*}cols/{*}col")
+            if group.get("hidden") in _YES or group.get("width") == "0"
+            for column in range(int(group.get("min")), int(group.get("max")) + 1)
+        }
+        rows_shown = _places({number for number, row in cells.items() if row}, hidden_rows)
+        columns = _places(set().union(*cells.values()), hidden_columns)
+        if len(rows_shown) * len(columns) > MAX_PLACES:
+            raise Unreadable("unreadable.too_complex")
+        return [[row.get(column, "") for column in columns] for row in (cells.get(n, {}) for n in rows_shown)]
+
+    def _shown(self, path: str, values: list[Value]) -> dict[Value, str]:
+        texts = {}
+        for start in range(0, len(values), CELLS_AT_ONCE):
+            batch = values[start : start + CELLS_AT_ONCE]
+            grid = self._converted(path, "".join(f"<row>{_cell(*value)}</row>" for value in batch))
+            shown = [row[0] for row in grid[1:]]
+            shown += [""] * (len(batch) - len(shown))
+            for value, text in zip(batch, shown, strict=True):
+                texts[value] = STRUCK if text and value[0] in self._struck else text
+        return texts
+
+    def _add_tick_boxes(self, path: str, sheet: Any, cells: Cells) -> None:
+        if (drawing := sheet.find("{*}legacyDrawing")) is None:
+            return
+        for number, row in enumerate(self._converted(path, "", etree.tostring(drawing).decode()), 1):
+            for column, text in enumerate(row, 1):
+                if box := text.removeprefix("A1").strip():
+                    place = cells.setdefault(number, {})
+                    place[column] = f"{place.get(column, '')} {box}".strip()
+
+    def _converted(self, path: str, rows: str, after: str = "") -> Grid:
+        """Has anydoc read one sheet with other rows. They follow a cell A1, at which its grid then starts."""
+        rows = f"<row>{_cell('0', 'str', 'A1')}</row>{rows}"
+        sheet = f'<worksheet xmlns="{_NAMESPACE}"><sheetData>{rows}</sheetData>{after}</worksheet>'
+        others = {
+            name: f'<worksheet xmlns="{_NAMESPACE}"/>' for name in self._links.values() if "sheets/" in name
+        }
+        document = blocks.parse(blocks.zipped({**self._parts, **others, path: sheet}), "xlsx")
+        return next(
+            (blocks.Writer(document).grid(block.table) for block in document.blocks if block.table), []
+        )
+
+
+def _read(part: bytes) -> tuple[Any, dict[int, dict[int, Value]], set[int]]:
+    """Returns a sheet's XML without its cells, the cells that hold something, and the hidden rows."""
+    values: dict[int, dict[int, Value]] = {}
+    hidden, number = set(), 0
+    rows = etree.iterparse(
+        BytesIO(ooxml.mended(part) if b"rPr>" in part else part), tag="{*}row", resolve_entities=False
+    )
+    for _, row in rows:
+        number, column = int(row.get("r", number + 1)), 0
+        if row.get("hidden") in _YES:
+            hidden.add(number)
+        for cell in row:
+            column = _column(cell.get("r", "").rstrip("0123456789")) or column + 1
+            if content := _content(cell):
+                values.setdefault(number, {})[column] = cell.get("s", "0"), cell.get("t", "n"), content
+        row.clear()
+    return rows.root, values, hidden
+
+
+def _content(cell: Any) -> str:
+    for child in cell:
+        if child.tag.endswith("}v") and child.text:
+            return str(child.text)
+        if child.tag.endswith("}is"):
+            return "".join(text.text or "" for text in child.iter("{*}t"))
+    return ""
+
+
+def _cell(style: str, kind: str, content: str) -> str:
+    inside = f"<is><t>{escape(content)}</t></is>" if kind == "inlineStr" else f"<v>{escape(content)}</v>"
+    return f"<c s={quoteattr(style)} t={quoteattr(kind)}>{inside}</c>"
+
+
+def _spread_merged(sheet: Any, cells: Cells) -> None:
+    """Puts a merged cell's text in each place that it covers, as far as the sheet holds anything."""
+    last_row, last_column = max(cells, default=0), max(set().union(*cells.values()), default=0)
+    for merged in sheet.iterfind("{*}mergeCells/{*}mergeCell"):
+        rows, columns = _area(merged.get("ref", "A1"))
+        text = Merged(cells.get(rows.start, {}).get(columns.start, ""))
+        for number in range(rows.start, min(rows.stop, last_row + 1)) if text else ():
+            covered = range(columns.start, min(columns.stop, last_column + 1))
+            cells.setdefault(number, {}).update(dict.fromkeys(covered, text))
+
+
+def _places(used: set[int], hidden: set[int]) -> list[int]:
+    """Lists the rows or columns to show: those in use, and one empty one for each gap."""
+    return sorted((used | {place + 1 for place in used}) - hidden)
+
+
+def _area(reference: str) -> tuple[range, range]:
+    """Returns the rows and the columns of a reference such as `A2:C9`."""
+    corners = _ADDRESS.findall(reference) or [("A", "1")]
+    (left, top), (right, bottom) = corners[0], corners[-1]
+    return range(int(top), int(bottom) + 1), range(_column(left), _column(right) + 1)
+
+
+@cache
+def _column(letters: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))

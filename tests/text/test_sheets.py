@@ -1,0 +1,157 @@
+"""Each table of a spreadsheet or CSV file can be rebuilt from its passages."""
+
+from datetime import date
+from io import BytesIO
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+from openpyxl.styles import Font
+from openpyxl.worksheet.filters import AutoFilter
+from openpyxl.worksheet.table import Table
+
+from bot.text.formats import to_document, workbook
+from bot.text.passages import MAX_SHEET_ROW_CHARACTERS, split
+from bot.text.tables import from_table, to_table
+
+RATES = [["City", "Night", "Lunch"], ["Leeds", "90", "12"], ["Bath", "95", "14"]]
+CARS = [["Car", "Cents"], ["Van", "60"]]
+
+
+def tables(name, data):
+    """Lists each table's outline and rows, and then the prose."""
+    found, prose = {}, []
+    for passage in split(to_document(name, data).pages):
+        if passage.table:
+            header, rows = from_table(passage.text)
+            _, table = found.setdefault(passage.table, (passage.outline, [header]))
+            assert header == table[0]
+            table += rows
+        else:
+            prose.append(passage.text)
+    assert list(found) == list(range(1, len(found) + 1))
+    return [*found.values(), *prose]
+
+
+def sheet_of(rows):
+    sheet = Workbook().active
+    sheet.title = "S"
+    for row in rows:
+        sheet.append(row)
+    return sheet
+
+
+def read(sheet):
+    sheet.parent.save(file := BytesIO())
+    return tables("a.xlsx", file.getvalue())
+
+
+def as_csv(rows):
+    return "\n".join(map(",".join, rows)).encode()
+
+
+@given(st.lists(st.text("a |\\<br>\n*-`#").map(str.strip), min_size=1, max_size=4))
+def test_any_cells_come_back_from_a_table(cells):
+    assert from_table(to_table([cells, cells])) == (cells, [cells])
+
+
+YEARS = [["Team", "2025", "2026"], ["Ops", "3", "4"]]
+WORDS = [["Team", "Lead"], ["Ops", "Ann"]]
+LAYOUTS = {
+    "title": ([["Rates"], [], ["By:", "Ann"], *RATES], [("Rates · By: Ann", RATES)]),
+    "second table": ([*RATES, [], *CARS], [("", RATES), ("", CARS)]),
+    "titles": ([["Stay"], *RATES, [], ["Drive"], [], *CARS], [("Stay", RATES), ("Drive", CARS)]),
+    "title and no gap": ([*RATES, ["Drive"], *CARS], [("", RATES), ("Drive", CARS)]),
+    "first title only": ([["Stay"], *CARS, [], *RATES], [("Stay", CARS), ("", RATES)]),
+    "years": ([*RATES, [], *YEARS], [("", RATES), ("", YEARS)]),
+    "words after numbers": ([*RATES, [], *WORDS], [("", RATES), ("", WORDS)]),
+    "numbers after words": ([*WORDS, [], *RATES], [("", WORDS), ("", RATES)]),
+    "gap": ([*RATES[:2], [], RATES[2]], [("", RATES)]),
+    "gap under the header": ([RATES[0], [], *RATES[1:]], [("", RATES)]),
+    "gap before no value": ([*CARS, [], ["Bus", "n/a"], CARS[1]], [("", [*CARS, ["Bus", "n/a"], CARS[1]])]),
+    "header again": ([*RATES[:2], [], RATES[0], RATES[2]], [("", RATES)]),
+    "no first name": ([["", "Cents"], CARS[1]], [("", [["", "Cents"], CARS[1]])]),
+    "unnamed remark": (
+        [*CARS, ["Bus", "9", "old"]],
+        [("", [["Car", "Cents", ""], ["Van", "60", ""], ["Bus", "9", "old"]])],
+    ),
+    "no header": (RATES[1:], [("", [["Column 1", "Column 2", "Column 3"], *RATES[1:]])]),
+    "one column": ([["Name"], ["Ann"], [], ["Bo"]], [("", [["Name"], ["Ann"], ["Bo"]])]),
+    "note": ([*RATES, [], ["# In euros"]], [("", RATES), "\\# In euros"]),
+    "side by side": (
+        [[*RATES[0], "", *CARS[0]], [*RATES[1], "", *CARS[1]], RATES[2]],
+        [("", RATES), ("", CARS)],
+    ),
+}
+
+
+def test_each_table_is_found_with_its_own_title_and_header():
+    found = {name: tables("a.csv", as_csv(rows)) for name, (rows, _) in LAYOUTS.items()}
+    assert found == {name: expected for name, (_, expected) in LAYOUTS.items()}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'A,B\nx,"1,5"\ny,"2,5"',
+        "A;B\r\nx;1,5\r\ny;2,5",
+        "A\tB\rx\t1,5\ry\t2,5",
+        "sep=|\nA|B\nx|1,5\ny|2,5",
+        'A;B\nx;"1,5\ny;2,5',
+    ],
+)
+def test_a_csv_file_may_have_any_usual_separator_or_a_stray_quote(text):
+    assert tables("a.csv", text.encode("utf-16")) == [("", [["A", "B"], ["x", "1,5"], ["y", "2,5"]])]
+
+
+def test_wide_rows_stay_whole_and_a_table_with_wider_ones_has_no_number():
+    rows = [[f"{name} {n}. So" for n in range(200)] for name in ("Head", "One", "Two")]
+    assert tables("a.csv", as_csv(rows)) == [("", rows)]
+    too_wide = [*CARS, ["Bus", "x " * MAX_SHEET_ROW_CHARACTERS]]
+    assert all(isinstance(part, str) for part in tables("a.csv", as_csv(too_wide)))
+
+
+def test_cells_are_read_as_shown_in_batches_and_a_far_cell_is_a_note(monkeypatch):
+    monkeypatch.setattr(workbook, "CELLS_AT_ONCE", 3)
+    sheet = sheet_of(
+        [["Day", "Share", "Price", "Note"], [date(2026, 3, 4), 0.5, 1200, "a|b <c> & *d*"], [1, 2, 3, "A1"]]
+    )
+    sheet["B2"].number_format, sheet["C2"].number_format, sheet["B3"].number_format = "0%", '"$"#,##0', ";;;"
+    sheet["C3"].font, sheet["XFD1048576"] = Font(strike=True), "stray"
+    rows = [["2026-03-04", "50%", "$1,200", "a|b <c> & *d*"], ["1", "", "[struck out]", "A1"]]
+    assert read(sheet) == [("S", [["Day", "Share", "Price", "Note"], *rows]), "stray"]
+
+
+def test_merged_cells_make_a_title_one_header_and_a_value_in_each_row():
+    rows = [
+        ["Rates"],
+        ["Grade", "Hotel"],
+        [None, "City", "Night"],
+        ["Junior", "Leeds", 90],
+        [None, "Bath", 95],
+    ]
+    sheet = sheet_of(rows)
+    for area in ("A1:F1", "A2:A3", "B2:C2", "A4:A5"):
+        sheet.merge_cells(area)
+    table = [["Grade", "Hotel City", "Hotel Night"], ["Junior", "Leeds", "90"], ["Junior", "Bath", "95"]]
+    assert read(sheet) == [("S\nRates", table)]
+
+
+@pytest.mark.parametrize("filtered", ["sheet", "table", "nothing"])
+def test_what_is_hidden_is_not_read_but_rows_behind_a_filter_are(filtered):
+    sheet = sheet_of([*RATES, ["Withdrawn", 1, 1]])
+    sheet.row_dimensions[3].hidden = sheet.row_dimensions[4].hidden = sheet.column_dimensions["B"].hidden = (
+        True
+    )
+    secret = sheet.parent.create_sheet("Pay")
+    secret["A1"], secret.sheet_state = "Secret", "veryHidden"
+    view = AutoFilter("A1:C3")
+    if filtered != "nothing":
+        view.add_filter_column(0, ["Leeds"])
+    if filtered == "sheet":
+        sheet.auto_filter = view
+    else:
+        sheet.add_table(Table(displayName="T", ref="A1:C3", autoFilter=view))
+    rows = [[city, lunch] for city, _, lunch in RATES]
+    assert read(sheet) == [("S", rows[:2] if filtered == "nothing" else rows)]
