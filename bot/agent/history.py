@@ -98,6 +98,8 @@ def replay(messages: list[StoredMessage], caller: Caller) -> list[PastTurn]:
     """Returns them for the prompt. The turn inherits from each answer, and notes what it now holds."""
     past, clock = [], prompt.TimeLines(caller.profile.timezone)
     is_closed = channel_lock(caller.place) in caller.label.restricted
+    if is_closed and caller.question.title:
+        caller.exposure.confidential.append(Confidential(caller.question.title))
     for message in messages:
         said = prompt.line(message.speaker, prompt.named(message.text, caller), message.attached)
         if time_line := clock.before(message.id):

@@ -11,7 +11,7 @@ from bot.access.viewer import Viewer
 from bot.agent.caller import Caller, Profile
 from bot.agent.turn import Question
 from bot.llm.types import Failure
-from bot.store.history import Button
+from bot.store.history import Button, StoredMessage
 from bot.store.servers import Server
 from tools import Tool
 from tools.base import Json
@@ -46,7 +46,7 @@ class FinishedTurn:
     """A turn whose answer is whole, and is yet to be stored and shown. Hooks may add notes and buttons."""
 
     caller: Caller  # it has the label, and the result of each call
-    text: str  # the model's words, as people will see them
+    text: str  # the model's words, as people will see them; empty if it chose to say nothing
     failure: Failure | None  # why the model gave no whole answer
     cited: Sequence[Returned]
     notes: list[str]
@@ -100,6 +100,10 @@ class Hooks:
 
     async def describe(self, server: Server, user_id: int, profile: Profile) -> None:
         """Adds what it knows of a person. A feature that is listed later has the last word."""
+
+    def choose_history(self, caller: Caller, messages: list[StoredMessage]) -> list[StoredMessage]:
+        """Returns those of the channel's messages that the prompt should hold."""
+        return messages
 
     async def brief(self, turn: Turn) -> None:
         """Adds to the prompt, once the history is read. Others' words are read with `turn.look_up`."""

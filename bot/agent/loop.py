@@ -7,7 +7,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 
 from bot.access import urls
-from bot.agent import finder, footnotes, prompt
+from bot.agent import finder, footnotes, prompt, silence
 from bot.agent.caller import Caller
 from bot.agent.core import Core
 from bot.agent.events import (
@@ -82,7 +82,12 @@ class Agent:
                 await self._store.usage.spend(
                     question.server.id, question.person.id, day, turn.exchange.usage
                 )
+        is_silent = question.overheard and not failure and silence.is_silence(turn.text)
+        if is_silent:
+            turn.text = ""
         answer = await self._finish(turn, failure, apology)
+        if is_silent and not _has_news(caller):
+            return
         with footnotes.despite_storage(language, answer.notes):
             await self._history.keep(caller, answer, turn.text if failure else None)
         shown = answer.text if answer.shown is None else answer.shown
@@ -114,7 +119,9 @@ class Agent:
                         reply, text = piece, piece.text
                     else:
                         text = text + piece.text if isinstance(piece, Said) else ""
-                        yield Drafted(self._shown(caller, _joined(earlier, text)))
+                        draft = _joined(earlier, text)
+                        is_held = caller.question.overheard and silence.may_become_silence(draft)
+                        yield Drafted("" if is_held else self._shown(caller, draft))
             turn.text = _joined(earlier, text)
             if not reply.calls:
                 if reply.cut_off:
@@ -177,6 +184,11 @@ class Agent:
         for editor in self._editors(caller):
             text = editor.shown(text)
         return _unmasked(caller, text) if "](" in text and caller.confidential else text
+
+
+def _has_news(caller: Caller) -> bool:
+    """Whether code has something to tell the asker, even if the model has not."""
+    return bool(caller.notes) or any(one.tool and one.tool.writes and one.ran for one in caller.results)
 
 
 def _unmasked(caller: Caller, text: str) -> str:

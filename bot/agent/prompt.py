@@ -5,6 +5,7 @@ import re
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
+from bot.agent import silence
 from bot.agent.caller import Caller
 from bot.agent.hooks import Turn
 from bot.agent.toolbox import Offer
@@ -95,11 +96,16 @@ def build(turn: Turn, offer: Offer, history: list[PastTurn]) -> Prompt:
         )
         system.append(f"Locked for this person (if one is needed, say to ask an admin): {names}.")
     system += turn.system
+    if channel_id := question.place.channel_id:
+        system.append(f"This is the channel {named(f'<#{channel_id}>', caller)}.")
     quoted, asked = (named(text, caller) for text in (attachments.quoted, question.message.text))
     parts = [
         f"[Sent on {caller.now:%A %Y-%m-%d %H:%M}]",
+        question.title and f"[In a thread titled {json.dumps(question.title, ensure_ascii=False)}]",
         *turn.context,
+        silence.INVITATION if question.overheard else "",
         quoted and f"[The last message replies to]\n{quoted}\n[The last message]",
         line(question.message.speaker, named(attachments.earlier_lines, caller), asked, attachments.attached),
     ]
-    return Prompt("\n".join(system), history, "\n".join(filter(None, parts)), attachments.images)
+    last = "\n".join(filter(None, parts))
+    return Prompt("\n".join(system), history, last, attachments.images, question.overheard)

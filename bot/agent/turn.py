@@ -36,6 +36,8 @@ class Question:
     message: Message
     direct: bool = False  # only they can read the reply: a DM, a private /ask, the terminal
     unattended: bool = False  # nobody is there to click
+    overheard: bool = False  # it did not mention the bot, which may say nothing
+    title: str = ""  # of the thread or forum post in which it is asked
     label: Label = PLAIN  # of what it brings along, such as a quote
     attachments: Attachments = field(default_factory=Attachments)
     tool_choice: str = ""  # empty: TOOL_CHOICE

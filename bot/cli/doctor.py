@@ -179,6 +179,9 @@ async def _check_servers(
         name = f"{server.name} ({server.id})"
         if server in served:
             checklist.tell("ok", "servers", f"serves {name}")
+            if server.lacks:
+                mend = f"Unless its channels allow that, invite it again: {app.invite_url}"
+                checklist.tell("advice", "servers", f"In {name} it lacks {', '.join(server.lacks)}. {mend}")
         else:
             mend = "To serve it, list it in SERVER_IDS, with any others to serve."
             checklist.tell("advice" if served else "FAILED", "servers", f"{name} is not served. {mend}")

@@ -21,6 +21,8 @@ PERMISSIONS = discord.Permissions(
     send_messages_in_threads=True,
     read_message_history=True,
     attach_files=True,
+    create_public_threads=True,
+    create_private_threads=True,
 )
 
 
@@ -84,6 +86,9 @@ class Joined:
     id: int
     name: str
     owner_id: int | None
+    lacks: tuple[
+        str, ...
+    ] = ()  # those of PERMISSIONS that the bot's roles do not give it, as Discord names them
 
 
 async def inspect_token(token: str) -> Application:
@@ -98,7 +103,16 @@ async def joined_servers(token: str) -> list[Joined]:
         listed = [guild async for guild in client.fetch_guilds(limit=None, with_counts=False)]
         # Discord's list need not say who owns each.
         whole = [guild if guild.owner_id else await client.fetch_guild(guild.id) for guild in listed]
-        return [Joined(guild.id, guild.name, guild.owner_id) for guild in whole]
+        # discord.py drops the bot's permissions from that list.
+        granted = {int(one["id"]): dict(one).get("permissions") for one in await client.http.get_guilds(200)}
+        return [Joined(one.id, one.name, one.owner_id, _lacking(granted.get(one.id))) for one in whole]
+
+
+def _lacking(bits: object) -> tuple[str, ...]:
+    if bits is None or (granted := discord.Permissions(int(str(bits)))).administrator:
+        return ()
+    names = (name.replace("read_messages", "view_channel") for name, lacks in PERMISSIONS & ~granted if lacks)
+    return tuple(name.replace("_", " ").title() for name in names)
 
 
 @asynccontextmanager

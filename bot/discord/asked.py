@@ -24,6 +24,7 @@ class Asked:
     server: Server | None  # None in a DM, until its question is composed
     question: Question | None = None
     lines: Sequence[discord.Message] = ()  # oldest first; the last gives the question its id
+    overheard: bool = False  # none of them mentions the bot
 
     # Set when it starts.
     reply: LiveReply | None = None  # None if nobody watches, as for a scheduled question

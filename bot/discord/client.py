@@ -63,7 +63,7 @@ class Bot(discord.AutoShardedClient):
         serving = Serving(self, store, application, settings.server_ids, settings.plugin_server_ids)
         members, recorder = Members(self, core.toolbox), Recorder(self, store)
         verifier = Verifier(store, recorder.fetcher)
-        agent = Agent(core, model, StoredHistory(store, verifier))
+        agent = Agent(core, model, StoredHistory(store, verifier, core.hooks))
         composer = Composer(serving, members, core.toolbox, store)
         answering = Answering(composer, recorder, agent, members, core.profiles, store)
         questions = Questions(answering, store, settings.questions_per_minute)

@@ -36,6 +36,7 @@ class Attempt:
         self.quirks = endpoint.quirks
         self.watchdog = Watchdog(timeout, timeout * TIMEOUTS_PER_TURN)
         self._images = prompt.images
+        self._may_stay_silent = prompt.may_stay_silent
         self._rounds = rounds
         self._omissions = Omissions(prompt, rounds, endpoint.refused_histories)
         self._pauses = list(RETRY_PAUSES)
@@ -81,7 +82,8 @@ class Attempt:
                 self.quirks |= {Quirk.IGNORES_CHOICE_NONE}
             self._wrote_a_call = self._choice != "none"
             raise Failed("empty", "a call was written as text")
-        if not reply.text and not reply.calls:
+        chose_silence = self._may_stay_silent and not (reader.truncated or reader.overflowed)
+        if not reply.text and not reply.calls and not chose_silence:
             if reader.overflowed:
                 raise Failed("slow", "it wrote on and on, and gave no answer")
             # A reply that ends before its first word is how some endpoints say that the context is full.

@@ -92,3 +92,4 @@ class Prompt:
     history: list[PastTurn]
     question: str
     images: list[str] = field(default_factory=list)  # data URLs
+    may_stay_silent: bool = False  # an empty reply is then no failure

@@ -11,6 +11,7 @@ from tests.cli.checking import KEY, TOKEN, capable, run
 from tests.rig.limits import Refused
 from tests.rig.model import Reply
 from tests.rig.stage import Stage
+from tests.rig.world import CREATE_PRIVATE_THREADS
 
 MANY_TOOLS = """
 from dataclasses import replace
@@ -49,16 +50,17 @@ async def doctor(stage, **variables):
 
 async def test_advice_is_no_failure(stage):
     stage.gateway.privileged = 0
+    stage.server.everyone.permissions &= ~CREATE_PRIVATE_THREADS
     stranger = stage.add_server("Strangers", stage.add_member("eve"))
     (stage.home / ".env").touch(0o600)
     (stage.home / ".env").write_text("SERVERS_IDS=1\n")
     (stage.home / "plugins").mkdir()
     (stage.home / "plugins/many.py").write_text(MANY_TOOLS)
     status, said, verdicts = await doctor(stage, FALLBACK_MODEL="rig")
-    assert status == 0, said
+    assert status == 0 and "it lacks Create Private Threads. " in said, said
     assert verdicts == {
         "ok": "settings database token interactions servers model fallback plugins MCP",
-        "advice": "settings encryption intents servers",
+        "advice": "settings encryption intents servers servers",
     }
     assert "Did you mean SERVER_IDS?" in said
     assert f"serves Acme ({stage.server.id})" in said

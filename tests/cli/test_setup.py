@@ -40,8 +40,8 @@ async def test_failed_steps_are_tried_again_and_the_result_is_saved(stage):
     assert "Discord refused it" in said
     assert "did not call the tool" in said
     assert "MODEL in the environment overrides" in said
-    five_permissions = 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 38
-    link = f"client_id={stage.bot.id}&scope=bot+applications.commands&permissions={five_permissions}"
+    permissions = 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 35 | 1 << 36 | 1 << 38
+    link = f"client_id={stage.bot.id}&scope=bot+applications.commands&permissions={permissions}"
     assert link in said
     assert "32768" in stage.model.requests[-1].results[0]
 

@@ -28,6 +28,8 @@ from .world import (
     timestamp,
 )
 
+THREAD_CREATED = 18  # a message type
+
 
 class Threads(Messages):
     def new_thread(
@@ -55,6 +57,17 @@ class Threads(Messages):
         if origin := self.posts.get(thread.id):
             await self.announce("MESSAGE_UPDATE", origin)
             await self.announce("MESSAGE_CREATE", self.posts[thread.last_message_id])
+        elif thread.type == THREAD and thread.parent.type == TEXT:
+            await self.announce("MESSAGE_CREATE", self._notice_of(thread))
+
+    def _notice_of(self, thread: Channel) -> Post:
+        """A public thread that grew from no message is announced in its channel, under the thread's id."""
+        notice = self.new_post(thread.parent, thread.owner)
+        del self.posts[notice.id]
+        notice.data |= {"id": thread.id, "type": THREAD_CREATED, "content": thread.name}
+        notice.data |= {"flags": HAS_THREAD, "thread": thread.json(), "message_reference": thread.ids()}
+        self.posts[notice.id] = notice
+        return notice
 
     def _server_of(self, request: web.Request) -> Server:
         servers = {server.id: server for server in self.gateway.servers}

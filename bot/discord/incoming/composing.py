@@ -84,6 +84,8 @@ class Composer:
             name=member.display_name,
             language=language,
             direct=message.guild is None,
+            overheard=asked.overheard,
+            title=reading.title_here(asked.channel, server, place),
             message=said,
             label=quote.label,
             attachments=attachments,

@@ -100,6 +100,13 @@ class Fetcher:
         if message_id not in known.spans and message_id != place.conversation_id and self._may_fetch(place):
             await self._wait_for(place, self._single(place, known, message_id), PATIENCE_S)
 
+    async def fetch_title(self, place: Place) -> None:
+        """Stores a thread's first post anew, since it holds the title."""
+        known = self._hearing.knowledge(place)
+        known.first_post_is_true = False
+        if self._may_fetch(place):
+            await self._attempt(place, self._first_post(place, known))
+
     def _may_fetch(self, place: Place) -> bool:
         """Without the permission, Discord would list no messages, as if all had been deleted."""
         if not place.channel_id:
@@ -182,11 +189,12 @@ class Fetcher:
             home = parent if isinstance(parent, discord.TextChannel) else self._channel(place)
             with self._watching() as changed:
                 post = await _fetch_one(home, post_id)
-                said = post and self._with_owner(post)
+                said = post and self._with_owner(await self._with_thread(post))
                 if not said:
                     await self._store.erase.messages(place, [post_id])
                 elif said.text and post_id not in changed:
-                    await self._store.history.edit(place, post_id, said.text)
+                    for holder in {place, replace(place, conversation_id=home.id)}:
+                        await self._store.history.edit(holder, post_id, said.text)
                     await self._add(place, [said], changed)
         known.first_post_is_true = True
 
@@ -195,7 +203,7 @@ class Fetcher:
     ) -> None:
         """`fetched` is all that Discord has in this span."""
         theirs = {m.id: m for m in fetched if m.author != self._client.user and reading.is_speech(m)}
-        said = {message_id: self._stored(message) for message_id, message in theirs.items()}
+        said = {key: self._stored(await self._with_thread(message)) for key, message in theirs.items()}
         stored = await self._store.history.posts_between(place, first_id, before_id)
         for message_id, text in stored:
             fresh = said.get(message_id)
@@ -231,6 +239,14 @@ class Fetcher:
     def _channel(self, place: Place) -> discord.PartialMessageable:
         server_id = place.server_id if place.channel_id else None
         return self._client.get_partial_messageable(place.conversation_id, guild_id=server_id)
+
+    async def _with_thread(self, message: discord.Message) -> discord.Message:
+        """Gives a forum's first post its thread, and so its title. An archived thread is not cached."""
+        if message.id == message.channel.id:
+            thread = self._client.get_channel(message.id) or await self._client.fetch_channel(message.id)
+            if isinstance(thread, discord.Thread):
+                message.channel = thread
+        return message
 
     def _stored(self, message: discord.Message) -> Message:
         assert self._client.user

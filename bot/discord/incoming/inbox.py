@@ -47,7 +47,7 @@ class Inbox:
 
     def is_for_bot(self, message: discord.Message) -> bool:
         me = self.client.user
-        if not me or message.author.bot or message.webhook_id:
+        if not me or not reading.is_written_by_person(message):
             return False
         if message.guild is None or me in message.mentions or me.id in message.raw_mentions:
             return True
@@ -120,9 +120,8 @@ class Inbox:
     def asked(self, lines: Sequence[discord.Message], server: Server | None) -> Asked:
         """Returns these lines as one question that is yet to be started."""
         last, language = lines[-1], self._language(lines, server)
-        return Asked(
-            last.id, last.author.id, last.channel, language, server if last.guild else None, lines=lines
-        )
+        server, overheard = server if last.guild else None, not any(map(self.is_for_bot, lines))
+        return Asked(last.id, last.author.id, last.channel, language, server, None, lines, overheard)
 
     def _language(self, messages: Sequence[discord.Message], server: Server | None) -> str:
         assert self.client.user

@@ -6,10 +6,12 @@ from typing import Any
 
 import discord
 
+from bot.access.rules import Place
 from bot.agent import prompt
 from bot.discord.incoming.documents import name_of
 from bot.discord.places import User
 from bot.store.history import EMBED, FORWARDED, Message
+from bot.store.servers import Server
 
 _MENTION = re.compile(r"<(@[!&]?)(\d+)>")  # channels stay ids: not every reader may know their names
 
@@ -19,9 +21,22 @@ def speaker(author: User) -> str:
 
 
 def is_speech(message: discord.Message) -> bool:
-    """Not a notice of Discord's own, such as of a pin."""
+    """Not a notice of Discord's own, such as of a pin. That of a new thread counts, as it holds the title."""
     kinds = discord.MessageType
-    return message.type in (kinds.default, kinds.reply, kinds.chat_input_command, kinds.context_menu_command)
+    of_commands = (kinds.chat_input_command, kinds.context_menu_command)
+    return message.type in (kinds.default, kinds.reply, kinds.thread_created, *of_commands)
+
+
+def is_written_by_person(message: discord.Message) -> bool:
+    is_written = message.type in (discord.MessageType.default, discord.MessageType.reply)
+    return is_written and not (message.author.bot or message.webhook_id)
+
+
+def title_here(channel: object, server: Server, place: Place) -> str:
+    """Returns a thread's title, unless it was erased as its first message would be."""
+    if isinstance(channel, discord.Thread) and not server.was_erased(channel.id, channel.owner_id, place):
+        return channel.name
+    return ""
 
 
 def stored_form(message: discord.Message, me: discord.abc.Snowflake) -> Message:
@@ -29,6 +44,8 @@ def stored_form(message: discord.Message, me: discord.abc.Snowflake) -> Message:
 
 
 def words(message: discord.Message, me: discord.abc.Snowflake) -> str:
+    """A message that begins a thread starts with that thread's title, as a heading."""
+
     def named(mention: re.Match[str]) -> str:
         kind, target, guild = mention[1], int(mention[2]), message.guild
         if target == me.id or (kind == "@&" and guild and guild.self_role and target == guild.self_role.id):
@@ -36,11 +53,22 @@ def words(message: discord.Message, me: discord.abc.Snowflake) -> str:
         known: Any = discord.utils.get([*message.mentions, *message.role_mentions], id=target)
         return f"@{known.name}" if known else mention[0]
 
-    lines = [_MENTION.sub(named, message.content).strip(), *_extras(message)]
+    text = _MENTION.sub(named, message.content).strip()
+    thread = message.channel if message.channel.id == message.id else message.thread
+    title = thread.name if isinstance(thread, discord.Thread) and thread.owner_id != me.id else ""
+    if message.type is discord.MessageType.thread_created:
+        title, text = title or text, ""
+    lines = [text, *_extras(message)]
     if poll := message.poll:
         lines += [f"[Poll] {poll.question}", *(f"- {answer.text}" for answer in poll.answers)]
     for forward in message.message_snapshots:
         lines += [FORWARDED, forward.content, *_extras(forward)]
+    # Without the Message Content intent, a message comes empty. It must stay so, or it would pass for edited.
+    is_withheld = (
+        not (any(lines) or message.content) and message.type is not discord.MessageType.thread_created
+    )
+    if title and not is_withheld and not text.startswith(title):
+        lines.insert(0, f"# {title}")
     # Half a surrogate pair could not be stored, nor could the messages that share its write.
     return "\n".join(filter(None, lines)).encode(errors="replace").decode()
 

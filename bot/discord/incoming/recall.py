@@ -1,5 +1,6 @@
 """The history that a turn on Discord is given, and what is kept of it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ from bot.access.labelled import Locked
 from bot.agent import prompt
 from bot.agent.caller import Caller
 from bot.agent.history import replay, within_budget
+from bot.agent.hooks import Hooks
 from bot.clock import id_days_ago
 from bot.discord.incoming.verifier import Verifier
 from bot.llm.types import PastTurn
@@ -20,7 +22,8 @@ KEPT_ATTACHED_CHARACTERS = 12_000
 class StoredHistory:
     """The channel's history and, where only the asker reads the reply, their private conversation."""
 
-    def __init__(self, store: Store, verifier: Verifier) -> None:
+    def __init__(self, store: Store, verifier: Verifier, hooks: Sequence[Hooks]) -> None:
+        self._hooks = hooks
         self._channels, self._private = store.history, store.private
         self._verifier = verifier
         self._last_cut: dict[tuple[int, int], int] = {}
@@ -39,13 +42,17 @@ class StoredHistory:
                 for message in await stored.open_for(caller.viewer)
                 if message.answer or message.answered_privately or message.id not in question.in_progress
             ]
+        stored_count = len(messages)
+        for hooks in self._hooks:
+            messages = hooks.choose_history(caller, messages)
+        is_whole = len(messages) == stored_count and true_from <= kept_from(server, place)
         if caller.private:
             by_id = {message.id: message for message in messages + await self._of_person(caller, first_id)}
             messages = [by_id[key] for key in sorted(by_id)]
         shown = within_budget(messages)
         if len(shown) < len(messages):
             self._last_cut[window] = messages[-len(shown) - 1].id + 1
-        if window not in self._last_cut and true_from <= kept_from(server, place):
+        if is_whole and window not in self._last_cut:
             return _replay(shown, caller)
         first_post = await self._first_post(caller, shown) if reads_channel and place.in_thread else []
         left_out = PastTurn(prompt.LEFT_OUT_NOTE, [], None)

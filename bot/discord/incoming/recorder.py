@@ -114,6 +114,10 @@ class Recorder:
     async def on_thread_create(self, thread: discord.Thread) -> None:
         self._hearing.created(thread)
 
+    async def on_thread_update(self, old: discord.Thread, new: discord.Thread) -> None:
+        if old.name != new.name and new.parent and new.guild.id in self._store.servers.known:
+            await self.fetcher.fetch_title(place_of(new, new.parent))
+
     async def on_thread_join(self, thread: discord.Thread) -> None:
         if thread.is_private():
             self._hearing.start_over(thread.id)

@@ -34,6 +34,7 @@ class DiscordFront:
         self._members = members
         self._confirmations = confirmations
         self._confirmed_before = asked.confirmed_write
+        self._may_stay_silent = question.overheard  # so far nothing shows, and nothing may before its words
         self._one_prompt = asyncio.Lock()
         self._last_call: PendingCall | None = None
 
@@ -42,7 +43,7 @@ class DiscordFront:
         ending = Screen("")
         if self._reply and self._question.label.owner_id and not self._question.direct:
             self._show(self._reply, TurnedPrivate())
-        elif self._reply:
+        elif self._reply and not self._may_stay_silent:
             self._reply.start_typing()
         try:
             async for event in events:
@@ -66,7 +67,7 @@ class DiscordFront:
                 if not waiting.decision.done():
                     screen = self._prompt(waiting)
                     self._after_last_call(screen)
-                    self._last_call = call
+                    self._last_call, self._may_stay_silent = call, False
                     reply.ask(screen, say(language, "status.waiting"))
                     waiting.expire_in(WAIT_S)
                     await asyncio.wait([waiting.decision])
@@ -84,7 +85,10 @@ class DiscordFront:
         language = self._question.language
         match event:
             case Drafted(text):
+                self._may_stay_silent &= not text
                 reply.draft(text)
+            case _ if self._may_stay_silent:
+                pass
             case ToolsStarted(tools) if tools:
                 reply.work(say(language, "status.tools", tools=titles(language, tools)))
             case TurnedPrivate():

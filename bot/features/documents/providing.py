@@ -1,15 +1,18 @@
 """The library, as code outside this feature uses it."""
 
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.access.labelled import Labelled
 from bot.access.rules import OPERATOR
 from bot.access.viewer import Viewer
+from bot.agent.events import Result
 from bot.agent.library import DocumentLibrary, FoundPassage
 from bot.features.documents import passages
 from bot.features.documents.auditing import record_change
-from bot.features.documents.search import DocumentSearch
+from bot.features.documents.hooks import TOOL_NAMES
+from bot.features.documents.search import MAX_START_S, DocumentSearch
 from bot.features.documents.store import Library
 from bot.features.documents.terms import (
     as_collection_name,
@@ -17,8 +20,14 @@ from bot.features.documents.terms import (
     checked_collection_name,
     digest_of,
 )
+from bot.llm.embeddings import EmbeddingFailed, Vector
+from bot.store.servers import Server
+from bot.store.settings import Setting
 from bot.store.store import Store
 from bot.text.reader import FileReader
+
+EDITORS = Setting("docs_role", "role")
+EMBEDDED_AT_ONCE = 10  # the least that a hosted embedder takes
 
 
 @dataclass
@@ -64,3 +73,21 @@ class ProvidedLibrary(DocumentLibrary):
         ids = await self.searcher.best(query, "", readable, starts_embedder=viewer.person is OPERATOR)
         found = await passages.fetch(self.store.db, viewer.place.server_id, ids[:most])
         return [one.map(lambda p: FoundPassage(p.lock.id, p.document, p.text)) for one in found]
+
+    def editor_roles(self, server: Server, locks: Collection[str] | None = None) -> set[int]:
+        return {server.settings.id_of(EDITORS)} - {0} if locks is None or locks else set()
+
+    def was_searched(self, results: Sequence[Result]) -> bool:
+        return any(result.call.name in TOOL_NAMES and not result.code for result in results)
+
+    async def vectors(self, texts: list[str]) -> Sequence[Vector]:
+        if not (embedder := self.searcher._embedder):
+            return []
+        vectors = []
+        try:
+            async with asyncio.timeout(2 * MAX_START_S):
+                for start in range(0, len(texts), EMBEDDED_AT_ONCE):
+                    vectors += await embedder.embed(texts[start : start + EMBEDDED_AT_ONCE], MAX_START_S)
+        except (EmbeddingFailed, TimeoutError):
+            return []
+        return vectors

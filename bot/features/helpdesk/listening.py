@@ -107,8 +107,7 @@ class HelpListener:
         channel_id = getattr(message.channel, "parent_id", message.channel.id)
         return (
             channel_id in self._channels.ids
-            and not (message.author.bot or message.webhook_id)
-            and reading.is_speech(message)
+            and reading.is_written_by_person(message)
             and bool(message.content or message.attachments or message.message_snapshots)
         )
 
@@ -133,7 +132,7 @@ class HelpListener:
         if not isinstance(thread, discord.Thread) or not isinstance(thread.parent, discord.TextChannel):
             return True
         try:
-            await thread.parent.fetch_message(thread.id)
+            return (await thread.parent.fetch_message(thread.id)).type is discord.MessageType.thread_created
         except discord.NotFound:
             return True
         except DISCORD_FAILURES as error:

@@ -145,10 +145,10 @@ async def test_threads_and_forum_posts_are_found_also_when_archived(company):
         await office.archive_thread(thread)
     result = await office.use(office.bob, "search_server", query="vpn")
     assert {hit["text"]: hit["channel"] for hit in result["matches"]} == {
-        "vpn origin": "#launch",
+        "# side\nvpn origin": "#launch",
         "vpn public": "#launch › side",
         "vpn private": "#launch › pay",
-        "vpn post": "#help › Network",
+        "# Network\nvpn post": "#help › Network",
     }
     assert "Show answer" in office.answer.text
 
@@ -248,7 +248,7 @@ async def test_a_deleted_thread_is_erased_with_no_scan(company, monkeypatch):
     office = await company.open()
     office.sql("DROP TRIGGER message_added")  # so that no indexing is counted
     insert_chatter(office, 20_000, "chatter")
-    thread = await office.create_thread("side", office.launch_room)
+    thread = await office.create_thread("side", office.launch_room, private=True, members=[office.bot])
     await office.say(office.ada, "ERASED", thread)
     await office.settle()
     steps.clear()
