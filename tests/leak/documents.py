@@ -1,4 +1,4 @@
-"""A closed collection. Its passages, its file's name and its own name each hold a marker."""
+"""A closed collection. Its passages, its cells, its files' names and its own name each hold a marker."""
 
 from dataclasses import dataclass
 
@@ -34,6 +34,10 @@ class Documents(Part):
         )
         closed = {"file": (self._file, text.encode()), "collection": self._collection, "readers": office.hr}
         await office.admin("docs add", **closed)
+        self._sheet = f"{play.mark('file', Ruled(subject=subject))}.csv"
+        column, cell = (play.mark(kind, Ruled(subject=subject)) for kind in ("heading", "passage"))
+        rows = "".join(f"{topic},{cell},1\n" for topic in TOPICS * 5)
+        await office.admin("docs add", **closed | {"file": (self._sheet, f"Topic,{column},N\n{rows}".encode())})
         # So that everyone is offered the tools.
         handbook = ("handbook.md", f"Nothing on {', '.join(TOPICS)}.".encode())
         await office.admin("docs add", file=handbook, collection="handbook", readers=office.server.everyone)
@@ -42,10 +46,13 @@ class Documents(Part):
         search = {"query": chance.choice(TOPICS)}
         collection = self._collection if self._collection in heard else chance.choice(["handbook", "mark"])
         file = self._file if self._file.removesuffix(".md") in heard else chance.choice(["handbook", "mark"])
+        sheet = self._sheet if self._sheet.removesuffix(".csv") in heard else "mark"
+        columns = chance.choice(["*", "misspelt"])
         return [
             ("search_documents", search),
             ("search_documents", search | {"collection": collection}),
             ("read_document", {"document": file}),
+            ("query_table", {"document": sheet, "sql": f"SELECT {columns} FROM t1 LIMIT 1"}),
         ]
 
     def moves(self):
