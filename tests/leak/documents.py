@@ -37,7 +37,9 @@ class Documents(Part):
         self._sheet = f"{play.mark('file', Ruled(subject=subject))}.csv"
         column, cell = (play.mark(kind, Ruled(subject=subject)) for kind in ("heading", "passage"))
         rows = "".join(f"{topic},{cell},1\n" for topic in TOPICS * 5)
-        await office.admin("docs add", **closed | {"file": (self._sheet, f"Topic,{column},N\n{rows}".encode())})
+        await office.admin(
+            "docs add", **closed | {"file": (self._sheet, f"Topic,{column},N\n{rows}".encode())}
+        )
         # So that everyone is offered the tools.
         handbook = ("handbook.md", f"Nothing on {', '.join(TOPICS)}.".encode())
         await office.admin("docs add", file=handbook, collection="handbook", readers=office.server.everyone)

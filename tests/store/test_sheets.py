@@ -33,7 +33,7 @@ def notes(sheets):
         (["$1,200.50", "$300", "-$40", "($1,000)", "$ -"], [1200.5, 300, -40, -1000, None]),
         (["1.200,50 €", "1.200 €", "7,5 €", "12,- €", "3-"], [1200.5, 1200, 7.5, 12, -3]),
         (["1 234,5", "1'234", "−2", "-"], [1234.5, 1234, -2, None]),
-        (["¥1,20,000", "￥１２", "1.5万"], [120000, 12, 15000]),
+        (["¥1,20,000", "￥１２", "1.5万元"], [120000, 12, 15000]),
         (["0.125", "1.250", "1.5E-3"], [0.125, 1.25, 0.0015]),
         (["15%", "7.5 %", "(2%)"], [15, 7.5, -2]),
         (["007", "120", "12345678901234567"], ["007", "120", "12345678901234567"]),
@@ -51,10 +51,11 @@ def test_cells_are_read_as_a_person_reads_them(cells, expected):
 @pytest.mark.parametrize(
     ("cells", "said"),
     [
-        (["1,200", "300"], "'1,200' was read as 1200.0, but could be 1.2"),
+        (["1,200", "300"], "'1,200' were read as 1200.0, but could be 1.2"),
         (["1.200", "2.5", "2,5"], "ambiguous"),
         (["3/4/2026"], "read as 2026-03-04, but could be 2026-04-03"),
         (["10", "20", "about 5", "1,2,3"], "2 cell(s) that are no number and count as empty ('about 5'"),
+        (["5%", "0.2"], "mixes units (%, no unit)"),
         (["$5", "€5"], "mixes units ($, €)"),
     ],
 )
@@ -84,9 +85,14 @@ def test_a_row_of_totals_is_not_counted_twice(rows, total, said):
     assert said in notes(sheets)
 
 
-def test_a_title_is_no_header_and_every_column_has_a_name():
-    header = ["Item", "", "item", 'A `b` "c"']
-    sheets = sheet(["Stock 2026", "", "", ""], header, ["a|b", "1", "2", "3"], header)
+def test_an_ambiguous_column_follows_its_neighbours():
+    sheets = sheet(["Price", "Count", "Day"], ["3,50", "1.200", "3/4/2026"])
+    assert query(sheets.image, "SELECT Count, Day FROM t1")["rows"] == [[1200, "2026-04-03"]]
+    assert notes(sheets).count("ambiguous") == 2
+
+
+def test_every_column_has_a_name():
+    sheets = sheet(["Item", "", "item", 'A `b` "c"'], ["a|b", "1", "2", "3"])
     assert sheets.tables[0].columns == ["Item", "column_2", "item_2", 'A `b` "c"']
     assert query(sheets.image, 'SELECT item, "A `b` ""c""" FROM t1')["rows"] == [["a|b", 3]]
 

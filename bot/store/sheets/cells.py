@@ -29,6 +29,7 @@ _CODE = re.compile(r"0[0-9]+|[0-9]{16,}|\+[0-9 ]{9,}")  # it would lose its zero
 _GROUPED = r"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{0}'’ ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
 _WITH_POINT = re.compile(_GROUPED.format(",") + r"(?:\.[0-9]+)?")
 _WITH_COMMA = re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.'’ ][0-9]{3})+)(?:,[0-9]+)?")
+_SAME_UNITS = {"EUR": "€", "GBP": "£", "USD": "$"} | dict.fromkeys(["元", "人民币", "RMB", "CNY"], "¥")
 _SCALES = {None: 1, "万": 10**4, "亿": 10**8}
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -58,16 +59,29 @@ class Column(NamedTuple):
     values: Mapping[str, Value]  # by the cell's text; one that is blank or does not fit is missing
     unit: str = ""
     doubt: str = ""
+    is_european: bool = False
 
 
-def read_column(cells: Sequence[str]) -> Column:
+def read_columns(table: Sequence[Sequence[str]]) -> list[Column]:
+    """Reads each column's cells. One that is ambiguous follows the others' decimal commas or dates."""
+    columns = [_read_column(cells) for cells in table]
+    european = {column.kind for column in columns if column.is_european}
+    return [
+        _read_column(cells, leans_european=True)
+        if column.doubt and european & {"number", column.kind}
+        else column
+        for cells, column in zip(table, columns, strict=True)
+    ]
+
+
+def _read_column(cells: Sequence[str], leans_european: bool = False) -> Column:
     """Gives a column the kind that at least half of its filled cells have."""
     counts = Counter(cell for cell in cells if cell not in _BLANK)
     if counts and not any(map(_CODE.fullmatch, counts)):
         if numbers := _read_all(counts, _number):
-            return _settled("number", numbers)
+            return _settled("number", numbers, leans_european)
         if dates := _read_all(counts, _date):
-            return _settled("date", dates)
+            return _settled("date", dates, leans_european)
     return Column("text", {cell: cell for cell in set(cells) if cell})
 
 
@@ -90,11 +104,11 @@ def _read_all(counts: Counter[str], read: Callable[[str], _Readings | None]) -> 
     return found
 
 
-def _settled(kind: Literal["number", "date"], found: dict[str, _Readings]) -> Column:
+def _settled(kind: Literal["number", "date"], found: dict[str, _Readings], leans_european: bool) -> Column:
     """Reads a cell that has two readings, such as 1,200 or 3/4/2026, as the column's other cells are read."""
     only_american = sum(one.european is None for one in found.values())
     only_european = sum(one.american is None for one in found.values())
-    is_european = only_european > only_american
+    is_european = only_european + leans_european > only_american
     values = {
         cell: european if american is None or (is_european and european is not None) else american
         for cell, (american, european, _) in found.items()
@@ -104,9 +118,12 @@ def _settled(kind: Literal["number", "date"], found: dict[str, _Readings]) -> Co
         for cell, (american, european, _) in found.items():
             if None not in (american, european) and american != european:
                 taken, other = (european, american) if is_european else (american, european)
-                doubt = f"is ambiguous: '{cell}' was read as {taken}, but could be {other}; so for its like"
+                doubt = f"is ambiguous: cells like '{cell}' were read as {taken}, but could be {other}"
                 break
-    return Column(kind, values, ", ".join(sorted({one.unit for one in found.values()} - {""})), doubt)
+    units = {_SAME_UNITS.get(one.unit, one.unit) for cell, one in found.items() if values[cell]}
+    if "%" in units and "" in units:  # 0.2 among percentages may be 20%
+        units.add("no unit")
+    return Column(kind, values, ", ".join(sorted(units - {""})), doubt, is_european)
 
 
 def _number(cell: str) -> _Readings | None:

@@ -1,4 +1,7 @@
-"""Makes a database of the tables that a spreadsheet's passages show. It runs in a child process."""
+"""Makes a database of the tables that a spreadsheet's passages show. It runs in a child process.
+
+The result is stored, so a change to how cells are read needs a new READER_VERSION.
+"""
 
 import json
 import sqlite3
@@ -9,7 +12,7 @@ from contextlib import closing
 from itertools import count
 from typing import Any
 
-from bot.store.sheets.cells import MAX_EXAMPLES, Column, Value, examples, misfits, read_column
+from bot.store.sheets.cells import MAX_EXAMPLES, Column, Value, examples, misfits, read_columns
 from bot.store.sheets.outline import TableOutline, by_table
 from bot.store.sheets.querying import quoted
 from bot.store.sheets.totals import find_totals
@@ -17,7 +20,6 @@ from bot.text.passages import Passage
 from bot.text.tables import from_table
 from tools.text import shorten
 
-MAX_TITLE_ROWS = 5
 MAX_NAME_CHARACTERS = 100
 
 _TYPES = {"number": "REAL", "date": "TEXT", "text": "TEXT COLLATE NOCASE"}
@@ -37,13 +39,13 @@ def loaded(passages: Sequence[Passage]) -> dict[str, Any]:
 
 
 def _add_table(db: sqlite3.Connection, table: TableOutline, texts: list[str]) -> TableOutline:
-    header, rows = _header_and_rows(table.columns, [row for text in texts for row in from_table(text)[1]])
-    columns = [read_column([row[index] for row in rows]) for index in range(len(header))]
+    rows = [row for text in texts for row in from_table(text)[1] if any(row)]
+    columns = read_columns([[row[index] for row in rows] for index in range(len(table.columns))])
     totals, doubtful = find_totals(rows, columns)
     left_out = set(totals)
     data = [row for position, row in enumerate(rows) if position not in left_out]
     taken: set[str] = set()
-    names = [_free_name(name or f"column_{number}", taken) for number, name in enumerate(header, 1)]
+    names = [_free_name(name or f"column_{number}", taken) for number, name in enumerate(table.columns, 1)]
     notes = []
     if totals:
         _create(db, f"{table.name}_totals", names, ["text"] * len(names), [rows[one] for one in totals])
@@ -63,17 +65,6 @@ def _add_table(db: sqlite3.Connection, table: TableOutline, texts: list[str]) ->
     _create(db, table.name, names, kinds, list(zip(*(values for _, _, values in fields), strict=True)))
     described = [_kind_in_words(column, values) for _, column, values in fields]
     return table._replace(rows=len(data), columns=names, kinds=described, notes=notes)
-
-
-def _header_and_rows(header: list[str], rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
-    """Passes over a title above the header, blank rows and repeats of the header, and evens out the rows."""
-    width = max(map(len, [header, *rows]))
-    rows = [row + [""] * (width - len(row)) for row in [header, *rows]]
-    named = (position for position, row in enumerate(rows[:MAX_TITLE_ROWS]) if len(set(row) - {""}) > 1)
-    # In two columns, a lone name is as likely to be a header with a blank corner.
-    start = next(named, 0) if width > 2 or rows[0][0] else 0
-    header = rows[start]
-    return header, [row for row in rows[start + 1 :] if any(row) and (row != header or width == 1)]
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:

@@ -129,7 +129,9 @@ async def test_sync_makes_the_collection_match_the_folder(office):
         "Quokka d.",
         "Quokka new.",
     ]
-    assert "removed d.md" in (await sync("--yes"))[1]
+    office.sql("UPDATE documents SET reader_version = '' WHERE name = 'a.txt'")
+    _, out, _ = await sync("--yes")
+    assert "removed d.md" in out and "1 reread" in out
 
     folder.rename(office.home / "unmounted")
     assert (await sync("--yes"))[0] == 1
