@@ -31,7 +31,7 @@ async def read_attachments(
     me: discord.abc.Snowflake,
     language: str,
     budget: ImageBudget,
-    show_status: Callable[[str], None] = lambda status: None,
+    show_status: Callable[[str], None],
 ) -> Attachments:
     """Reads all that comes with a question. Its images count against the budget until this task ends."""
     *earlier, message = lines

@@ -73,7 +73,10 @@ class Composer:
             if not message.content and message.role_mentions:
                 raise Refused("refused.role_mention")
             raise Refused("hello.text", examples=example_questions(self.toolbox, server, viewer, language))
-        attachments = await read_attachments(asked.lines, quote.message, me, language, self._images)
+        show_status = asked.reply.work if asked.reply else lambda status: None
+        attachments = await read_attachments(
+            asked.lines, quote.message, me, language, self._images, show_status
+        )
         if quote.text:
             attachments = replace(attachments, quoted=f"{quote.text}\n{attachments.quoted}".strip())
         if not message.guild and self.serving.serves_several:
