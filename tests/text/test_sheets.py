@@ -77,6 +77,11 @@ LAYOUTS = {
         [("", [["Car", "Cents", ""], ["Van", "60", ""], ["Bus", "9", "old"]])],
     ),
     "no header": (RATES[1:], [("", [["Column 1", "Column 2", "Column 3"], *RATES[1:]])]),
+    "title to the left": ([["Drive"], *(["", *row] for row in CARS)], [("Drive", CARS)]),
+    "groups": (
+        [["Where", "Cost", ""], *RATES],
+        [("", [["Where City", "Cost Night", "Cost Lunch"], *RATES[1:]])],
+    ),
     "one column": ([["Name"], ["Ann"], [], ["Bo"]], [("", [["Name"], ["Ann"], ["Bo"]])]),
     "note": ([*RATES, [], ["# In euros"]], [("", RATES), "\\# In euros"]),
     "side by side": (

@@ -11,7 +11,8 @@ from tools.text import decode, shorten
 
 
 def to_document(data: bytes) -> Document:
-    message = message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip(), policy=policy.default)
+    data = b"\n".join(data.removeprefix(codecs.BOM_UTF8).lstrip().splitlines())
+    message = message_from_bytes(data, policy=policy.default)
     subject = shorten(message["Subject"] or "")
     lines = [f"{name}: {message[name]}" for name in ("From", "To", "Cc", "Date") if message[name]]
     if attached := [part.get_filename() or part.get_content_type() for part in message.iter_attachments()]:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from io import StringIO
-from itertools import groupby, islice, pairwise
+from itertools import accumulate, groupby, islice, pairwise
 
 from bot.text.formats.grids import NUMBER, Grid, has_column_names_below, with_one_header
 from bot.text.formats.marks import as_prose
@@ -67,11 +67,21 @@ def _written(name: str, grid: Grid) -> Iterator[str]:
     yield from [f"## {shorten(title, MAX_HEADING_CHARACTERS)}"] if title else []
     yield from map(as_prose, above if len(title) > MAX_HEADING_CHARACTERS else [])
     if rows:
-        header, *body = rows
+        header, *body = _with_groups_named(rows)
         if _is_data(header, body):
             header, body = [f"Column {number}" for number in range(1, len(header) + 1)], rows
         yield to_table([header, *(row for row in body if row != header or len(row) == 1)])
     yield from map(as_prose, below)
+
+
+def _with_groups_named(rows: Grid) -> Grid:
+    """Joins a header of two rows, if the upper names groups of columns, each once."""
+    upper, *others = rows
+    has_groups = any(left and (left == right or not right) for left, right in pairwise(upper))
+    if not (has_groups and others and all(others[0][1:]) and _is_header(rows, 1, upper)):
+        return rows
+    groups: Iterator[str] = accumulate(upper, lambda left, right: right or left)
+    return [[f"{group} {name}".strip() for group, name in zip(groups, others[0], strict=True)], *others[1:]]
 
 
 def _words(row: list[str]) -> list[str]:
@@ -79,6 +89,10 @@ def _words(row: list[str]) -> list[str]:
     return [
         cell for before, cell in pairwise(["", *row]) if cell and (cell is not before or type(cell) is str)
     ]
+
+
+def _used(row: list[str]) -> list[int]:
+    return [column for column, cell in enumerate(row) if cell]
 
 
 def _stacked(grid: Grid) -> Iterator[Grid]:
@@ -108,8 +122,7 @@ def _is_header(grid: Grid, number: int, above: list[str]) -> bool:
     numbers = list(filter(NUMBER.fullmatch, row))
     if not below or (numbers and not _are_years(numbers)) or any(map(_NO_VALUE.fullmatch, row)):
         return False
-    named = [column for column, cell in enumerate(row) if cell]
-    return any(NUMBER.fullmatch(other[column]) for other in (above, below) for column in named)
+    return any(NUMBER.fullmatch(other[column]) for other in (above, below) for column in _used(row))
 
 
 def _are_years(numbers: list[str]) -> bool:
@@ -145,7 +158,7 @@ def _header_row(grid: Grid) -> int:
         count = counts[number]
         if count == 0:
             continue
-        lacks_first_name = count == widest - 1 and any(below) and not row[[*map(bool, below)].index(True)]
+        lacks_first_name = count == widest - 1 and _used(row) == _used(below)[1:]
         is_label = _words(row)[0].endswith((":", "：")) or not any(below)
         is_short = count < widest and (count == 1 or count <= widest / 2 or is_label)
         has_names_later = any(
