@@ -137,6 +137,9 @@ class Settings(BaseModel):
     weather_api_url: Url = Field("https://api.open-meteo.com/v1/forecast", repr=False)
     geocoding_api_url: Url = Field("https://geocoding-api.open-meteo.com/v1/search", repr=False)
     searxng_url: Url | None = Field(None, repr=False)
+    git_token: Secret = Field("", repr=False)
+    notion_token: Secret = Field("", repr=False)
+    notion_api_url: Url = Field("https://api.notion.com/v1", repr=False)
 
     @property
     def embedded(self) -> bool:
@@ -151,9 +154,9 @@ class Settings(BaseModel):
     def secrets(self) -> list[str]:
         """Lists the values that must never reach a log."""
         found = [self.discord_token, self.openai_api_key, self.fallback_api_key, self.embedding_api_key]
-        found += [self.database_key, *proxy_passwords()]
+        found += [self.database_key, self.git_token, self.notion_token, *proxy_passwords()]
         urls = (self.openai_base_url, self.fallback_base_url, self.embedding_base_url, self.searxng_url)
-        for url in filter(None, (*urls, self.weather_api_url, self.geocoding_api_url)):
+        for url in filter(None, (*urls, self.weather_api_url, self.geocoding_api_url, self.notion_api_url)):
             parts = urlsplit(url)
             found += [parts.password or "", *(v for k, v in parse_qsl(parts.query) if "key" in k.lower())]
         return [secret for secret in found if secret]

@@ -14,7 +14,7 @@ MAX_BYTES = 2_000_000  # after decompression
 MAX_FILE_BYTES = 20_000_000
 MAX_REDIRECTS = 5
 
-_HEADERS = {
+HEADERS = {
     "User-Agent": "Mozilla/5.0 (compatible; Deskhand)",
     "Accept": "text/html, text/*;q=0.9, */*;q=0.5",
 }
@@ -34,24 +34,28 @@ class Download:
     complete: bool
 
 
-async def fetch(address: str) -> Download:
+class AddressGuard:
+    """Opens sockets to public addresses alone, and remembers that it refused one."""
+
     refused = False
 
-    def open_socket(target: tuple[Any, ...]) -> socket.socket:
+    def open_socket(self, target: tuple[Any, ...]) -> socket.socket:
         # Every connection starts here, after DNS and after each redirect, so nothing can change later.
-        nonlocal refused
         family, kind, protocol, _, (host, *_) = target
         if not is_public(host):
-            refused = True
+            self.refused = True
             raise PermissionError
         return socket.socket(family, kind, protocol)
 
+
+async def fetch(address: str) -> Download:
+    guard = AddressGuard()
     try:
         async with (
             aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(socket_factory=open_socket),
+                connector=aiohttp.TCPConnector(socket_factory=guard.open_socket),
                 cookie_jar=aiohttp.DummyCookieJar(),
-                headers=_HEADERS,
+                headers=HEADERS,
                 trust_env=False,  # a proxy would connect for us, unchecked
             ) as session,
             session.get(_parse(address), max_redirects=MAX_REDIRECTS + 1) as response,
@@ -60,7 +64,7 @@ async def fetch(address: str) -> Download:
     except aiohttp.TooManyRedirects:
         raise ToolError("The page redirects too many times.", "PAGE_UNAVAILABLE") from None
     except (aiohttp.ClientError, ValueError) as error:
-        if refused or isinstance(error, ValueError | aiohttp.NonHttpUrlClientError):
+        if guard.refused or isinstance(error, ValueError | aiohttp.NonHttpUrlClientError):
             raise ToolError("Only http(s) pages on the public internet can be read.", "URL_REFUSED") from None
         raise ToolError("The site could not be reached, or broke off.", "PAGE_UNAVAILABLE") from None
 
