@@ -47,6 +47,7 @@ MARKDOWN = {
     "A<span hidden>b</span> c <div style='display: none'><div>d</div>e</div>": "A c",
     "| A   |\n|------|\n<!-- | x | -->\n| 1<br>a\\|b |": "| A |\n|---|\n| 1<br>a\\|b |",
     "<table><tr><th>A<th>B<tr><td>**1**<td>2</table>": "| A | B |\n| --- | --- |\n| 1 | 2 |",
+    "<table><tr><td>" * 40 + "a</tr>": "a",
     "---\nWords.\n\n---\nMore: words": "Words.\n\nMore: words",
     "+++\r\ntitle = 'Leave'\r\n[extra]\r\na = 1\r\n+++\r\n7\\. Words": "# Leave\n\n7. Words",
 }

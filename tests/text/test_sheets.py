@@ -14,6 +14,7 @@ from openpyxl.worksheet.table import Table
 from bot.text.formats import to_document, workbook
 from bot.text.passages import MAX_SHEET_ROW_CHARACTERS, split
 from bot.text.tables import from_table, to_table
+from tests.text.samples import archive
 
 RATES = [["City", "Night", "Lunch"], ["Leeds", "90", "12"], ["Bath", "95", "14"]]
 CARS = [["Car", "Cents"], ["Van", "60"]]
@@ -160,3 +161,22 @@ def test_what_is_hidden_is_not_read_but_rows_behind_a_filter_are(filtered):
         sheet.add_table(Table(displayName="T", ref="A1:C3", autoFilter=view))
     rows = [[city, lunch] for city, _, lunch in RATES]
     assert read(sheet) == [("S", rows[:2] if filtered == "nothing" else rows)]
+
+
+def test_what_an_ods_workbook_hides_is_not_read():
+    def row(how, cells):
+        inside = "".join(
+            f'<t:table-cell o:value-type="string"><x:p>{cell}</x:p></t:table-cell>' for cell in cells
+        )
+        return f'<t:table-row t:visibility="{how}">{inside}</t:table-row>'
+
+    names = {"o": "office", "t": "table", "x": "text", "s": "style"}
+    spaces = " ".join(f'xmlns:{k}="urn:oasis:names:tc:opendocument:xmlns:{v}:1.0"' for k, v in names.items())
+    content = f"""<o:document-content {spaces}><o:automatic-styles>
+        <s:style s:name="h"><s:table-properties t:display="false"/></s:style></o:automatic-styles>
+        <o:body><o:spreadsheet><t:table t:style-name="h">{row("visible", ["Secret"])}</t:table>
+        <t:table><t:table-column t:number-columns-repeated="2"/><t:table-column t:visibility="collapse"/>
+        {"".join(map(row, ["visible", "filter", "collapse"], RATES))}</t:table>
+        </o:spreadsheet></o:body></o:document-content>"""
+    data = archive({"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": content})
+    assert tables("a.ods", data) == [("", [["City", "Night"], ["Leeds", "90"]])]

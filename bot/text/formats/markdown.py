@@ -33,7 +33,7 @@ _CODE_OR_COMMENT = regex.compile(
 _SET_ASIDE = regex.compile("\ufdd0(\\d+)\ufdd1")  # Unicode keeps these two for a program's own use
 _HTML_PART = regex.compile(
     r"""(?=<(?:table|script|style)[\s>]|<\w+\s[^<>]*(?:(?<=\s)hidden(?=[=>]|\s+[\w-]+=)|display:\ *none))
-    <(?P<tag>\w+)(?P<rest>(?:<(?P=tag)\b(?&rest)|(?!</(?P=tag)>).)*+</(?P=tag)>)
+    <(?P<tag>\w+)(?P<rest>(?:<(?P=tag)\b(?&rest)|(?!</?(?P=tag)\b).)*+</(?P=tag)>)
     | <table\b(?:(?!\n\#).)*</tr>  # never closed""",
     regex.I | regex.S | regex.X,
 )
@@ -61,7 +61,7 @@ _REWRITES: list[tuple[str, str | Callable[[regex.Match[str]], str]]] = [
     (rf"(?i)</?(?:{_TAGS})(?:\s+(?:[\w-]+\s+)*[\w-]+=[^<>]*)? ?/?>| ?\{{#[\w-]+\}}", ""),
     (r"(?<=\A|\n\n)(?:[-_] *){3,}$|^(?:\* *){3,}$", ""),
     (r"(?<![\\\d*])\*\*(?!\*\*)((?:[^\n|]|\n(?![\n|]))+?)\*\*(?!\*)", r"\1"),
-    (r"(?<![^\s(|\[“\"])([*_])(?=[^\s*_])([^\n|]+?)(?<=[^\s\\_*])\1(?![^\s.,;:!?)|\]”\"])", r"\2"),
+    (r"(?<![^\s(|\[“\"])([*_])(?=[^\s*_])([^\n|]{1,1000}?)(?<=[^\s\\_*])\1(?![^\s.,;:!?)|\]”\"])", r"\2"),
     (r"(?<=\S) {2,}|\\$", " "),
     (r"(?<!\\)\\([-!$%&()*+.<=>\[\]_~])", r"\1"),
     (r"&(?!#124;|vert;)#?\w+;", lambda found: unescape(found[0])),

@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 import anydoc
 
-from bot.text.formats import blocks, ooxml, sheets, workbook
+from bot.text.formats import blocks, ods, ooxml, sheets, workbook
 from bot.text.limits import MAX_UNPACKED_MEGABYTES, MEGABYTE, Unreadable, check_pages
 from bot.text.passages import Page
 
@@ -34,12 +34,14 @@ def to_pages(data: bytes, extension: str) -> list[Page]:
     kind = anydoc.format_from_bytes(data) or anydoc.format_from_extension(extension)
     if not kind:
         raise Unreadable("unreadable.unknown_format")
-    if archive and kind in ("docx", "pptx", "xlsx"):
+    if archive and kind in ("docx", "pptx", "xlsx", "ods"):
         parts = {name: _part(archive, name) for name in archive.namelist()}
         if workbook.BOOK in parts:
             return [page for sheet in workbook.Workbook(parts).sheets() for page in sheets.to_pages(*sheet)]
         if _SLIDE_LIST in parts:
             return _slides(parts)
+        if kind == "ods":
+            parts[ods.CONTENT] = ods.without_hidden(parts[ods.CONTENT])
         data = blocks.zipped(parts)
     document = blocks.parse(data, kind)
     if kind in ("xlsx", "ods"):

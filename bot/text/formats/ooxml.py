@@ -25,8 +25,8 @@ def mended(part: bytes) -> bytes:
     for shape in tree.xpath("//*[*/*[local-name()='cNvPr'][@hidden='1' or @hidden='true']]"):
         shape.clear()
     for symbol in tree.findall(".//{*}r/{*}sym"):
-        code = int(_value(symbol, "char") or "0", 16)
-        _make_text(symbol, _TICKS.get(_value(symbol, "font"), {}).get(code % 256, ""))
+        code = int(attribute(symbol, "char") or "0", 16)
+        _make_text(symbol, _TICKS.get(attribute(symbol, "font"), {}).get(code % 256, ""))
     for box in tree.findall(".//{*}ffData/{*}checkBox"):
         state = "checked" if box.find("{*}checked") is not None else "default"
         field = next(box.iterancestors("{*}r"))
@@ -47,11 +47,12 @@ def mend_runs(tree: Any) -> None:
         if is_on(style, "vanish"):
             run[:] = run.findall("{*}fldChar")  # a field must keep its beginning and its end
         is_raised = (
-            _value(style.find("{*}vertAlign")) == "superscript" or style.get("baseline", "0")[0] not in "-0"
+            attribute(style.find("{*}vertAlign")) == "superscript"
+            or style.get("baseline", "0")[0] not in "-0"
         )
-        font = _value(style.find("{*}rFonts"), "ascii") or _value(style.find("{*}rFont"))
-        symbols = _TICKS.get(font or _value(style.find("{*}latin"), "typeface"), {})
-        private = symbols or _TICKS.get(_value(style.find("{*}sym"), "typeface"), {})
+        font = attribute(style.find("{*}rFonts"), "ascii") or attribute(style.find("{*}rFont"))
+        symbols = _TICKS.get(font or attribute(style.find("{*}latin"), "typeface"), {})
+        private = symbols or _TICKS.get(attribute(style.find("{*}sym"), "typeface"), {})
         ticks = symbols | {0xF000 + code: tick for code, tick in private.items()}
         for text in run.findall("{*}t"):
             words = (text.text or "").translate(ticks)
@@ -62,10 +63,11 @@ def mend_runs(tree: Any) -> None:
 def is_on(parent: Any, name: str) -> bool:
     """Says whether an element has a child of that name which is not switched off."""
     switch = parent.find(f"{{*}}{name}")
-    return switch is not None and _value(switch) not in ("0", "false", "off")
+    return switch is not None and attribute(switch) not in ("0", "false", "off")
 
 
-def _value(element: Any, name: str = "val") -> str:
+def attribute(element: Any, name: str = "val") -> str:
+    """Returns an attribute of any namespace, or nothing if it or the element is missing."""
     attributes = element.items() if element is not None else []
     return next((value for key, value in attributes if key.rpartition("}")[2] == name), "")
 
