@@ -1,10 +1,13 @@
-"""Document search, through the real import and `search_documents`.
+"""How often real handbooks give the passage that answers, through the real import and agent; and how fast.
 
-    python -m bench.retrieval quality FOLDER [--embedder local]
+    python -m bench.retrieval quality FOLDER [--keep DATABASES]
     python -m bench.retrieval speed FOLDER
 
-FOLDER holds a JSON file for each set: `passages`, each with a `title` and a `text`, and `questions`, each
-with a `text`, the positions of its `relevant` passages and perhaps a `translation`.
+FOLDER holds each handbook's files in NAME/, and its questions in NAME.jsonl. A line there has:
+    question, previous   what was typed, and for a follow-up the question before it
+    query, translation   what a model might send to `search_documents`
+    evidence             a passage answers if it holds one of these; empty if none does
+In other.jsonl, each line's `question` is an everyday message that is about no document.
 """
 
 import argparse
@@ -16,6 +19,7 @@ import re
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import asynccontextmanager
 from pathlib import Path
 from statistics import mean, median, quantiles
@@ -24,35 +28,134 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from aiohttp import web
 
+from bot.agent.history import SessionHistory
+from bot.agent.loop import Agent
 from bot.app import open_app
 from bot.config.settings import parse_settings
 from bot.features.documents import search as document_search
 from bot.features.documents import tools as document_tools
+from bot.llm.model import open_model
 from bot.llm.types import Call
 from bot.store.servers import LOCAL_WORKSPACE, Server
 from bot.terminal.front import TerminalFront, operators_question
+from tests.rig.model import Model, Reply
 from tests.standins import serve
 from tests.text.samples import pdf
 
 DIMENSIONS = 384  # as the embedded embedder has
 PASSAGES_IN_A_FILE = 100
+WITHOUT_DOCUMENTS = 1  # a server's id
 
 
-def sync(home, files, variables):
-    """Returns the seconds that it took."""
+def lines_of(file):
+    return [json.loads(line) for line in file.read_text("utf-8").splitlines()]
+
+
+def sync(home, source, variables):
+    """Syncs a folder into the database in `home`, and returns the seconds that it took."""
+    home.mkdir(parents=True, exist_ok=True)
+    command = [Path(sys.executable).with_name("deskhand"), "docs", "sync", source.resolve()]
+    command += ["--collection", "handbook", "--everyone", "--yes"]
+    variables = os.environ | variables | {"DATABASE_PATH": "deskhand.db"}
+    began = time.perf_counter()
+    done = subprocess.run(command, cwd=home, env=variables, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.stdout + done.stderr)
+    return time.perf_counter() - began
+
+
+def settings_in(home, variables):
+    return parse_settings(variables | {"DATABASE_PATH": str(home / "deskhand.db")})
+
+
+@asynccontextmanager
+async def asking(home, embedder):
+    """Yields a function that asks in a new conversation, and returns the requests that the model got."""
+    stand_in = Model()
+    async with serve(stand_in.app()) as url:
+        variables = {"MODEL": "rig", "OPENAI_BASE_URL": f"{url}/v1", "EMBEDDING_MODEL": embedder}
+        settings = settings_in(home, variables)
+        async with open_app(settings, {}, home) as app, open_model(settings) as model:
+
+            async def turn(agent, server_id, text, *replies):
+                stand_in.requests, script = [], iter(replies)
+                stand_in.script = lambda request: next(script, Reply("ok"))
+                question = operators_question(app.core.toolbox, Server(server_id), text)
+                async for _ in agent.answer(question, TerminalFront(asks=False)):
+                    pass
+                return stand_in.requests
+
+            async def ask(line, *replies, server_id=LOCAL_WORKSPACE):
+                agent = Agent(app.core, model, SessionHistory())
+                if line.get("previous"):
+                    await turn(agent, server_id, line["previous"])
+                return await turn(agent, server_id, line["question"], *replies)
+
+            yield ask
+
+
+def holds(text, evidence):
+    def squeezed(text):  # a request may hold its passages as JSON
+        return re.sub(r"\s|\\n|\\", "", text).casefold()
+
+    return any(squeezed(span) in squeezed(text) for span in evidence)
+
+
+def characters(request):
+    return len(request.text) + len(json.dumps(request.body.get("tools", []), ensure_ascii=False))
+
+
+async def measure(ask, questions, others):
+    """Returns each column's values."""
+    values = defaultdict(list)
+    for line in (line for line in questions if line["evidence"]):
+        search = {"query": line["query"], "translation": line["translation"]}
+        first, second = await ask(line, Reply(calls=[("search_documents", search)]))
+        found = json.loads(second.results[0])["passages"][:5]
+        at_once = holds(first.question, line["evidence"])
+        values["in first request"].append(at_once)
+        values["or in search's 5"].append(at_once or any(holds(p["text"], line["evidence"]) for p in found))
+        values["question's chars"].append(characters(first))
+    for line in others:
+        (first,), (bare,) = await ask(line), await ask(line, server_id=WITHOUT_DOCUMENTS)
+        values["others given some"].append(first.question.count("\n") > bare.question.count("\n"))
+        values["other's chars"].append(characters(first))
+    return values
+
+
+def print_row(name, values):
+    cells = (f"{mean(one):.1%}" if isinstance(one[0], bool) else f"{mean(one):,.0f}" for one in values)
+    print(f"{name:28}" + "".join(f"{cell:>19}" for cell in cells), flush=True)
+
+
+async def quality(handbooks, others, embedders, databases):
+    # On a busy machine, keywords would answer in place of a slow embedder, and spoil its score.
+    document_search.MAX_START_S = document_search.MAX_WAIT_S = document_tools.MAX_START_S = 300
+    for embedder in embedders:
+        overall = defaultdict(list)
+        for folder, questions in handbooks.items():
+            home = databases / folder.name
+            sync(home, folder, {"EMBEDDING_MODEL": embedder})
+            async with asking(home, embedder) as ask:
+                values = await measure(ask, questions, others)
+            if not overall:
+                print(f"EMBEDDING_MODEL={embedder:12}" + "".join(f"{column:>19}" for column in values))
+            print_row(f"{folder.name}, {len(values['in first request'])} questions", values.values())
+            for column, more in values.items():
+                overall[column] += more
+        print_row("overall", overall.values())
+
+
+def sync_files(home, files, variables):
     (home / "files").mkdir()
     for name, content in files.items():
         (home / "files" / name).write_bytes(content)
-    command = [Path(sys.executable).with_name("deskhand"), "docs", "sync", "files", "--collection", "bench"]
-    began = time.perf_counter()
-    subprocess.run(command, cwd=home, env=os.environ | variables, check=True, capture_output=True)
-    return time.perf_counter() - began
+    return sync(home, home / "files", variables)
 
 
 @asynccontextmanager
 async def searching(home, variables):
-    settings = parse_settings(variables | {"DATABASE_PATH": str(home / "deskhand.db")})
-    async with open_app(settings, {}, home) as app:
+    async with open_app(settings_in(home, variables), {}, home) as app:
         asker = operators_question(app.core.toolbox, Server(LOCAL_WORKSPACE))
 
         async def search(**arguments):
@@ -64,35 +167,6 @@ async def searching(home, variables):
         yield search
 
 
-async def hits_at_five(search, questions, translated):
-    hits = []
-    for question in questions:
-        found = await search(
-            query=question["text"], translation=question["translation"] if translated else ""
-        )
-        hits.append(any(int(Path(one["document"]).stem) in question["relevant"] for one in found[:5]))
-    return 100 * mean(hits)
-
-
-async def quality(sets, embedder):
-    # On a busy machine, keywords would answer in place of a slow embedder, and spoil its score.
-    document_search.MAX_START_S = document_search.MAX_WAIT_S = document_tools.MAX_START_S = 300
-    for name, data in sets.items():
-        files = {
-            f"{number}.md": (f"# {one['title']}\n\n" * bool(one["title"]) + one["text"]).encode()
-            for number, one in enumerate(data["passages"])
-        }
-        with TemporaryDirectory() as folder:
-            seconds = sync(Path(folder), files, {"EMBEDDING_MODEL": embedder})
-            print(f"{name}: {len(files):,} files imported in {seconds:.0f} s", flush=True)
-            for model in dict.fromkeys(["none", embedder]):
-                async with searching(Path(folder), dict(os.environ) | {"EMBEDDING_MODEL": model}) as search:
-                    for translated in {False, "translation" in data["questions"][0]}:
-                        score = await hits_at_five(search, data["questions"], translated)
-                        how = f"EMBEDDING_MODEL={model}" + ", with translation" * translated
-                        print(f"  hit@5 {score:5.1f}  {how}", flush=True)
-
-
 async def random_vectors(request):
     """They cost as much to search as real ones, and far less to make."""
     count = len((await request.json())["input"])
@@ -100,11 +174,14 @@ async def random_vectors(request):
     return web.json_response({"data": [{"index": n, "embedding": one} for n, one in enumerate(vectors)]})
 
 
-def shuffled_library(data, size):
-    """Passages made of the set's sentences, so that each word is as common as it is there."""
-    chance = random.Random(0)
-    sentences = [s for one in data["passages"] for s in re.split(r"(?<=[.。])\s*|\n", one["text"]) if s]
-    sentences = [sentence for sentence in sentences if len(sentence) < 200 and "#" not in sentence]
+def sentences_of(folder):
+    text = "\n".join(file.read_text("utf-8") for file in sorted(folder.rglob("*.md")))
+    return [one for one in re.split(r"(?<=[.。])\s*|\n", text) if 0 < len(one) < 200 and "#" not in one]
+
+
+def shuffled_library(folder, size):
+    """Makes passages of a handbook's sentences, so that each word is as common as it is there."""
+    chance, sentences = random.Random(0), sentences_of(folder)
 
     def section(number):
         return f"## {number}\n{' '.join(chance.sample(sentences, 5))[:500]}\n"
@@ -115,25 +192,24 @@ def shuffled_library(data, size):
     }
 
 
-async def speed(sets, sizes):
-    lines = [one["text"][:90] for data in sets.values() for one in data["passages"] if one["text"].isascii()]
+async def speed(handbooks, sizes):
+    lines = [one[:90] for folder in handbooks for one in sentences_of(folder) if one.isascii()]
     pages = [random.Random(page).choices(lines, k=45) for page in range(100)]
-    with TemporaryDirectory() as folder:
-        seconds = sync(Path(folder), {"long.pdf": pdf(*pages)}, {"EMBEDDING_MODEL": "none"})
+    with TemporaryDirectory() as home:
+        seconds = sync_files(Path(home), {"long.pdf": pdf(*pages)}, {"EMBEDDING_MODEL": "none"})
         print(f"A PDF of 100 pages is searchable {seconds:.2f} s after `docs sync` starts", flush=True)
     app = web.Application()
     app.router.add_post("/embeddings", random_vectors)
     async with serve(app) as url:
         hosted = {"EMBEDDING_MODEL": "random", "EMBEDDING_BASE_URL": url}
-        for name, size in ((name, size) for size in sizes for name in sets):
-            with TemporaryDirectory() as folder:
-                seconds = await asyncio.to_thread(
-                    sync, Path(folder), shuffled_library(sets[name], size), hosted
-                )
-                print(f"{size:,} passages like {name}'s: imported in {seconds:.0f} s", flush=True)
+        for folder, size in ((folder, size) for size in sizes for folder in handbooks):
+            with TemporaryDirectory() as home:
+                files = shuffled_library(folder, size)
+                seconds = await asyncio.to_thread(sync_files, Path(home), files, hosted)
+                print(f"{size:,} passages like {folder.name}'s: imported in {seconds:.0f} s", flush=True)
                 for how, variables in {"keywords": {"EMBEDDING_MODEL": "none"}, "both": hosted}.items():
-                    async with searching(Path(folder), variables) as search:
-                        print(f"  {how:8} {await timed(search, sets[name]['questions'][:100])}", flush=True)
+                    async with searching(Path(home), variables) as search:
+                        print(f"  {how:8} {await timed(search, handbooks[folder])}", flush=True)
 
 
 async def timed(search, questions):
@@ -141,7 +217,7 @@ async def timed(search, questions):
     times, cpu = [], time.process_time()
     for question in questions:
         began = time.perf_counter()
-        await search(query=question["text"], translation=question.get("translation", ""))
+        await search(query=question["query"], translation=question["translation"])
         times.append(1000 * (time.perf_counter() - began))
     cpu = 1000 * (time.process_time() - cpu) / len(times)
     slow = quantiles(times, n=20)[-1]
@@ -152,15 +228,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=["quality", "speed"])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--embedder", default="none", help="as EMBEDDING_MODEL takes it")
-    parser.add_argument("--sets", nargs="+", help="only these")
+    parser.add_argument("--handbooks", nargs="+", metavar="NAME", help="only these")
+    parser.add_argument("--embedders", nargs="+", default=["local", "none"], help="each an EMBEDDING_MODEL")
+    parser.add_argument("--keep", type=Path, metavar="DATABASES", help="a folder; it saves embedding again")
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000], help="in passages")
     options = parser.parse_args()
-    files = [
-        file for file in sorted(options.folder.glob("*.json")) if file.stem in (options.sets or [file.stem])
-    ]
-    sets = {file.stem: json.loads(file.read_bytes()) for file in files}
-    asyncio.run(quality(sets, options.embedder) if options.part == "quality" else speed(sets, options.sizes))
+    names = options.handbooks or sorted(one.name for one in options.folder.iterdir() if one.is_dir())
+    handbooks = {options.folder / name: lines_of(options.folder / f"{name}.jsonl") for name in names}
+    if options.part == "speed":
+        asyncio.run(speed(handbooks, options.sizes))
+        return
+    others = lines_of(options.folder / "other.jsonl")
+    with TemporaryDirectory() as scratch:
+        asyncio.run(quality(handbooks, others, options.embedders, options.keep or Path(scratch)))
 
 
 if __name__ == "__main__":
