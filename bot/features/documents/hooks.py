@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from bot.access.rules import OPERATOR, Resource
 from bot.access.viewer import Viewer
+from bot.agent.attached import attached_sheets
 from bot.agent.caller import Caller
+from bot.agent.finder import FoundTools
 from bot.agent.hooks import FinishedTurn, Hooks, Turn
 from bot.features.documents.citations import Citations
 from bot.features.documents.search import DocumentSearch
@@ -13,6 +15,7 @@ from bot.features.documents.store import Library
 from bot.features.documents.tools import collection_names
 from bot.locales import literal, say
 from bot.store.servers import Server
+from tools import Tool
 
 TOOL_NAMES = ("search_documents", "read_document", "query_table")
 GUIDANCE = (
@@ -43,6 +46,8 @@ class DocumentHooks(Hooks):
 
     async def brief(self, turn: Turn) -> None:
         caller = turn.caller
+        if attached_sheets(turn.question):
+            self._offer_query_table(caller)
         if self._may_search(caller.viewer):
             turn.system.append(GUIDANCE.format(names=collection_names(self.library, caller)))
             if caller.person is not OPERATOR:
@@ -55,6 +60,13 @@ class DocumentHooks(Hooks):
     async def after_turn(self, turn: FinishedTurn) -> None:
         if turn.cited:
             turn.caller.state(Citations).add_sources(turn)
+
+    def _offer_query_table(self, caller: Caller) -> None:
+        """Adds it for this turn, if the asker has no table in a collection."""
+        viewer, tool = caller.viewer, caller.viewer.subjects()["query_table"]
+        is_hidden = tool.name in self.hidden_tools(caller.server, viewer)
+        if is_hidden and isinstance(tool, Tool) and viewer.may_use(tool):
+            caller.state(FoundTools)[tool.name] = tool
 
     def _may_search(self, viewer: Viewer) -> bool:
         return bool(self.library.readable(viewer)) and viewer.may_use(viewer.subjects()["search_documents"])

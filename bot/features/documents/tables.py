@@ -8,13 +8,14 @@ from typing import Annotated
 from pydantic import Field
 
 from bot.access.labelled import Labelled
-from bot.access.labels import Label
+from bot.access.labels import Label, person_lock
+from bot.agent.attached import attached_sheets
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import feature_tool
 from bot.features.documents.citations import Citations
-from bot.features.documents.naming import audited, document_named
+from bot.features.documents.naming import audited, document_named, is_loosely_named
 from bot.features.documents.store import Library
-from bot.features.documents.terms import POSITION_BITS, StoredPassage
+from bot.features.documents.terms import POSITION_BITS, StoredPassage, as_document_name
 from bot.store.sheets.jobs import MAX_QUERY_SECONDS, Sheets
 from bot.store.sheets.outline import MAX_DESCRIPTION_CHARACTERS, described
 from tools import Tool, ToolError
@@ -38,7 +39,7 @@ def table_tool(library: Library) -> Tool:
         attached to this question. Use it for every count, total or full list. Its tables are t1, t2 and so
         on, with the header's names as columns. Numbers are plain (15% is 15), and dates are YYYY-MM-DD.
         Cite the result's ref, like [1], and tell of any note that affects the answer."""
-        source, sheets = await _stored(library, caller, document)
+        source, sheets = _attached(caller, document) or await _stored(library, caller, document)
         answer = await sheets.query(sql)
         if "error" in answer:
             tables = json.dumps(described((table, {}) for table in sheets.tables), ensure_ascii=False)
@@ -59,6 +60,21 @@ def table_tool(library: Library) -> Tool:
         return Labelled(result, Label.of(*(one.lock for one in stored)), audited(caller, stored))
 
     return query_table
+
+
+def _attached(caller: Caller, typed: str) -> tuple[StoredPassage, Sheets] | None:
+    """Finds a file of this question, whose label the turn has already. Its source has the id 0."""
+    wanted, files = as_document_name(typed), attached_sheets(caller.question)
+    found = [file for file in files if file[0] == typed] or [
+        file for file in files if is_loosely_named(as_document_name(file[0]), wanted)
+    ]
+    if len(found) > 1:
+        raise ToolError(
+            "Several attached files have that name. Ask to have one renamed.", "INVALID_ARGUMENTS"
+        )
+    for name, sheets in found:
+        return StoredPassage(0, person_lock(caller.person.id), name, None, 0, "", ""), sheets
+    return None
 
 
 async def _stored(library: Library, caller: Caller, typed: str) -> tuple[StoredPassage, Sheets]:

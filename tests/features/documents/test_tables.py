@@ -60,6 +60,22 @@ async def test_a_closed_sheet_is_queried_cited_and_erased(office, monkeypatch):
     assert "qxwombat" not in (await office.push(ada, answer, "Sources")).text
 
 
+async def test_an_attached_sheet_is_queried_whole_and_the_query_goes_with_the_question(office):
+    office.will(call("query_table", document="stock.csv", sql=SPARE), Reply("3,000 [1]"))
+    question = await office.mention(office.bob, "how many are spare?", files={"stock.csv": STOCK})
+    answer = await office.reply_to(question)
+    prompt = json.dumps(office.prompt.body["messages"])
+    assert offered(office) and "Excerpts of stock.csv" in prompt and 'row_count\\": 6000' in prompt
+    assert json.loads(office.prompt.results[-1])["rows"] == [[3000, 3001500]]
+    assert f"stock.csv**\n```sql\n{SPARE}" in (await office.push(office.ada, answer, "Sources")).text
+
+    assert (await result_of(office, office.ada, "query_table", document="stock.csv", sql=SPARE))["error"]
+    assert not offered(office)
+    await office.delete(question)
+    await office.settle()
+    assert "not in my history" in (await office.push(office.ada, answer, "Sources")).text
+
+
 async def test_slow_files_hold_up_only_their_own_member_who_sees_a_status(office, monkeypatch):
     read, go_on = FileReader.read, asyncio.Event()
 
