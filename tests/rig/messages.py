@@ -241,10 +241,16 @@ class Messages:
         await self.announce("MESSAGE_CREATE", post)
         return respond(self.fetched(post))
 
+    def _by_token(self, request: web.Request) -> Interaction:
+        asked: Interaction = find(self.interactions, request.match_info["token"], 10015)
+        if time.perf_counter() - asked.began > asked.lasts_s:
+            raise Refused(401, 50027, "Invalid Webhook Token")
+        return asked
+
     def _post_of(self, request: web.Request) -> Post:
         key = request.match_info["message"]
         if "token" in request.match_info:
-            original = find(self.interactions, request.match_info["token"], 10015).original
+            original = self._by_token(request).original
             return find(self.posts, original.id if original and key == "@original" else key, 10008)
         channel, post = self._channel_of(request), find(self.posts, key, 10008)
         if post.channel is not channel or post.data["flags"] & EPHEMERAL:
@@ -329,7 +335,7 @@ class Messages:
         return respond(reply)
 
     async def _follow_up(self, request: web.Request) -> web.Response:
-        asked: Interaction = find(self.interactions, request.match_info["token"], 10015)
+        asked = self._by_token(request)
         if not asked.acknowledged:
             raise Refused(404, 10015, "Unknown Webhook")
         body, files = await read_body(request)
@@ -337,6 +343,7 @@ class Messages:
         post = asked.original
         if post and post is not asked.source and post.data["flags"] & LOADING and not post.deleted:
             # As on Discord, the first follow-up fills a deferred reply and keeps that reply's audience.
+            asked.filled_by_follow_up = True
             await self._edit(post, body, files)
         else:
             post = await self._interaction_post(asked, body, files)

@@ -12,7 +12,7 @@ from .feature import BOARD_ROLE, Applause
 class BoardButtons:
     applause: Applause
 
-    @action("applaud", lambda context: admins_or(BOARD_ROLE, context))
+    @action("applaud", admins_or(BOARD_ROLE))
     async def applaud(self, context, argument):
         await self.applause.add(context.server.id, context.member.id)
         return Screen(context.say("board.noted"))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from bot.access.labelled import Locked
-from bot.discord.commands.context import CommandContext, anyone
+from bot.discord.commands.context import CommandContext, UserContext, anyone, unchecked
 from bot.discord.commands.declaring import action
 from bot.discord.outgoing.confirmations import PendingCall, confirmation_screen
 from bot.discord.outgoing.outlets import InteractionOutlet
@@ -37,10 +37,10 @@ class AnswerButtons:
             raise Locked
         return confirmation_screen(waiting, context.language, "decide_reviewed")
 
-    @action("decide", anyone, defers=False)
-    async def decide(self, context: CommandContext, token: str, choice: str) -> None:
+    @action("decide", unchecked, defers=False)
+    async def decide(self, context: UserContext, token: str, choice: str) -> None:
         """The prompt is the reply itself, which moves on by itself."""
-        self.confirmations.of(context.member.id, token).decide(choice == "yes")
+        self.confirmations.of(context.interaction.user.id, token).decide(choice == "yes")
         await context.interaction.response.defer()
 
     @action("decide_reviewed", anyone, in_place=True, defers=False)

@@ -7,7 +7,7 @@ from discord.app_commands import Range
 from bot.agent.toolbox import Toolbox
 from bot.agent.turn import Question
 from bot.discord.asked import Asked
-from bot.discord.commands.context import CommandContext, anyone
+from bot.discord.commands.context import CommandContext, UserContext, anyone, unchecked
 from bot.discord.commands.declaring import action, by_name_or_title, slash
 from bot.discord.incoming import reading
 from bot.discord.incoming.questions import Questions
@@ -30,6 +30,7 @@ class AskCommands:
         "ask",
         anyone,
         defers=False,
+        private_if="private",
         suggest={"tool": lambda self, context: by_name_or_title(self.usable_tools(context))},
     )
     async def ask(
@@ -60,7 +61,7 @@ class AskCommands:
             viewer=context.viewer,
             name=context.member.display_name,
             language=context.language,
-            direct=outlet.ephemeral,
+            direct=outlet.ephemeral or not context.parent,
             message=said,
             tool_choice=tool,
         )
@@ -69,8 +70,8 @@ class AskCommands:
         # Discord shows only that /ask was used, not what was asked.
         self.questions.start(asked, outlet, heading=f"> {literal(said.text, 300)}\n\n")
 
-    @action("follow_up", anyone, defers=False)
-    async def follow_up(self, context: CommandContext) -> None:
+    @action("follow_up", unchecked, defers=False)
+    async def follow_up(self, context: UserContext) -> None:
         title, label = context.say("private.follow_up_title"), context.say("private.follow_up_label")
         await context.ask_for_text("followed_up", "question", title, label, MAX_QUESTION_CHARACTERS)
 

@@ -31,8 +31,7 @@ SHOWN_CHARACTERS = 500  # of a call's arguments, and of its subjects
 APPROVAL_STEPS = ("APPROVED", "REJECTED", "WITHDRAWN", "EXPIRED", "VOIDED")
 
 
-def auditors(context: CommandContext) -> bool:
-    return admins_or(AUDIT_ROLE, context)
+auditors = admins_or(AUDIT_ROLE)
 
 
 def _may_know(context: CommandContext, name: str) -> bool:

@@ -12,14 +12,28 @@ from bot.access.viewer import Viewer
 from bot.background import spawn
 from bot.discord.ui.screens import Screen, confirm_or_cancel
 from bot.discord.ui.waitlist import Waitlist
-from bot.locales import say
+from bot.locales import Refused, say
 from bot.store.audit import AuditLog
 from bot.store.servers import Server
 from bot.store.settings import Setting
 
 CONFIRM_WITHIN_S = 600
 
-Audience = Callable[["CommandContext"], bool]
+
+@dataclass(frozen=True)
+class Audience:
+    """For whom a handler is, and what anyone else is told."""
+
+    admits: Callable[["CommandContext"], bool]
+    refusal: Callable[["CommandContext"], Refused] = lambda _: Refused("refused.admins_only")
+
+    def __call__(self, context: "CommandContext") -> bool:
+        return self.admits(context)
+
+    def check(self, context: "CommandContext") -> None:
+        """Raises Refused, saying who may, unless this member is admitted."""
+        if not self.admits(context):
+            raise self.refusal(context)
 
 
 @dataclass(frozen=True)
@@ -42,6 +56,20 @@ class UserContext:
 
     def say(self, key: str, /, **values: object) -> str:
         return say(self.language, key, **values)
+
+    async def ask_for_text(
+        self, form_id: str, field_id: str, title: str, label: str, max_length: int, *, required: bool = True
+    ) -> None:
+        """Responds with a form. It goes to the action that `form_id` names, also after a restart."""
+        if self.interaction.response.is_done():  # a form can only be the first response
+            raise Refused("refused.form_too_late")
+        form = discord.ui.Modal(title=title, custom_id=form_id)
+        field: Any = discord.ui.TextInput(
+            custom_id=field_id, style=discord.TextStyle.paragraph, max_length=max_length, required=required
+        )
+        form.add_item(discord.ui.Label(text=label, component=field))
+        form.stop()  # so that discord.py does not keep it
+        await self.interaction.response.send_modal(form)
 
 
 @dataclass(frozen=True)
@@ -74,18 +102,6 @@ class CommandContext(UserContext):
         """Gives the text that was typed into the form that `ask_for_text` opened."""
         return str(self.sent["components"][0]["component"].get("value") or "")
 
-    async def ask_for_text(
-        self, form_id: str, field_id: str, title: str, label: str, max_length: int, *, required: bool = True
-    ) -> None:
-        """Responds with a form. It goes to the action that `form_id` names, also after a restart."""
-        form = discord.ui.Modal(title=title, custom_id=form_id)
-        field: Any = discord.ui.TextInput(
-            custom_id=field_id, style=discord.TextStyle.paragraph, max_length=max_length, required=required
-        )
-        form.add_item(discord.ui.Label(text=label, component=field))
-        form.stop()  # so that discord.py does not keep it
-        await self.interaction.response.send_modal(form)
-
     async def audit(self, change: str, subject: str = "") -> None:
         """Records in the audit that this member made a change."""
         await self._audit.record_change(self.server.id, self.member.id, change, subject)
@@ -111,25 +127,31 @@ class CommandContext(UserContext):
         return Screen(text, confirm_or_cancel(self.language, "confirm_step", waiting.token))
 
 
-def anyone(context: CommandContext) -> bool:
-    """Admits every member."""
-    return True
-
-
-def any_user(context: UserContext) -> bool:
-    """Admits every member, and in a DM also those who are none. There the handler gets a UserContext."""
-    return True
-
-
-def admins(context: CommandContext) -> bool:
-    """Admits those who have Manage Server or Administrator."""
+def _is_admin(context: CommandContext) -> bool:
     permissions = context.interaction.permissions
     return permissions.manage_guild or permissions.administrator
 
 
-def admins_or(role: Setting, context: CommandContext) -> bool:
-    """Whether they are an admin, or have the role that this setting names."""
-    return admins(context) or context.server.settings.id_of(role) in context.person.role_ids
+admins = Audience(_is_admin)
+anyone = Audience(lambda _: True)  # every member
+any_user = Audience(lambda _: True)  # in a DM also those who are none; there the handler gets a UserContext
+# The handler gets a UserContext at once, however busy the database is. It checks the user's id itself,
+# or only opens a form.
+unchecked = Audience(lambda _: True)
+
+
+def admins_or(role: Setting) -> Audience:
+    """Admits admins, and those who have the role that this setting names."""
+
+    def admits(context: CommandContext) -> bool:
+        return admins(context) or context.server.settings.id_of(role) in context.person.role_ids
+
+    def refusal(context: CommandContext) -> Refused:
+        if role_id := context.server.settings.id_of(role):
+            return Refused("refused.admins_or_role", role=role_id)
+        return Refused("refused.admins_until_role", setting=role.name)
+
+    return Audience(admits, refusal)
 
 
 def language_of(interaction: discord.Interaction[Any]) -> str:

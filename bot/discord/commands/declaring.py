@@ -34,7 +34,10 @@ class Declaration:
     is_slash: bool = False
     group: Group | None = None
     in_place: bool = False  # the result replaces the ephemeral message that was clicked
-    defers: bool = True  # False for a handler that responds by itself
+    # False for a handler that responds by itself, before any slow work. If it was slow to find out who
+    # this is, the router has acknowledged the interaction already.
+    defers: bool = True
+    private_if: str = ""  # the option without which the whole channel sees the response
     choices: Mapping[str, Iterable[str]] = field(default_factory=dict)
     suggest: Mapping[str, Suggest] = field(default_factory=dict)
     in_dms: bool = False  # Discord offers it in a DM with the bot too; not for a command in a group
@@ -51,6 +54,7 @@ def slash(
     group: Group | None = None,
     *,
     defers: bool = True,
+    private_if: str = "",
     choices: Mapping[str, Iterable[str]] | None = None,
     suggest: Mapping[str, Suggest] | None = None,
     more_options: MoreOptions | None = None,
@@ -63,6 +67,7 @@ def slash(
         True,
         group,
         defers=defers,
+        private_if=private_if,
         choices=choices or {},
         suggest=suggest or {},
         more_options=more_options,

@@ -3,8 +3,9 @@
 import asyncio
 import inspect
 import logging
+from collections.abc import Coroutine
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import discord
 from discord import app_commands
@@ -22,10 +23,11 @@ from bot.discord.commands.context import (
     any_user,
     anyone,
     language_of,
+    unchecked,
 )
 from bot.discord.commands.declaring import Declaration, Handler, Suggest, action
 from bot.discord.members import Members
-from bot.discord.outgoing.outlets import InteractionOutlet, send_screen
+from bot.discord.outgoing.outlets import InteractionOutlet, acknowledge, has_expired, send_screen
 from bot.discord.places import locate
 from bot.discord.serving import Serving
 from bot.discord.ui.screens import Screen, parts_of_id
@@ -36,9 +38,11 @@ from bot.store.store import Store
 log = logging.getLogger(__name__)
 
 DEFER_AFTER_S = 0.04  # a quicker result is sent as the acknowledgement itself, which saves a round trip
+DEFER_AT_LAST_S = 1  # for a handler that responds by itself; Discord waits three seconds
 MAX_SUGGESTIONS = 25
 
 Interaction = discord.Interaction[Any]
+T = TypeVar("T")
 
 
 class Router:
@@ -71,8 +75,7 @@ class Router:
     @action("confirm_step", anyone, in_place=True)
     async def _confirm_step(self, context: CommandContext, token: str, choice: str) -> Screen:
         waiting = self._steps.of(context.member.id, token)
-        if not waiting.request.who(context):
-            raise Refused("refused.admins_only")
+        waiting.request.who.check(context)
         waiting.decide(choice == "yes")
         if choice != "yes":
             return Screen(context.say("confirm.cancelled"))
@@ -119,43 +122,52 @@ class Router:
         context = CommandContext(
             interaction, member, server, viewer, parent, who, self._steps, self._store.audit
         )
-        if not who(context):
-            raise Refused("refused.admins_only")
+        who.check(context)
         return context
+
+    async def _context(self, interaction: Interaction, who: Audience) -> UserContext:
+        if who is unchecked:
+            return UserContext(interaction)
+        if who is any_user and not interaction.guild_id:
+            await self._store.refresh()
+            return UserContext(interaction)
+        return await self._admit(interaction, who)
 
     async def _respond(
         self, declared: Declaration, handler: Handler, interaction: Interaction, /, *args: Any, **kwargs: Any
     ) -> None:
         """Runs a handler and shows its result, or what went wrong."""
 
-        async def work() -> tuple[Screen | None, bool]:
-            """Returns the screen, and whether it replaces the message that was clicked."""
-            try:
-                if declared.who is any_user and not interaction.guild_id:
-                    await self._store.refresh()
-                    context = UserContext(interaction)
-                else:
-                    context = await self._admit(interaction, declared.who)
-                return await handler(context, *args, **kwargs), declared.in_place
-            except Refused as refusal:
-                return Screen(refusal.sentence(language_of(interaction))), False
-            except Locked:
-                return Screen(say(language_of(interaction), "private.locked")), False
-            except Exception as error:
-                return Screen(apology(language_of(interaction), error)), False
-
-        working = asyncio.create_task(work())
-        try:
-            await asyncio.wait([working], timeout=DEFER_AFTER_S if declared.defers else None)
+        async def deferring(work: Coroutine[Any, Any, T], after_s: float) -> T:
+            working = asyncio.create_task(work)
+            await asyncio.wait([working], timeout=after_s)
             if not working.done():
-                # Without `thinking`, Discord drops `ephemeral`, and the result replaces a public message.
-                await interaction.response.defer(ephemeral=True, thinking=not declared.in_place)
-            screen, in_place = await working
+                await acknowledge(interaction, declared.in_place, kwargs.get(declared.private_if, True))
+            return await working
+
+        async def handle() -> Screen | None:
+            context = await self._context(interaction, declared.who)
+            return await handler(context, *args, **kwargs)
+
+        language, in_place = language_of(interaction), False
+        try:
+            if declared.defers:
+                screen = await deferring(handle(), DEFER_AFTER_S)
+            else:
+                context = await deferring(self._context(interaction, declared.who), DEFER_AT_LAST_S)
+                screen = await handler(context, *args, **kwargs)
+            in_place = declared.in_place
+        except Refused as refusal:
+            screen = Screen(refusal.sentence(language))
+        except Locked:
+            screen = Screen(say(language, "private.locked"))
+        except Exception as error:
+            screen = Screen(apology(language, error))
+        try:
             if screen:
-                await (_replace if in_place else _send)(interaction, screen)
+                await _show(interaction, screen, in_place)
         except DISCORD_FAILURES as error:
             log.warning("Could not respond to an interaction: %s", error)
-            await working
 
 
 async def _expired(context: CommandContext, *arguments: str) -> Screen:
@@ -166,11 +178,15 @@ async def _failed_before_any_handler(interaction: Interaction, error: Exception)
     await interaction.response.send_message(apology(language_of(interaction), error), ephemeral=True)
 
 
-async def _send(interaction: Interaction, screen: Screen) -> None:
-    await send_screen(InteractionOutlet(interaction, ephemeral=True), screen, language_of(interaction))
-
-
-async def _replace(interaction: Interaction, screen: Screen) -> None:
-    """Edits the clicked message. Of a long screen it shows the last part, which has the controls."""
-    outlet = InteractionOutlet(interaction, ephemeral=True, in_place=True)
-    await outlet.edit(0, *screen.whole(language_of(interaction))[-1])
+async def _show(interaction: Interaction, screen: Screen, in_place: bool) -> None:
+    """Shows a screen in private. Only its last part, with the controls, replaces a clicked message."""
+    outlet, language = InteractionOutlet(interaction, True, in_place), language_of(interaction)
+    try:
+        if in_place:
+            await outlet.edit(0, *screen.whole(language)[-1])
+        else:
+            await send_screen(outlet, screen, language)
+    except discord.HTTPException as error:
+        if not has_expired(error):
+            raise
+        await send_screen(await outlet.successor(), screen, language)

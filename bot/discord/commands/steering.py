@@ -5,11 +5,11 @@ from typing import Any
 
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.commands.asking import AskCommands
-from bot.discord.commands.context import CommandContext, anyone
+from bot.discord.commands.context import CommandContext, UserContext, anyone, unchecked
 from bot.discord.commands.declaring import action
 from bot.discord.incoming.inbox import Inbox
 from bot.discord.incoming.questions import Questions
-from bot.discord.outgoing.outlets import InteractionOutlet
+from bot.discord.outgoing.outlets import InteractionOutlet, acknowledge
 from bot.locales import Refused
 
 
@@ -19,19 +19,19 @@ class SteeringButtons:
     inbox: Inbox
     asking: AskCommands
 
-    @action("stop", anyone, defers=False)
-    async def stop(self, context: CommandContext, asker_id: str, question_id: str) -> None:
+    @action("stop", unchecked, defers=False)
+    async def stop(self, context: UserContext, asker_id: str, question_id: str) -> None:
         _check_asker(context, asker_id)
         if asked := self.questions.in_progress.get(int(question_id)):
             asked.stop("note.stopped")
         await context.interaction.response.defer()
 
-    @action("retry", anyone, defers=False)
+    @action("retry", anyone, in_place=True, defers=False)
     async def retry(self, context: CommandContext, asker_id: str, question_id: str, confirmed: str) -> None:
         """Runs a new turn in the failed reply's place, with the rights of this moment."""
         _check_asker(context, asker_id)
         interaction, asked_id = context.interaction, int(question_id)
-        await interaction.response.defer()
+        await acknowledge(interaction, in_place=True)
         assert interaction.message
         outlet = InteractionOutlet(interaction, interaction.message.flags.ephemeral, in_place=True)
         confirmed_write = confirmed == "1"
@@ -53,6 +53,6 @@ class SteeringButtons:
             self.asking.start(context, question.message, outlet, question.tool_choice, confirmed_write)
 
 
-def _check_asker(context: CommandContext, asker_id: str) -> None:
-    if context.member.id != int(asker_id):
+def _check_asker(context: UserContext, asker_id: str) -> None:
+    if context.interaction.user.id != int(asker_id):
         raise Refused("private.not_yours", asker=asker_id)

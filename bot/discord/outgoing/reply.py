@@ -10,7 +10,7 @@ from enum import IntEnum
 
 from bot.background import spawn
 from bot.discord.application import DISCORD_FAILURES, is_transient
-from bot.discord.outgoing.outlets import Outlet
+from bot.discord.outgoing.outlets import InteractionOutlet, Outlet, has_expired
 from bot.discord.ui.screens import Control, Part, Screen
 from bot.locales import say
 
@@ -55,7 +55,9 @@ class LiveReply:
         self.stranded = False  # Discord stayed out of reach, so the reply is left unfinished
         self.text = ""  # the model's words so far
         self.writer = spawn(self._keep_up())  # ends early if the reply cannot be written
-        if outlet.awaits_response:
+        if isinstance(outlet, InteractionOutlet):
+            warning = spawn(outlet.warn_of_expiry(say(language, "private.goes_by_dm")))
+            self.writer.add_done_callback(lambda _: warning.cancel())
             self.work(say(language, "status.thinking"), urgency=Urgency.MUST)
 
     def start_typing(self) -> None:
@@ -137,7 +139,7 @@ class LiveReply:
         """Writes the newest state. Returns False if the reply must be given up."""
         urgency, self._urgency = self._urgency, Urgency.NONE
         try:
-            await self._write(self._parts())
+            await self._write_in_time()
         except DISCORD_FAILURES as error:
             if is_transient(error) and not (self._final and self._failures >= len(RETRY_PAUSES_S)):
                 await asyncio.sleep(RETRY_PAUSES_S[min(self._failures, len(RETRY_PAUSES_S) - 1)])
@@ -152,6 +154,17 @@ class LiveReply:
         else:
             self._failures, self._written_at = 0, time.monotonic()
         return True
+
+    async def _write_in_time(self) -> None:
+        """Writes the newest state, and moves the reply if its interaction's token has expired."""
+        try:
+            await self._write(self._parts())
+        except DISCORD_FAILURES as error:
+            if not (has_expired(error) and isinstance(self.outlet, InteractionOutlet)):
+                raise
+            self.outlet = await self.outlet.successor()
+            del self._shown[len(self.outlet.message_ids) :]
+            await self._write(self._parts())
 
     async def _write(self, parts: list[Part]) -> None:
         for number, part in enumerate(parts):

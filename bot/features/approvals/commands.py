@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import discord
 
-from bot.discord.commands.context import CommandContext, anyone
+from bot.discord.commands.context import CommandContext, UserContext, anyone, unchecked
 from bot.discord.commands.declaring import action, slash
 from bot.discord.outgoing.addressees import Addressees, Gone
 from bot.discord.places import person_of
@@ -87,9 +87,8 @@ class ApprovalCommands:
             context, request_id, lambda one: self.decider.approve(one, context.member.id)
         )
 
-    @action("reject_request", anyone, defers=False)
-    async def reject(self, context: CommandContext, request_id: str) -> None:
-        await self._waiting(request_id)
+    @action("reject_request", unchecked, defers=False)
+    async def reject(self, context: UserContext, request_id: str) -> None:
         title, label = context.say("approval.reject_title"), context.say("approval.reject_label")
         form_id = control_id("request_rejected", request_id)
         await context.ask_for_text(form_id, "reason", title, label, MAX_REASON_CHARACTERS, required=False)

@@ -24,8 +24,7 @@ USUAL_ENCODINGS = {
 }
 
 
-def keepers(context: CommandContext) -> bool:
-    return admins_or(DIRECTORY_ROLE, context)
+keepers = admins_or(DIRECTORY_ROLE)
 
 
 DIRECTORY = Group("directory", keepers)

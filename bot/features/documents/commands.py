@@ -37,8 +37,7 @@ MAX_SUGGESTION = 100  # characters; Discord refuses the whole list for a longer 
 DOCS = Group("docs", anyone)
 
 
-def keepers(context: CommandContext) -> bool:
-    return admins_or(DOCS_ROLE, context)
+keepers = admins_or(DOCS_ROLE)
 
 
 @dataclass
