@@ -32,6 +32,7 @@ FEATURES = (
     "helpdesk",
     "memory",
     "routines",
+    "status",
 )
 
 

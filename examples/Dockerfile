@@ -12,4 +12,6 @@ USER deskhand
 # Holds .env, the database, plugins/ and mcp.json.
 WORKDIR /data
 VOLUME /data
+# A first start may have to download a model.
+HEALTHCHECK --interval=1m --start-period=5m CMD ["deskhand", "status"]
 ENTRYPOINT ["deskhand"]

@@ -87,6 +87,7 @@ class Office(Stage):
         self.rest.rate_limited = False
         self.model.script = self._next_reply
         self.client = None
+        self.wants_alerts = False  # in this process; they would stand among the answers that a test looks at
         (self.home / "bot.log").touch()
         self._replies = []
         self._stack = AsyncExitStack()
@@ -126,6 +127,8 @@ class Office(Stage):
         application = await inspect_token(parsed.discord_token)
         options = {"guild_ready_timeout": 0.02, "enable_debug_events": True}
         self.client = await enter(Bot(app.core, model, app.mcp, app.on_discord, application, **options))
+        if not self.wants_alerts:
+            self.client.chores = [one for one in self.client.chores if one.work.__qualname__ != "Alerts.run"]
         self._heard = Heard()
         self.client.listen(self._heard)
         await self.client.login(parsed.discord_token)

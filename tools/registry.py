@@ -28,6 +28,11 @@ class Registry:
         self._sources[source] = list(tools)
         self._combine()
 
+    @property
+    def sources(self) -> list[str]:
+        """Names the plugin files and MCP servers that have given tools or a problem."""
+        return list(self._sources | self.problems)
+
     def has_heard_from(self, source: str) -> bool:
         return source in self._sources
 

@@ -51,6 +51,7 @@ class FinishedTurn:
     cited: Sequence[Returned]
     notes: list[str]
     buttons: list[Button] = field(default_factory=list)
+    fell_back_after: Failure | None = None  # why the fallback model was asked
 
     @property
     def question(self) -> Question:

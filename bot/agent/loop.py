@@ -150,7 +150,14 @@ class Agent:
         caller, attachments, language = turn.caller, turn.caller.question.attachments, turn.caller.language
         editors, shown = self._editors(caller), self._shown(caller, turn.text)
         cited = [source for editor in editors for source in editor.cited(shown)]
-        finished = FinishedTurn(caller, shown, failure, cited, [*attachments.notes, *caller.notes])
+        finished = FinishedTurn(
+            caller,
+            shown,
+            failure,
+            cited,
+            [*attachments.notes, *caller.notes],
+            fell_back_after=turn.exchange.fell_back_after,
+        )
         with footnotes.despite_storage(language, finished.notes):
             await self._store.refresh()  # the terminal may have erased the asker meanwhile
         for hooks in self._hooks:

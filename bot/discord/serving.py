@@ -49,6 +49,10 @@ class Serving:
         """Says whether more than one is served. Then an answer by DM names the server that it goes by."""
         return sum(server.served for server in self._store.servers.known.values()) > 1
 
+    @property
+    def owner_id(self) -> int:
+        return self._application.owner_id
+
     async def save_listed(self) -> None:
         """Stores the servers of SERVER_IDS, and makes the first of them the home."""
         for server_id in self._listed:

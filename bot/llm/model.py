@@ -13,7 +13,7 @@ from bot.llm.embedded.chat_model import embedded_endpoint
 from bot.llm.endpoint import Endpoint, Request
 from bot.llm.failures import Broken, Failed
 from bot.llm.refused_tools import may_be_about_a_tool
-from bot.llm.types import ModelError, Prompt, Reply, Retracted, Said, Usage
+from bot.llm.types import Failure, ModelError, Prompt, Reply, Retracted, Said, Usage
 from bot.llm.wire.quirks import Quirk
 from bot.llm.wire.reader import Reader
 from bot.llm.wire.schemas import with_own_keys
@@ -104,6 +104,7 @@ class Exchange:
 
     def __init__(self, endpoints: list[Endpoint], prompt: Prompt, timeout: float, secrets: list[str]) -> None:
         self.usage = Usage()
+        self.fell_back_after: Failure | None = None
         self.notes: list[str] = []  # keys of the sentences that tell the asker what the model was not given
         self._prompt = prompt
         self._timeout = timeout
@@ -222,6 +223,7 @@ class Exchange:
             return False
         log.warning("Trying the fallback model. %s", self._describe(failure))
         del self._attempts[0]
+        self.fell_back_after = failure.kind
         return True
 
     def _describe(self, failure: Failed) -> str:

@@ -11,8 +11,9 @@ from discord.app_commands import Range
 from bot.agent.profiles import Profiles
 from bot.clock import id_days_ago
 from bot.discord.commands.context import CommandContext, admins
-from bot.discord.commands.declaring import slash
-from bot.discord.ui.screens import Screen
+from bot.discord.commands.declaring import action, slash
+from bot.discord.places import may_write
+from bot.discord.ui.screens import Screen, button
 from bot.locales import LANGUAGES, Refused, literal
 from bot.store.settings import Setting
 from bot.store.store import Store
@@ -52,6 +53,9 @@ class SettingsCommands:
         daily_tokens: Range[int, 0] | None = None,
         **named: Named | None,
     ) -> Screen:
+        for one in named.values():
+            if isinstance(one, discord.TextChannel) and not may_write(one.guild.me, one, in_thread=False):
+                raise Refused("settings.cannot_write", channel=one.id)
         given = {
             "timezone": timezone and await _zone_named(timezone),
             "language": language,
@@ -68,6 +72,11 @@ class SettingsCommands:
                 question = context.say("settings.erase_older", days=retention_days, before=days, count=count)
                 return context.ask_first(question, partial(self._apply, changes, erases=True))
         return await self._apply(changes, context)
+
+    @action("unset_setting", admins, in_place=True)
+    async def unset(self, context: CommandContext, key: str) -> Screen:
+        """Unsets a channel. An option of that type has no value that could stand for none."""
+        return await self._apply({one.key: 0 for one in self.declared if one.key == key}, context)
 
     async def _apply(
         self, changes: Mapping[str, object], context: CommandContext, erases: bool = False
@@ -102,7 +111,16 @@ class SettingsCommands:
             instructions=literal(now.instructions) or none,
             declared="\n".join(declared),
         )
-        return Screen(text, notes=[note])
+        unsets = [
+            button(
+                context.say("settings.unset", label=context.say(f"setting.{one.name}")),
+                "unset_setting",
+                one.key,
+            )
+            for one in self.declared
+            if one.kind == "channel" and now.id_of(one)
+        ]
+        return Screen(text, unsets, [note])
 
 
 def _id_of(named: Named | None) -> int | None:

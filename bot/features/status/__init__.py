@@ -1,0 +1,1 @@
+"""The status, and the alerts that tell when something begins to fail or works again."""

@@ -1,0 +1,36 @@
+"""`/status`."""
+
+from dataclasses import dataclass
+
+from bot.discord.commands.context import CommandContext, admins
+from bot.discord.commands.declaring import action, slash
+from bot.discord.ui.paging import paged
+from bot.discord.ui.screens import Screen
+from bot.features.status.feature import ALERTS_CHANNEL
+from bot.features.status.overview import Overview
+from bot.features.status.watching import Watcher
+
+
+@dataclass
+class StatusCommands:
+    overview: Overview
+    watcher: Watcher
+
+    @slash("status", admins)
+    async def status(self, context: CommandContext) -> Screen:
+        return await self.status_page(context)
+
+    @action("status_page", admins, in_place=True)
+    async def status_page(self, context: CommandContext, page: str = "0") -> Screen:
+        server = context.server
+        await self.watcher.look()
+        await self.watcher.check_budget(server)
+        lines = await self.overview.for_admins(server, context.language)
+        budget, channel_id = server.settings.daily_tokens, server.settings.id_of(ALERTS_CHANNEL)
+        title = context.say(
+            "overview.title",
+            today=await self.watcher.tokens_today(server),
+            budget=f"{budget:,}" if budget else context.say("settings.no_limit"),
+        )
+        note = context.say("overview.to_channel" if channel_id else "overview.to_owner", channel=channel_id)
+        return paged(context.language, title, lines, page, ["status_page"], [note])
