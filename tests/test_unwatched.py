@@ -115,11 +115,14 @@ class Year:
         usual, most = process.rlimit(psutil.RLIMIT_FSIZE)
         for trouble in ("key", None, "disk", None):
             await asyncio.sleep(SECONDS / 5)
+            if self.trouble == "disk":
+                await self.office.until(lambda: pings(self.office), "the reminder")
             async with self.upkeep, self.turning:
                 await asyncio.sleep(PAUSE_S)  # for the last message to be stored
                 self.trouble = trouble
                 process.rlimit(psutil.RLIMIT_FSIZE, (4096 if trouble == "disk" else usual, most))
             if trouble == "disk":
+                await asyncio.to_thread(overdue, self.office, self.office.ada, self.office.general, 1)
                 assert (await self.office.run("status"))[0] == 0
         await asyncio.sleep(SECONDS / 5)
         self.is_over = True
@@ -136,18 +139,17 @@ async def test_no_answer_fails_that_could_be_given_and_each_cause_is_told_once(e
     await year.sync()
     await office.stop()
     year.fill()
-    overdue(office, office.ada, office.general, 1)
-    office.sql("UPDATE reminders SET due = ?", int(time.time() + SECONDS * 0.73))  # while the disk is full
     office.model.script = year.script
     await office.start([sys.executable, "-c", IMPATIENT_BOT], settle_s=0.1, **office.settings)
 
     await asyncio.gather(year.ask_and_chat(), year.erase_and_sync(), year.troubles())
     await office.until(lambda: len(year.told) >= 4, "the last alert")
+    await office.until(lambda: not office.sql("SELECT 1 FROM reminders"), "the reminder's end to be stored")
     waits, megabytes = sorted(year.waits), (office.home / "deskhand.db").stat().st_size / 1e6
     print(f"{len(waits)} answers: median {waits[len(waits) // 2]:.2f} s, slowest {waits[-1]:.2f} s")
     print(f"{len(year.said)} messages; {year.rounds} rounds of upkeep; {megabytes:.0f} MB")
     assert year.told == ["Model: failing", "Model: working again", "Disk: failing", "Disk: working again"]
-    assert len(pings(office)) == 1 and not office.sql("SELECT 1 FROM reminders")
+    assert len(pings(office)) == 1
     stored = {str(row[0]) for row in office.sql("SELECT id FROM messages WHERE text = 'chat'")}
     assert stored >= set(year.said)
     assert not office.sql("SELECT 1 FROM messages WHERE author_id = ?", office.bob.id)

@@ -74,7 +74,8 @@ class Answering:
         if not is_dm:
             await self.recorder.record_question(question)
         if earlier := [line.id for line in asked.lines[:-1]]:
-            await self.store.lines.add(question.place, asked.user_id, asked.id, earlier)
+            with despite_storage(asked.language, []):
+                await self.store.lines.add(question.place, asked.user_id, asked.id, earlier)
         if not reply.outlet.ephemeral:
             await self._note_open(asked)
 

@@ -16,6 +16,7 @@ from bot.discord.application import DISCORD_FAILURES, is_transient
 from bot.discord.outgoing.outlets import uploads
 from bot.discord.outgoing.pacing import Pacer
 from bot.discord.ui.screens import Screen, view_of
+from bot.store.connection import StorageError
 from bot.store.history import Answer, Message
 from bot.store.private import PrivateHistory
 from bot.timer import TryLater, is_timed_work
@@ -108,7 +109,8 @@ class Notices:
         occasion = "[Something that this person set up earlier has happened]"
         asked = Message(new_id(), owner_id, "", occasion, slash=True)
         answer = Answer(screen.text, list(screen.notes), [], label, files=screen.files)
-        await self._private.add(place, asked, answer)
+        with suppress(StorageError):  # it is then kept in memory
+            await self._private.add(place, asked, answer)
         return asked.id
 
     async def wait_for_room(self, channel_id: int) -> None:

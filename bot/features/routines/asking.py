@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from bot.access.labels import channel_lock
+from bot.agent.footnotes import despite_storage
 from bot.agent.turn import Question
 from bot.discord.incoming import reading
 from bot.discord.incoming.questions import Questions
@@ -71,4 +72,6 @@ class ScheduledQuestions:
         notice = heading.followed_by(answer)
         if question.direct:  # the bot may have regained the channel meanwhile
             owner = replace(owner, parent=None)
-        await self._replies.link(owner.place, question.message.id, await self._addressees.tell(owner, notice))
+        posted = await self._addressees.tell(owner, notice)
+        with despite_storage(routine.language, []):
+            await self._replies.link(owner.place, question.message.id, posted)

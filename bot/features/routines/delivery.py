@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.access.labels import channel_lock
+from bot.agent.footnotes import despite_storage
 from bot.agent.history import Verify
 from bot.agent.profiles import Profiles
 from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
@@ -92,7 +93,8 @@ class Delivery:
             notice = notice.followed_by(Screen("", notes=[say(routine.language, "reminder.not_pinged")]))
         posted = await self.addressees.tell(owner, notice, in_dm)
         if answer_id:  # so that deleting the ping erases the text behind it
-            await self.replies.link(owner.place, answer_id, posted)
+            with despite_storage(routine.language, []):
+                await self.replies.link(owner.place, answer_id, posted)
 
     async def _tell_of_endings(self, server_id: int, author_id: int) -> None:
         """Sends one DM for all that have just ended, with none of their text."""

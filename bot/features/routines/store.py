@@ -1,13 +1,14 @@
 """Reminders and scheduled questions that have not ended yet."""
 
 import time
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from bot.access.labelled import Labelled
 from bot.access.labels import PLAIN, Label, person_lock
 from bot.access.rules import Place
 from bot.clock import DAY_S
-from bot.store.connection import Parameters
+from bot.store.connection import Parameters, StorageError
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
 from bot.store.history import Origin
@@ -61,6 +62,7 @@ class Routines(Records):
         super().__init__(db)
         self._timer = timer
         self._owners: set[tuple[int, int]] = set()  # by server; an erasure may leave one here for an hour
+        self._unsaved: dict[int, int | None] = {}  # the next times that a full disk refused; None: it is over
 
     def tables(self) -> list[Table]:
         routines = Table(
@@ -143,6 +145,8 @@ class Routines(Records):
 
     async def due_by(self, unix_time: float) -> list[Appointment]:
         """Returns those that are due by then, and those that have ended, but none of the terminal's."""
+        for routine_id in list(self._unsaved):
+            await self._save_move(routine_id)
         rows = await self._db.run(
             """SELECT id, due, conversation_id, asks, author_id, FALSE FROM reminders
                WHERE due <= ? AND author_id AND ended = ''
@@ -150,28 +154,45 @@ class Routines(Records):
                ORDER BY 2, 1""",
             (unix_time,),
         )
-        return list(map(Appointment._make, rows))
+        stored = map(Appointment._make, rows)
+        return [
+            one._replace(due=due) for one in stored if (due := self._unsaved.get(one.id, one.due)) is not None
+        ]
 
     async def begin_delivery(self, routine_id: int) -> bool:
         """Notes the first try. Returns False if it has ended meanwhile."""
         sql = """UPDATE reminders SET first_tried = coalesce(first_tried, ?)
                  WHERE id = ? AND ended = '' RETURNING 1"""
-        return bool(await self._db.run(sql, (int(time.time()), routine_id)))
+        try:
+            return bool(await self._db.run(sql, (int(time.time()), routine_id)))
+        except StorageError:
+            return any(not one.ended for one in await self._select("id = ?", (routine_id,)))
 
     async def move_on(self, routine_id: int, next_due: int | None) -> None:
-        if next_due is None:
-            await self.remove(routine_id)
-        else:
-            sql = "UPDATE reminders SET due = ?, first_tried = NULL, last_run = ? WHERE id = ?"
-            await self._db.run(sql, (next_due, int(time.time()), routine_id))
+        """Sets its next time, or with None removes it. That holds at once, also on a full disk."""
+        self._unsaved[routine_id] = next_due
+        await self._save_move(routine_id)
+        if next_due is not None:
             self._timer.look_by(next_due)
+
+    async def _save_move(self, routine_id: int) -> None:
+        if routine_id not in self._unsaved:
+            return
+        with suppress(StorageError):
+            if (next_due := self._unsaved[routine_id]) is None:
+                await self._delete("id = ?", (routine_id,))
+            else:
+                sql = "UPDATE reminders SET due = ?, first_tried = NULL, last_run = ? WHERE id = ?"
+                await self._db.run(sql, (next_due, int(time.time()), routine_id))
+            if self._unsaved.get(routine_id) == next_due:
+                self._unsaved.pop(routine_id, None)
 
     async def end(self, routine_id: int, why: Ending) -> None:
         await self._db.run(_ending(why, "id = ?"), (routine_id,))
         self._timer.look_by(0)
 
     async def remove(self, routine_id: int) -> None:
-        await self._delete("id = ?", (routine_id,))
+        await self.move_on(routine_id, None)
 
     async def cancel(self, routine_id: int, author_id: int) -> None:
         await self._delete("id = ? AND author_id = ?", (routine_id, author_id))
@@ -199,6 +220,10 @@ class Routines(Records):
         for key, author_id, text, private, column, language, tried, ended, question_id, slash, *rest in rows:
             label = load_label(column) | (Label.of(person_lock(author_id)) if private else PLAIN)
             place, plan = Place(*rest[:3]), Plan(*rest[3:])
+            if key in self._unsaved:
+                if (due := self._unsaved[key]) is None:
+                    continue
+                plan, tried = plan._replace(due=due), None
             own_text, origin = Labelled(text, label, kept_by=author_id), Origin(place, question_id, slash)
             routines.append(Routine(key, place, author_id, plan, own_text, language, origin, tried, ended))
         return routines
