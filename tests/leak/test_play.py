@@ -15,6 +15,9 @@ from bot.discord.outgoing.addressees import Addressee
 from bot.features.approvals.store import ApprovalRequest
 from bot.features.directory.fields import FieldAccess
 from bot.features.documents.store import Library
+from bot.features.helpdesk import tools as helpdesk_tools
+from bot.features.helpdesk.cases import Handover
+from bot.features.helpdesk.report import ReportReader
 from bot.features.memory import store as memory_store
 from bot.store.erasing import Eraser
 from tests.leak.approvals import Approvals
@@ -22,6 +25,7 @@ from tests.leak.channels import Channels, ClosedHistory
 from tests.leak.conversation import Conversation
 from tests.leak.documents import Documents
 from tests.leak.erasure import Erasure
+from tests.leak.helpdesk import Helpdesk
 from tests.leak.markers import Leak, encoded, markers_in
 from tests.leak.people import Directory, Facts
 from tests.leak.play import MAX_STEPS, Play
@@ -57,6 +61,7 @@ SCENES = {
     "steering": ([Steering], {"aim", "words"}, 7),
     "removals": ([RemadeCollection, DeletedChannel], {"plan", "project"}, 6),
     "closed history": ([ClosedHistory], {"concern"}, 8),
+    "help desk": ([Helpdesk], {"gap", "comment", "summary", "plan"}, 4),
 }
 
 
@@ -85,6 +90,10 @@ async def open_if_deleted(reader, lock, passes=Viewer._passes):
     return is_deleted or await passes(reader, lock)
 
 
+def never_private(*fields, is_private):
+    return Handover(*fields)
+
+
 BREAKS = {
     "rules": ([PrivateTools], Viewer, "may_use", returning(True)),
     "privacy": ([PrivateTools], Viewer, "needs_privacy", returning(False)),
@@ -111,6 +120,11 @@ BREAKS = {
     "steering by others": ([Steering], Exposure, "others_spoke", never_set()),
     "steering by apps": ([Steering], Exposure, "apps_spoke", never_set()),
     "own things": ([Steering], Exposure, "is_steered_besides", returning(False)),
+    "a private case": ([Helpdesk], helpdesk_tools, "Handover", never_private),
+    "the report's channels": ([Helpdesk], ReportReader, "reads", awaiting(True)),
+    "the report's questions": ([Helpdesk], ReportReader, "sees_question", awaiting(True)),
+    "the report's answers": ([Helpdesk], ReportReader, "sees_answer", awaiting(True)),
+    "a flag's readers": ([Helpdesk], ReportReader, "was_named", returning(True)),
     "closed history": ([ClosedHistory], Viewer, "history_is_closed_here", False),
     "recaps": ([ClosedHistory], Viewer, "label_of_history", lambda _, place: Label.of(channel_lock(place))),
 }

@@ -62,6 +62,7 @@ class AskCommands:
             name=context.member.display_name,
             language=context.language,
             direct=outlet.ephemeral or not context.parent,
+            title=reading.title_here(context.interaction.channel, context.server, context.place),
             message=said,
             tool_choice=tool,
         )

@@ -58,7 +58,15 @@ class UserContext:
         return say(self.language, key, **values)
 
     async def ask_for_text(
-        self, form_id: str, field_id: str, title: str, label: str, max_length: int, *, required: bool = True
+        self,
+        form_id: str,
+        field_id: str,
+        title: str,
+        label: str,
+        max_length: int,
+        *,
+        required: bool = True,
+        note: str = "",
     ) -> None:
         """Responds with a form. It goes to the action that `form_id` names, also after a restart."""
         if self.interaction.response.is_done():  # a form can only be the first response
@@ -68,6 +76,8 @@ class UserContext:
             custom_id=field_id, style=discord.TextStyle.paragraph, max_length=max_length, required=required
         )
         form.add_item(discord.ui.Label(text=label, component=field))
+        if note:
+            form.add_item(discord.ui.TextDisplay(note))
         form.stop()  # so that discord.py does not keep it
         await self.interaction.response.send_modal(form)
 

@@ -11,7 +11,6 @@ from bot.agent.events import Result
 from bot.agent.library import DocumentLibrary, FoundPassage
 from bot.features.documents import passages
 from bot.features.documents.auditing import record_change
-from bot.features.documents.hooks import TOOL_NAMES
 from bot.features.documents.search import MAX_START_S, DocumentSearch
 from bot.features.documents.store import Library
 from bot.features.documents.terms import (
@@ -27,6 +26,7 @@ from bot.store.store import Store
 from bot.text.reader import FileReader
 
 EDITORS = Setting("docs_role", "role")
+SEARCHING_TOOLS = ("search_documents", "read_document")
 EMBEDDED_AT_ONCE = 10  # the least that a hosted embedder takes
 
 
@@ -78,7 +78,10 @@ class ProvidedLibrary(DocumentLibrary):
         return {server.settings.id_of(EDITORS)} - {0} if locks is None or locks else set()
 
     def was_searched(self, results: Sequence[Result]) -> bool:
-        return any(result.call.name in TOOL_NAMES and not result.code for result in results)
+        return any(result.call.name in SEARCHING_TOOLS and not result.code for result in results)
+
+    def gave_passages(self, results: Sequence[Result]) -> bool:
+        return self.was_searched([result for result in results if '"ref":' in result.content])
 
     async def vectors(self, texts: list[str]) -> Sequence[Vector]:
         if not (embedder := self.searcher._embedder):

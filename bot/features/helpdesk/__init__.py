@@ -1,1 +1,1 @@
-"""Channels in which every new message is a question."""
+"""Help channels, the cases that a person takes over, and the report on what was not answered."""

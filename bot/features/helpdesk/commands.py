@@ -3,17 +3,20 @@
 from dataclasses import dataclass
 
 import discord
+from discord.app_commands import Range
 
-from bot.discord.commands.context import CommandContext, admins
+from bot.discord.commands.context import CommandContext, admins, anyone
 from bot.discord.commands.declaring import Group, slash
 from bot.discord.places import may_write
 from bot.discord.ui.screens import Screen
-from bot.features.helpdesk.store import HelpChannels
+from bot.features.helpdesk.cases import HelpChannel, can_ping, lacking
+from bot.features.helpdesk.store import Desk, HelpChannels
 from bot.locales import Refused
 
-HELPDESK = Group("helpdesk", admins)
-
-HelpChannel = discord.TextChannel | discord.ForumChannel
+HELPDESK = Group(
+    "helpdesk", anyone
+)  # Discord hides a group as a whole, and the report is not only for admins
+MAX_INSTRUCTIONS_CHARACTERS = 1500
 
 
 @dataclass
@@ -21,15 +24,33 @@ class HelpdeskCommands:
     channels: HelpChannels
 
     @slash("on", admins, HELPDESK)
-    async def on(self, context: CommandContext, channel: HelpChannel | None = None) -> Screen:
+    async def on(
+        self,
+        context: CommandContext,
+        channel: HelpChannel | None = None,
+        team: discord.Role | None = None,
+        instructions: Range[str, 1, MAX_INSTRUCTIONS_CHARACTERS] = "",
+    ) -> Screen:
+        """An option that is left out keeps its value."""
         named = _named(context, channel)
         if not context.interaction.client.intents.message_content:
             raise Refused("helpdesk.no_intent")
         if not may_write(named.guild.me, named, in_thread=isinstance(named, discord.ForumChannel)):
             raise Refused("helpdesk.cannot_write", channel=named.id)
-        await self.channels.add(context.server.id, named.id)
-        await context.audit(f"/helpdesk on <#{named.id}>")
-        return Screen(context.say("helpdesk.on", channel=named.id))
+        desk = self.channels.desks.get(named.id, Desk(named.id, context.server.id))
+        change = f"/helpdesk on <#{named.id}>"
+        if team:
+            desk, change = (
+                desk._replace(team_id=0 if team.is_default() else team.id),
+                f"{change} <@&{team.id}>",
+            )
+        if instructions := instructions.strip():
+            desk = desk._replace(instructions="" if instructions == "-" else instructions)
+            change += " instructions"
+        await self.channels.save(desk)
+        await context.audit(change)
+        about_team = _about_team(context, named, desk.team_id) if desk.team_id else []
+        return Screen("\n".join([context.say("helpdesk.on", channel=named.id), *about_team]))
 
     @slash("off", admins, HELPDESK)
     async def off(self, context: CommandContext, channel: HelpChannel | None = None) -> Screen:
@@ -38,6 +59,20 @@ class HelpdeskCommands:
             raise Refused("helpdesk.was_off", channel=named.id)
         await context.audit(f"/helpdesk off <#{named.id}>")
         return Screen(context.say("helpdesk.off", channel=named.id))
+
+
+def _about_team(context: CommandContext, channel: discord.abc.GuildChannel, team_id: int) -> list[str]:
+    """Names the team, and whatever would keep a case from reaching it."""
+    lines = [context.say("helpdesk.team", team=team_id)]
+    is_forum = isinstance(channel, discord.ForumChannel)
+    to_open = ["send_messages"] if is_forum else ["create_public_threads", "create_private_threads"]
+    if names := lacking(
+        context.language, channel, *to_open, "send_messages_in_threads", "read_message_history"
+    ):
+        lines.append(context.say("helpdesk.lacks", channel=channel.id, permissions=names))
+    if not can_ping(channel, team_id):
+        lines.append("⚠️ " + context.say("case.cannot_ping", channel=channel.id))
+    return lines
 
 
 def _named(context: CommandContext, channel: HelpChannel | None) -> discord.abc.GuildChannel:

@@ -1,21 +1,18 @@
 """Decides which messages in a help channel are questions, and joins one person's lines into one."""
 
 import asyncio
-import logging
 from dataclasses import dataclass, field
 
 import discord
 
 from bot.background import spawn
-from bot.discord.application import DISCORD_FAILURES
 from bot.discord.incoming import reading
 from bot.discord.incoming.inbox import Inbox
 from bot.discord.incoming.questions import Questions
-from bot.discord.incoming.recent import Recent
-from bot.features.helpdesk.store import HelpChannels
+from bot.features.helpdesk.following import Following, is_for_another
+from bot.features.helpdesk.phrases import is_only_courtesy
+from bot.features.helpdesk.store import Desk, HelpChannels
 from bot.store.replies import Replies
-
-log = logging.getLogger(__name__)
 
 PAUSE_S = 2  # after a line, for the next
 MAX_LINES = 10  # the newest; earlier ones are in the channel's history
@@ -31,30 +28,42 @@ class _Row:
 
 
 class HelpListener:
-    def __init__(self, channels: HelpChannels, inbox: Inbox, questions: Questions, replies: Replies) -> None:
+    def __init__(
+        self,
+        channels: HelpChannels,
+        following: Following,
+        inbox: Inbox,
+        questions: Questions,
+        replies: Replies,
+    ) -> None:
         self._replies = replies
         self._channels = channels
+        self._following = following
         self._inbox = inbox
         self._questions = questions
         self._rows: dict[tuple[int, int], _Row] = {}  # by channel and person, until the answer is written
-        self._empty_threads: Recent[bool] = Recent()
 
     async def on_thread_create(self, thread: discord.Thread) -> None:
-        if thread.parent_id in self._channels.ids:
-            self._empty_threads.put(thread.id, True)
+        if thread.parent_id in self._channels.desks:
+            self._following.first_writers.put(thread.id, 0)
 
     async def on_message(self, message: discord.Message) -> None:
         channel, key = message.channel, (message.channel.id, message.author.id)
-        if not self._is_said_in_help_channel(message):
+        if not (desk := self._desk_of(message)):
+            return
+        if self._following.first_writers.get(channel.id) == 0:
+            self._following.first_writers.put(channel.id, message.author.id)
+        if isinstance(message.author, discord.Member) and message.author.get_role(desk.team_id):
+            self._following.taken_over.put(channel.id, None)
             return
         row = self._rows.get(key)
         for_bot = self._inbox.is_for_bot(message)
-        for_another = not for_bot and self._is_for_another(message)
+        for_another = not for_bot and is_for_another(message)
+        if not for_bot and _is_only_courtesy(message):
+            return
         adds_to_question = not for_bot and not for_another
         if row and row.lines and adds_to_question and not self._withdraw(row.lines[-1]):
             row = None  # it is a new question
-        if not row and isinstance(channel, discord.Thread) and not self._is_first_post(message):
-            return
         row = self._rows[key] = row or _Row()
         if not adds_to_question:
             row.for_another = for_another
@@ -65,11 +74,11 @@ class HelpListener:
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         message = event.message
-        if not self._is_said_in_help_channel(message):
+        if not self._desk_of(message):
             return
         if row := self._rows.get((message.channel.id, message.author.id)):
             row.lines = [message if line.id == message.id else line for line in row.lines]
-        elif not self._is_for_another(message) and await self._replies.has_failed(message.id):
+        elif not is_for_another(message) and await self._replies.has_failed(message.id):
             await self._inbox.ask_edited(message)
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
@@ -93,7 +102,7 @@ class HelpListener:
     async def _ask_after_pause(self, key: tuple[int, int], row: _Row) -> None:
         try:
             await asyncio.sleep(PAUSE_S)
-            is_wanted = row.lines and not row.for_another and await self._is_wanted(row.lines[0])
+            is_wanted = row.lines and not row.for_another and await self._is_wanted(row.lines)
             if is_wanted and row.lines:  # they may have been deleted meanwhile
                 *before, last = row.lines
                 if not self._inbox.is_for_bot(last):  # which the inbox has asked at once
@@ -103,38 +112,20 @@ class HelpListener:
             if row.waiting is asyncio.current_task() and self._rows.get(key) is row:
                 del self._rows[key]
 
-    def _is_said_in_help_channel(self, message: discord.Message) -> bool:
-        channel_id = getattr(message.channel, "parent_id", message.channel.id)
-        return (
-            channel_id in self._channels.ids
-            and reading.is_written_by_person(message)
-            and bool(message.content or message.attachments or message.message_snapshots)
-        )
+    def _desk_of(self, message: discord.Message) -> Desk | None:
+        """Returns the help channel in which a person has said something."""
+        desk = self._channels.desks.get(getattr(message.channel, "parent_id", message.channel.id))
+        has_content = message.content or message.attachments or message.message_snapshots
+        return desk if has_content and reading.is_written_by_person(message) else None
 
-    def _is_first_post(self, message: discord.Message) -> bool:
-        """Whether a message opens its thread. In a forum, that message has the thread's id."""
-        return self._empty_threads.pop(message.channel.id, False) or message.id == message.channel.id
-
-    def _is_for_another(self, message: discord.Message) -> bool:
-        own = (message.author.id, message.guild and message.guild.me.id)
-        named = [*message.mentions, *message.role_mentions]
-        if message.type is discord.MessageType.reply:
-            replied_to = reading.replied_to(message)
-            if not replied_to or replied_to.author.id not in own:
-                return True
-        return message.mention_everyone or any(one.id not in own for one in named)
-
-    async def _is_wanted(self, first: discord.Message) -> bool:
-        """Whether to answer. A thread that grew from a message is a discussion of it, and is left alone."""
-        thread = first.channel
-        if not self._is_said_in_help_channel(first):
+    async def _is_wanted(self, lines: list[discord.Message]) -> bool:
+        if not (desk := self._desk_of(first := lines[0])):
             return False  # switched off meanwhile
-        if not isinstance(thread, discord.Thread) or not isinstance(thread.parent, discord.TextChannel):
+        thread = first.channel
+        if not isinstance(thread, discord.Thread) or any(map(self._inbox.is_for_bot, lines)):
             return True
-        try:
-            return (await thread.parent.fetch_message(thread.id)).type is discord.MessageType.thread_created
-        except discord.NotFound:
-            return True
-        except DISCORD_FAILURES as error:
-            log.warning("Could not tell how thread %d began: %s", thread.id, error)
-        return False
+        return await self._following.is_followed(first, thread, desk)
+
+
+def _is_only_courtesy(message: discord.Message) -> bool:
+    return message.guild is not None and is_only_courtesy(reading.words(message, message.guild.me))

@@ -1,25 +1,38 @@
 """Which channels are help channels. It is kept in memory, as every message asks."""
 
-from bot.store.database import Database
+from typing import NamedTuple
+
+from bot.store.database import Database, named_values
 from bot.store.records import IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Records, Table
+
+
+class Desk(NamedTuple):
+    """A help channel."""
+
+    channel_id: int
+    server_id: int
+    team_id: int = 0  # the role that answers there
+    instructions: str = ""
 
 
 class HelpChannels(Records):
     def __init__(self, db: Database) -> None:
         super().__init__(db)
-        self.ids: set[int] = set()
+        self.desks: dict[int, Desk] = {}  # by channel
 
     def tables(self) -> list[Table]:
         return [Table("help_channels", NOT_PERSONAL, self._of_server, channels=self._of_channels)]
 
     async def load(self) -> None:
-        self.ids = {row[0] for row in await self._db.run("SELECT channel_id FROM help_channels")}
+        rows = await self._db.run(f"SELECT {', '.join(Desk._fields)} FROM help_channels")
+        self.desks = {row[0]: Desk(*row) for row in rows}
 
-    async def add(self, server_id: int, channel_id: int) -> None:
-        await self._db.run(
-            "REPLACE INTO help_channels (channel_id, server_id) VALUES (?, ?)", (channel_id, server_id)
-        )
-        self.ids.add(channel_id)
+    def with_teams(self, server_id: int) -> list[Desk]:
+        return [desk for desk in self.desks.values() if desk.server_id == server_id and desk.team_id]
+
+    async def save(self, desk: Desk) -> None:
+        await self._db.run(f"REPLACE INTO help_channels {named_values(Desk._fields)}", desk._asdict())
+        self.desks[desk.channel_id] = desk
 
     async def remove(self, server_id: int, channel_id: int) -> bool:
         return bool(await self._of_channels(Erasure(server_id, ids=[channel_id])))
@@ -33,5 +46,6 @@ class HelpChannels(Records):
     async def _delete(self, condition: str, erasure: Erasure) -> int:
         sql = f"DELETE FROM help_channels WHERE {condition} RETURNING channel_id"
         rows = await self._db.run(sql, erasure.values)
-        self.ids -= {row[0] for row in rows}
+        for (channel_id,) in rows:
+            self.desks.pop(channel_id, None)
         return len(rows)

@@ -122,3 +122,46 @@ CREATE TABLE document_sheets (
     document_id INTEGER PRIMARY KEY,
     image BLOB NOT NULL -- a compressed SQLite database with the cells that its passages show
 );
+
+
+-- The help desk
+
+ALTER TABLE help_channels ADD COLUMN team_id INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE help_channels ADD COLUMN instructions TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE help_questions (
+    question_id INTEGER PRIMARY KEY,
+    server_id INTEGER NOT NULL,
+    conversation_id INTEGER NOT NULL,
+    channel_id INTEGER NOT NULL,
+    private_thread INTEGER NOT NULL,
+    author_id INTEGER NOT NULL,
+    slash INTEGER NOT NULL,
+    direct INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    collections TEXT NOT NULL,
+    no_source INTEGER NOT NULL,
+    solved INTEGER NOT NULL,
+    flagged INTEGER NOT NULL,
+    comment TEXT NOT NULL,
+    shown_to TEXT NOT NULL
+);
+CREATE INDEX help_questions_flagged ON help_questions (server_id) WHERE flagged;
+
+CREATE TABLE help_cases (
+    id INTEGER PRIMARY KEY,
+    server_id INTEGER NOT NULL,
+    conversation_id INTEGER NOT NULL,
+    channel_id INTEGER NOT NULL,
+    private_thread INTEGER NOT NULL,
+    author_id INTEGER NOT NULL,
+    team_id INTEGER NOT NULL,
+    language TEXT NOT NULL,
+    question_id INTEGER NOT NULL,
+    post_id INTEGER NOT NULL,
+    post_channel_id INTEGER NOT NULL,
+    summary TEXT NOT NULL,
+    solved INTEGER NOT NULL,
+    reminded INTEGER NOT NULL
+);
+CREATE INDEX help_cases_by_post ON help_cases (post_id);

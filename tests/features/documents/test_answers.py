@@ -157,7 +157,8 @@ async def test_a_passage_keeps_its_ref_and_many_sources_fit_their_buttons(librar
     )
     reply = await library.ask(library.bob, "list them")
     assert json.loads(library.prompt.results[-1])["passages"][0]["ref"] == 30
-    shown = [await library.press(library.bob, reply, button["custom_id"]) for button in reply.buttons]
+    *sources, _not_right = reply.buttons
+    shown = [await library.press(library.bob, reply, button["custom_id"]) for button in sources]
     await library.settle()
     assert "".join(one.original.text for one in shown).count("> Word") == 30
 

@@ -66,7 +66,7 @@ async def test_a_line_that_comes_while_the_answer_is_written_replaces_that_answe
     await office.say(office.bob, "The VPN is down")
     await office.shown("early")
     await office.say(office.bob, "on my Mac")
-    assert [post.text for post in await answers(office)] == ["for both"]
+    assert [post.text for post in await answers(office)] == ["for both\nSolved"]
 
 
 async def two_lines(office):
@@ -152,14 +152,14 @@ async def test_a_mention_there_is_answered_once(office):
     assert len(await answers(office)) == len(office.model.requests) == 1
 
 
-async def test_only_the_first_post_of_a_thread_is_answered(office):
+async def test_in_a_thread_only_its_asker_is_answered(office):
     post = await office.forum_post(office.bob, office.forum, "VPN", "It is down")
     thread = await office.create_thread("printer", office.general)
     opener = await office.say(office.ada, "It jams", thread)
     assert {answer.reply_to for answer in await answers(office)} == {post, opener}
     grown = await office.create_thread("more", await office.say(office.ada, f"<@{office.bob.id}> a word?"))
     for channel in (post.channel, thread, grown):
-        await office.say(office.bob, "me too", channel)
+        await office.say(office.alice, "me too", channel)
     assert len(await answers(office)) == 2
 
 
@@ -171,7 +171,7 @@ async def test_editing_a_question_that_failed_asks_it_and_one_that_was_answered_
     for text in ("the VPN?", "the VPN!"):
         await office.edit(question, text)
         await office.settle()
-    assert [post.text for post in await answers(office)][1:] == ["Restart it"]
+    assert [post.text for post in await answers(office)][1:] == ["Restart it\nSolved"]
 
 
 async def test_a_deleted_channel_is_forgotten(office):

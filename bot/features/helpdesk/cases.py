@@ -1,0 +1,198 @@
+"""Opens a case in a thread, pings its team once more after a day, and ends it."""
+
+import asyncio
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+import discord
+
+from bot.access.rules import Place
+from bot.agent.library import DocumentLibrary
+from bot.clock import DAY_S, id_at, time_of
+from bot.discord.application import DISCORD_FAILURES
+from bot.discord.outgoing.notices import Notice, Notices, new_id
+from bot.discord.places import bots_permissions
+from bot.discord.ui.screens import Screen, button
+from bot.features.helpdesk.following import Following
+from bot.features.helpdesk.outcomes import HelpCase, Outcomes
+from bot.features.helpdesk.store import Desk
+from bot.locales import Refused, literal, say
+from bot.timer import Due, TryLater
+
+REMIND_AFTER_S = DAY_S
+ALREADY_HAS_THREAD = 160004
+
+HelpChannel = discord.TextChannel | discord.ForumChannel
+
+
+class Handover(NamedTuple):
+    """What someone wants a team to take over."""
+
+    desk: Desk
+    asker_id: int
+    asker_name: str
+    language: str
+    place: Place  # where they asked
+    question_id: int
+    post_id: int = 0  # the message at that place that shows the question, if the team can read one
+    summary: str = ""
+    is_private: bool = False
+
+    @property
+    def thread_here(self) -> int:
+        """The id of the help channel's thread in which it was asked, if that can hold the case."""
+        is_here = self.place.in_thread and self.place.channel_id == self.desk.channel_id
+        return self.place.conversation_id if is_here and not self.is_private else 0
+
+
+def can_ping(channel: discord.abc.GuildChannel, team_id: int) -> bool:
+    team = channel.guild.get_role(team_id)
+    return team is not None and (team.mentionable or bots_permissions(channel).mention_everyone)
+
+
+def lacking(language: str, channel: discord.abc.GuildChannel, *needed: str) -> str:
+    """Names those of these permissions that the bot lacks there."""
+    held = bots_permissions(channel)
+    names = (say(language, f"permission.{name}") for name in needed if not getattr(held, name))
+    return say(language, "list.separator").join(names)
+
+
+@dataclass
+class HelpCases:
+    client: discord.Client
+    notices: Notices
+    outcomes: Outcomes
+    following: Following
+    library: DocumentLibrary
+
+    def __post_init__(self) -> None:
+        self._opening: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
+
+    def checked_channel(self, wish: Handover) -> HelpChannel:
+        """Returns the help channel. Raises Refused, with what an admin must allow, if that is in the way."""
+        channel, ids = self.client.get_channel(wish.desk.channel_id), _ids(wish.desk)
+        if not isinstance(channel, HelpChannel) or not channel.guild.get_role(wish.desk.team_id):
+            raise Refused("case.no_team")
+        is_forum = isinstance(channel, discord.ForumChannel)
+        if wish.is_private and (is_forum or channel.type is discord.ChannelType.news):
+            raise Refused("case.no_private_threads", **ids)
+        to_open = "create_private_threads" if wish.is_private else "create_public_threads"
+        needed = [] if wish.thread_here else ["send_messages" if is_forum else to_open]
+        if names := lacking(wish.language, channel, *needed, "send_messages_in_threads"):
+            raise Refused("case.must_allow", permissions=names, **ids)
+        if wish.is_private and not can_ping(channel, wish.desk.team_id):  # only the ping lets the team in
+            raise Refused("case.cannot_ping", **ids)
+        return channel
+
+    async def open(self, wish: Handover) -> str:
+        """Pings the team, unless it has the case. Returns what to tell the asker, or raises Refused."""
+        async with self._opening.setdefault(wish.desk.channel_id, asyncio.Lock()):
+            for case in await self.outcomes.cases_about(wish.question_id, wish.thread_here or wish.post_id):
+                is_same = case.question_id == wish.question_id
+                if case.channel_id == wish.desk.channel_id and (is_same or not case.solved):
+                    return say(wish.language, "case.exists", thread=case.conversation_id)
+            channel = self.checked_channel(wish)
+            try:
+                case = await self._post(wish, channel)
+            except (*DISCORD_FAILURES, TryLater):
+                raise Refused("case.discord_refused", **_ids(wish.desk)) from None
+            await self.outcomes.add_case(case)
+        if can_ping(channel, case.team_id):
+            return say(wish.language, "case.opened", thread=case.conversation_id)
+        why = say(wish.language, "case.cannot_ping", **_ids(wish.desk))
+        return say(wish.language, "case.opened_unheard", thread=case.conversation_id, why=why)
+
+    async def solve(self, case: HelpCase, by_id: int) -> None:
+        if not await self.outcomes.solve_case(case.id):
+            return
+        controls = []
+        if action := self.library.save_action:
+            answer_id = 0
+            with suppress(*DISCORD_FAILURES):
+                answer_id = await self._teams_last(case)
+            question = (0, 0) if case.private_thread else (case.post_channel_id, case.post_id)
+            controls.append(button(say(case.language, "button.save_answer"), action, *question, answer_id))
+        screen = Screen(say(case.language, "case.solved", by=by_id), controls)
+        with suppress(TryLater):
+            await self.notices.post(case.conversation_id, Notice(f"s{case.id}", case.language, screen))
+
+    async def due_by(self, unix_time: float) -> list[Due]:
+        return [
+            Due(
+                ("case", one.id),
+                time_of(one.id) + REMIND_AFTER_S,
+                one.conversation_id,
+                partial(self._remind, one.id),
+            )
+            for one in await self.outcomes.cases_to_remind(id_at(unix_time - REMIND_AFTER_S))
+        ]
+
+    async def _remind(self, case_id: int) -> None:
+        if not (case := await self.outcomes.case(case_id)) or case.solved or case.reminded:
+            return
+        with suppress(discord.HTTPException):  # the thread is gone, or closed to the bot
+            async with self.notices.spare_call():
+                is_answered = await self._teams_last(case) > case.id
+            if not is_answered:
+                screen = Screen(say(case.language, "case.still_waiting", team=case.team_id))
+                due = int(time_of(case.id) + REMIND_AFTER_S)
+                notice = Notice(f"r{case.id}", case.language, screen, [], [case.team_id], first_tried=due)
+                await self.notices.post(case.conversation_id, notice)
+        await self.outcomes.note_reminded(case.id)
+
+    async def _teams_last(self, case: HelpCase) -> int:
+        desk = Desk(case.channel_id, case.server_id, case.team_id)
+        return await self.following.teams_last(desk, case.conversation_id, case.author_id)
+
+    async def _post(self, wish: Handover, channel: HelpChannel) -> HelpCase:
+        """Opens the thread if there is none, and pings the team in it."""
+        desk, language = wish.desk, wish.language
+        thread_id = wish.thread_here or await self._new_thread(wish, channel)
+        heading = say(language, "case.ping", team=desk.team_id, asker=wish.asker_id)
+        quoted = [f"> {literal(line)}" for line in wish.summary.splitlines() if line.strip()]
+        solved = button(say(language, "button.solved"), "case_solved", wish.question_id)
+        screen = Screen("\n".join([heading, *quoted]), [solved])
+        notice = Notice(f"c{new_id()}", language, screen, [wish.asker_id], [desk.team_id])
+        if not (posted := await self.notices.post(thread_id, notice)):
+            raise Refused("case.discord_refused", **_ids(desk))
+        shows_question = wish.post_id and not wish.summary
+        return HelpCase(
+            id=posted[0],
+            server_id=desk.server_id,
+            conversation_id=thread_id,
+            channel_id=desk.channel_id,
+            private_thread=wish.is_private or (bool(wish.thread_here) and wish.place.private_thread),
+            author_id=wish.asker_id,
+            team_id=desk.team_id,
+            language=language,
+            question_id=wish.question_id,
+            post_id=wish.post_id if shows_question else posted[0],
+            post_channel_id=wish.place.conversation_id if shows_question else thread_id,
+            summary=wish.summary,
+        )
+
+    async def _new_thread(self, wish: Handover, channel: HelpChannel) -> int:
+        """Its title holds none of the question, as a title stays when that is erased."""
+        title = say(wish.language, "case.title", name=wish.asker_name)
+        if isinstance(channel, discord.ForumChannel):
+            return (await channel.create_thread(name=title, content=literal(title))).thread.id
+        if wish.is_private:
+            thread = await channel.create_thread(name=title, invitable=False)
+            await thread.add_user(discord.Object(wish.asker_id))
+            return thread.id
+        origin = discord.Object(wish.post_id) if wish.post_id else None
+        try:
+            kind = discord.ChannelType.public_thread
+            return (await channel.create_thread(name=title, message=origin, type=kind)).id
+        except discord.HTTPException as error:
+            if error.code != ALREADY_HAS_THREAD:
+                raise
+            return wish.post_id
+
+
+def _ids(desk: Desk) -> dict[str, int]:
+    return {"channel": desk.channel_id, "team": desk.team_id}

@@ -1,0 +1,71 @@
+"""Puts like questions together: by their words, and by their meaning where there is an embedder."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+from bot.agent.library import DocumentLibrary
+from bot.text.telling import telling_words
+from tools.text import HAN
+
+MAX_COMPARED_CHARACTERS = 200
+SHARED = 0.6  # of the shorter question's words
+# Each embedder has its own cosine for texts that have nothing in common. These measure it.
+UNRELATED = [
+    "When is the next payday?",
+    "My printer jams on thick paper",
+    "会议室怎么预订？",
+    "Who approves travel to Brazil?",
+]
+MAX_UNRELATED_COSINE = 0.8
+ALIKE = 0.55  # of the way from that cosine to 1
+
+_HAN = re.compile(f"[{HAN}]")
+_SMALL_CHINESE = re.compile(
+    "请问|可以|怎么|如何|什么|是否|有没有|能不能|公司|我们|[我你的了吗呢吧啊是有在能到来去要]"
+)
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|e?s|e)$")
+
+
+async def groups_of(texts: list[str], library: DocumentLibrary) -> list[list[int]]:
+    """Returns the positions of like texts, the largest group first. Each starts with its most typical."""
+    texts = [text[:MAX_COMPARED_CHARACTERS] or "?" for text in texts]
+    vectors = await library.vectors([*texts, *UNRELATED]) if len(texts) > 1 else []
+    return await asyncio.to_thread(grouped, texts, vectors)
+
+
+def grouped(texts: list[str], vectors: Sequence[Sequence[float]] = ()) -> list[list[int]]:
+    words = list(map(_words, texts))
+    alike = [{other for other, its in enumerate(words) if _share_most(own, its)} for own in words]
+    for one, other in _near_pairs(vectors, len(texts)) if vectors else ():
+        alike[one].add(other)
+    left, groups = set(range(len(texts))), []
+    while left:
+        typical = max(sorted(left), key=lambda one: len(alike[one] & left))
+        groups.append([typical, *sorted((alike[typical] & left) - {typical})])
+        left -= set(groups[-1])
+    return groups
+
+
+def _words(text: str) -> set[str]:
+    """Returns its telling words without their endings, and its Chinese characters one by one."""
+    latin = {_ENDING.sub("", word) for word in telling_words(_HAN.sub(" ", text))}
+    return latin | set(_HAN.findall(_SMALL_CHINESE.sub("", text)))
+
+
+def _share_most(one: set[str], other: set[str]) -> bool:
+    shared, (fewer, more) = len(one & other), sorted([len(one), len(other)])
+    return shared > SHARED * fewer and (shared > 1 or more <= 2)
+
+
+def _near_pairs(vectors: Sequence[Sequence[float]], count: int) -> list[list[int]]:
+    import numpy as np  # it is large, and only an embedder needs it
+
+    matrix = np.array(vectors, np.float32)
+    matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
+    cosines = np.einsum("ik,jk", matrix, matrix)
+    unrelated = min(cosines[count:, count:][np.triu_indices(len(UNRELATED), 1)].mean(), MAX_UNRELATED_COSINE)
+    pairs: list[list[int]] = np.argwhere(
+        cosines[:count, :count] >= unrelated + ALIKE * (1 - unrelated)
+    ).tolist()
+    return pairs

@@ -1,0 +1,111 @@
+"""A person takes over."""
+
+import asyncio
+
+from tests.features.helpdesk.helpers import a_day_passes, asks, pings_of, report
+from tests.office import call
+from tests.rig.world import CREATE_PRIVATE_THREADS, CREATE_PUBLIC_THREADS, PRIVATE_THREAD, VIEW_CHANNEL
+
+
+async def ask_team(office, person, where=None, **arguments):
+    """By DM, unless a place is given. Returns the form's text, and the answer."""
+    office.will(call("ask_team", **arguments))
+    await (office.mention(person, "a human", where) if where else office.dm(person, "SECRET"))
+    form = await office.button("Confirm")
+    text = form.text
+    await office.push(person, form, "Confirm")
+    return text, form
+
+
+async def test_ask_a_person_pings_once_and_the_case_outlives_a_restart(desk, monkeypatch):
+    answer = await asks(desk, desk.bob, "I need a human")
+    assert [button["label"] for button in answer.buttons] == ["Solved", "Ask a person"]
+    await desk.open()
+    await desk.push(desk.ada, answer, "Ask a person")
+    assert not pings_of(desk, desk.it)
+    await asyncio.gather(*(desk.push(desk.bob, answer, "Ask a person") for _ in range(2)))
+    (ping,) = pings_of(desk, desk.it)
+    assert ping.channel.id == answer.reply_to.id
+    assert not await asks(desk, desk.bob, "hello?", ping.channel)
+    assert await desk.ask(desk.bob, "hello?", ping.channel)
+    assert "Only" in (await desk.push(desk.ada, ping, "Solved")).text
+    reply = await desk.say(desk.ian, "Use vpn2", ping.channel)
+    await desk.open()
+    monkeypatch.setattr(desk.app.core.library, "save_action", "save")
+    await desk.push(desk.ian, ping, "Solved")
+    (save,) = (await desk.button("Save as answer")).buttons
+    assert save["custom_id"] == f"save:{desk.help.id}:{answer.reply_to.id}:{reply.id}"
+
+
+async def test_only_a_team_that_has_not_written_is_pinged_once_more(desk, monkeypatch):
+    await desk.admin("helpdesk on", channel=desk.forum, team=desk.it)
+    posts = [
+        await desk.forum_post(desk.bob, desk.forum, name, "Help") for name in ("waits", "has a reply", "ends")
+    ]
+    await desk.settle()
+    for post in posts:
+        (answer,) = [one for one in desk.bot_posts() if one.reply_to is post]
+        await desk.push(desk.bob, answer, "Ask a person")
+    await desk.push(desk.bob, answer, "Solved")
+    assert not await asks(desk, desk.bob, "anyone?", posts[0].channel)
+    await desk.close()
+    await desk.say(desk.ian, "Looking", posts[1].channel)
+    for _ in range(2):
+        await a_day_passes(desk, monkeypatch)
+    assert [ping.channel.name for ping in pings_of(desk, desk.it)] == [
+        "waits",
+        "has a reply",
+        "ends",
+        "waits",
+    ]
+
+
+async def test_from_a_dm_the_case_is_a_private_thread_with_only_the_summary(desk):
+    form, answer = await ask_team(desk, desk.bob, summary="About a colleague\n@everyone")
+    (ping,) = pings_of(desk, desk.it)
+    assert "IT" in form and "Moderators" in form and f"<#{ping.channel.id}>" in answer.text
+    assert ping.channel.type == PRIVATE_THREAD and ping.channel.members == {desk.bob, desk.ian, desk.bot}
+    assert "About a colleague" in ping.text and "SECRET" not in ping.text + ping.channel.name
+    assert ping.pinged == {desk.bob, desk.it}
+    assert "colleague" in await report(desk, desk.ian) and "colleague" not in await report(desk, desk.alice)
+
+
+async def test_ask_team_takes_a_channel_among_several_and_never_names_a_closed_one(desk):
+    closed = await desk.create_channel("layoffs")
+    closed.deny(desk.server.everyone, VIEW_CHANNEL)
+    for reader in (desk.hr, desk.bot):
+        closed.allow(reader, VIEW_CHANNEL)
+    await desk.update_channel(closed)
+    await desk.admin("helpdesk on", channel=closed, team=desk.hr)
+    for person, arguments in [(desk.ada, {}), (desk.bob, {"channel": closed.id})]:
+        desk.will(call("ask_team", summary="Help", **arguments))
+        await desk.ask(person, "a human")
+        assert desk.codes == ["INVALID_ARGUMENTS"] and "layoffs" not in desk.prompt.text
+    await ask_team(desk, desk.ada, desk.general, summary="From the open", channel="#it-help")
+    await ask_team(desk, desk.ada, closed, summary="From the closed", channel="it-help")
+    assert [ping.channel.type == PRIVATE_THREAD for ping in pings_of(desk, desk.it)] == [False, True]
+    await desk.admin("helpdesk on", channel=desk.help, team=desk.server.everyone)
+    answer = await asks(desk, desk.bob, "anyone?")
+    assert "ask_team" not in str(desk.prompt.body) and [one["label"] for one in answer.buttons] == ["Solved"]
+
+
+async def test_what_discord_would_refuse_is_said_with_what_to_allow(desk):
+    answer = await asks(desk, desk.bob, "I need a human")
+    desk.help.deny(desk.bot, CREATE_PUBLIC_THREADS | CREATE_PRIVATE_THREADS)
+    await desk.update_channel(desk.help)
+    unheard = await desk.create_role("Quiet")
+    assert "Create Public Threads" in (await desk.push(desk.bob, answer, "Ask a person")).text
+    desk.will(call("ask_team", summary="Private"))
+    assert "Create Private Threads" in (await desk.reply_to(await desk.dm(desk.bob, "a human"))).text
+    said = (await desk.admin("helpdesk on", channel=desk.help, team=unheard)).text
+    assert "Create Public Threads, Create Private Threads" in said and "mentionable" in said
+    desk.help.overwrites.clear()
+    await desk.update_channel(desk.help)
+    assert "not notified" in (await desk.push(desk.bob, answer, "Ask a person")).text
+    await desk.admin("helpdesk off", channel=desk.help)
+    await desk.admin("helpdesk on", channel=desk.forum, team=desk.it)
+    desk.will(call("ask_team", summary="Private"))
+    assert "won't post this in public" in (await desk.reply_to(await desk.dm(desk.bob, "a human"))).text
+    assert not desk.rest.refusals and not pings_of(desk, desk.it)
+    await ask_team(desk, desk.bob, desk.general, summary="In the open")
+    assert pings_of(desk, desk.it)[0].channel.parent is desk.forum
