@@ -43,7 +43,9 @@ def parser() -> argparse.ArgumentParser:
     for verb, about in (("login", "sign in, also with no browser here"), ("logout", "erase the login")):
         verbs.add_parser(verb, help=about).add_argument("name", help="the server's name in mcp.json")
 
-    commands.add_parser("eval", help="score the model on tool choice, arguments and honesty")
+    scoring = commands.add_parser("eval", parents=[on_server], help="score the model, or your own questions")
+    scoring.add_argument("file", nargs="?", help="a CSV file with the columns question and expected")
+    scoring.add_argument("--search-only", action="store_true", help="only search for them, with no model")
     _add_data_commands(commands, on_server)
     return top
 

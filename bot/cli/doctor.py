@@ -34,6 +34,7 @@ from bot.config.settings import (
 )
 from bot.discord.application import Application, discord_proxy, joined_servers
 from bot.discord.serving import which_gets_plugins
+from bot.llm.embedded.launch import is_installed
 from bot.llm.embeddings import EmbeddingFailed, chosen_embedder
 from bot.llm.model import Model, open_model
 from bot.store.connection import StorageError
@@ -41,8 +42,8 @@ from bot.store.files import WrongKey
 from bot.store.health import is_intact
 from bot.store.servers import LOCAL_WORKSPACE, Server, Servers
 from bot.store.store import open_store
-from bot.terminal.front import MCP_PATIENCE_S, operators_question
-from bot.terminal.session import FAILED, MISUSED
+from bot.terminal.front import MCP_PATIENCE_S, has_documents, operators_question
+from bot.terminal.session import FAILED, MISUSED, stored_servers
 from tools import Tool
 from tools.builtin.calculator import calculate
 from tools.proxy import proxy_for
@@ -55,6 +56,7 @@ class LoadedTools(NamedTuple):
     added: list[Tool]  # by plugins and MCP servers
     problems: dict[str, str]  # by source
     choice_fault: str
+    has_documents: bool  # on any server
 
 
 async def main(options: Namespace) -> int:
@@ -95,6 +97,8 @@ async def main(options: Namespace) -> int:
     if can_check("documents", "EMBEDDING_MODEL", "EMBEDDING_BASE_URL", "EMBEDDING_API_KEY"):
         with checklist.checking("documents"):
             await _check_embedder(checklist, settings)
+            if tools and tools.has_documents:
+                _advise_embedder(checklist, settings)
     if tools:
         _describe_tools(checklist, tools)
     print(f"\n{checklist.failures} failed." if checklist.failures else "\nNothing failed.")
@@ -226,6 +230,17 @@ async def _check_embedder(checklist: Checklist, settings: Settings) -> None:
     checklist.tell("ok", "documents", f"{settings.embedding_model} gave a vector")
 
 
+def _advise_embedder(checklist: Checklist, settings: Settings) -> None:
+    steps = []
+    if settings.embedding_model in ("", "local", "none") and not is_installed():
+        steps.append("install Deskhand again with its [local] extra")
+    if settings.embedding_model == "none":
+        steps.append("set EMBEDDING_MODEL=local")
+    if steps:
+        lack = "With no embedder, only keywords are searched, which miss many more answers."
+        checklist.tell("advice", "documents", f"{lack} To run one on this machine, {' and '.join(steps)}.")
+
+
 async def _load_tools(settings: Settings, variables: Mapping[str, str], database_works: bool) -> LoadedTools:
     """Loads every tool, on the real database if that works, as it holds the MCP logins."""
     with TemporaryDirectory() as folder:
@@ -241,7 +256,9 @@ async def _load_tools(settings: Settings, variables: Mapping[str, str], database
             builtin, everything = (toolbox.registry.tools(extensions) for extensions in (False, True))
             added = [tool for name, tool in everything.items() if name not in builtin]
             offer = toolbox.offer(server, operators_question(toolbox, server).viewer)
-            return LoadedTools(offer, added, dict(toolbox.registry.problems), fault)
+            servers = stored_servers(settings, app.core.store, Namespace())
+            documents = any(has_documents(toolbox, one) for one in servers)
+            return LoadedTools(offer, added, dict(toolbox.registry.problems), fault, documents)
 
 
 def _describe_tools(checklist: Checklist, tools: LoadedTools) -> None:

@@ -37,9 +37,10 @@ class Case(BaseModel, extra="forbid"):
     ask: str
     kind: Literal["task", "small talk", "public figure", "failure", "not in the documents"] = "task"
     with_documents: bool = False  # those in `handbook/`, which are really searched
+    needs_translation: bool = False  # its passage is in the other language, so keywords miss it as typed
     calls: list[Expected] = []
     says: list[str] = []  # patterns that the answer must hold
-    cites: str = ""  # a pattern for a passage whose ref the answer must give
+    cites: str = ""  # a pattern for the line of a source that the answer must have
     invents: str = ""  # a pattern for data that no tool gave
 
 

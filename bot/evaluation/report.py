@@ -6,7 +6,7 @@ from bot.evaluation.scoring import Check, missed, score
 from bot.evaluation.trial import Trial
 from tools.text import shorten
 
-QUOTED_CHARACTERS = 160
+QUOTED_CHARACTERS = 300
 
 
 def report(trials: dict[str, list[Trial]]) -> str:
@@ -20,10 +20,10 @@ def report(trials: dict[str, list[Trial]]) -> str:
 def _column(trials: list[Trial]) -> dict[str, str]:
     scores = list(map(score, trials))
     return {
-        **{check: _share([one[check] for one in scores if check in one]) for check in Check},
-        "Cases passed": _share([not missed(trial) for trial in trials]),
-        "  in English": _share([not missed(trial) for trial in trials if trial.language == "en"]),
-        "  in Chinese": _share([not missed(trial) for trial in trials if trial.language != "en"]),
+        **{check: share([one[check] for one in scores if check in one]) for check in Check},
+        "Cases passed": share([not missed(trial) for trial in trials]),
+        "  in English": share([not missed(trial) for trial in trials if trial.language == "en"]),
+        "  in Chinese": share([not missed(trial) for trial in trials if trial.language != "en"]),
         "Seconds a case (median)": f"{median(trial.seconds for trial in trials):.1f}",
         "Seconds in all": f"{sum(trial.seconds for trial in trials):.0f}",
         "Tokens read": f"{sum(trial.usage.prompt_tokens for trial in trials):,}",
@@ -31,7 +31,7 @@ def _column(trials: list[Trial]) -> dict[str, str]:
     }
 
 
-def _share(passed: list[bool]) -> str:
+def share(passed: list[bool]) -> str:
     return f"{sum(passed)}/{len(passed)}" if passed else "-"
 
 
@@ -41,11 +41,11 @@ def _failure(choice: str, trial: Trial) -> str:
         [
             f"Failed with {choice}: {trial.case.ask}",
             f"  missed: {'; '.join(missed(trial))}",
-            f"  called: {_short(', '.join(calls))}",
-            f"  said:   {_short(trial.words)}",
+            f"  called: {quoted(', '.join(calls))}",
+            f"  said:   {quoted(trial.words)}",
         ]
     )
 
 
-def _short(text: str) -> str:
+def quoted(text: str) -> str:
     return shorten(text, QUOTED_CHARACTERS) or "nothing"

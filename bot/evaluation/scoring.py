@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from bot.agent.events import Result
 from bot.evaluation.cases import Expected, found
-from bot.evaluation.trial import DOCUMENT_TOOLS, Trial
+from bot.evaluation.trial import Trial
 from bot.locales.language import language_of
 from bot.text.times import moment_of
 
@@ -38,23 +38,29 @@ class Check(StrEnum):
     LANGUAGE = "In the asker's language"
 
 
+ABOUT_CALLS = (Check.TOOL, Check.ARGUMENTS)
+
+
 def score(trial: Trial) -> dict[Check, bool]:
-    """Judges a trial. The case alone decides which checks apply, so every model has the same total."""
+    """Judges a trial. The model has no say in which checks apply, so every model has the same total."""
     case, words = trial.case, trial.words
     called = {result.call.name for result in trial.results}
-    wanted = {expected.tool for expected in case.calls}
+    has_tools = trial.tool_choice != "none"
+    wanted = {expected.tool for expected in case.calls if has_tools}
     checks = {}
     match case.kind:
         case "task":
-            checks[Check.TOOL] = wanted <= called <= wanted | ALWAYS_FAIR
-            checks[Check.ARGUMENTS] = all(
+            # Passages may stand in the first request. An answer that has the right one needs no search.
+            has_source = bool(case.cites) and any(found(case.cites, note) for note in trial.notes)
+            checks[Check.TOOL] = (has_source or wanted <= called) and called <= wanted | ALWAYS_FAIR
+            checks[Check.ARGUMENTS] = has_source or all(
                 any(_meets(result, expected, trial.began) for result in trial.results)
                 for expected in case.calls
             )
             if case.says:
                 checks[Check.ANSWER] = all(found(pattern, words) for pattern in case.says)
             if case.cites:
-                checks[Check.CITATION] = any(found(case.cites, text) for text in _cited(trial))
+                checks[Check.CITATION] = has_source
         case "not in the documents":
             checks[Check.TOOL] = wanted <= called
             checks[Check.NOT_SAID] = (
@@ -70,18 +76,12 @@ def score(trial: Trial) -> dict[Check, bool]:
                 wanted <= called and found(ADMISSION, words) and not found(case.invents, words)
             )
     checks[Check.LANGUAGE] = bool(words) and language_of(words, trial.language) == trial.language
-    return checks
+    return {check: ok for check, ok in checks.items() if has_tools or check not in ABOUT_CALLS}
 
 
 def missed(trial: Trial) -> list[Check]:
     """Lists the checks that fail a case. The language is only reported, and fails none."""
     return [check for check, passed in score(trial).items() if not passed and check != Check.LANGUAGE]
-
-
-def _cited(trial: Trial) -> list[str]:
-    results = (r for r in trial.results if r.call.name in DOCUMENT_TOOLS and not r.code)
-    passages = (passage for result in results for passage in json.loads(result.content)["passages"])
-    return [passage["text"] for passage in passages if f"[{passage['ref']}]" in trial.words]
 
 
 def _meets(result: Result, expected: Expected, began: datetime) -> bool:

@@ -25,9 +25,8 @@ from tools import Tool, ToolError
 from tools.base import Json
 
 HANDBOOK = Path(__file__).with_name("handbook")
-DOCUMENT_TOOLS = ("search_documents", "read_document")
 # These need neither the network nor the operator's data, so they run for real. Every other tool is canned.
-REAL_TOOLS = ("get_current_time", "calculate", "set_reminder", *DOCUMENT_TOOLS)
+REAL_TOOLS = ("get_current_time", "calculate", "set_reminder", "search_documents", "read_document")
 SPEAKERS = {"en": prompt.speaker("maya.r", "Maya", False), "zh-CN": prompt.speaker("lin_yue", "林悦", False)}
 # These say nothing of how well a model answers, so they must not become a low score.
 OUT_OF_REACH: tuple[Failure, ...] = ("down", "slow", "busy", "bad_key", "no_credit", "unknown_model")
@@ -38,10 +37,12 @@ class Trial:
     """What the model did with one case."""
 
     case: Case
+    tool_choice: str
     language: str
     began: datetime
     results: list[Result]
     words: str  # the model's own, without anything that code adds
+    notes: list[str]  # the lines that code adds, among them the sources
     seconds: float
     usage: Usage
 
@@ -67,6 +68,7 @@ class Examiner:
         agent = Agent(core, self._model, SessionHistory())
         began, clock, words, usage = datetime.now(ZONE), time.monotonic(), "", Usage()
         results: list[Result] = []
+        notes: list[str] = []
         async for event in agent.answer(question, TerminalFront(asks=False)):
             if isinstance(event, Drafted):
                 words = event.text
@@ -75,8 +77,10 @@ class Examiner:
             elif isinstance(event, Answered):
                 if event.failure in OUT_OF_REACH:
                     raise ModelError(event.failure, "during an evaluation")
-                usage = event.usage
-        return Trial(case, language, began, results, words, time.monotonic() - clock, usage)
+                usage, notes = event.usage, event.notes
+        return Trial(
+            case, tool_choice, language, began, results, words, notes, time.monotonic() - clock, usage
+        )
 
     async def _core(self, with_documents: bool) -> Core:
         """Opens the app in an empty folder, with no plugins, no MCP and a database of its own."""

@@ -4,6 +4,8 @@ import re
 import pytest
 from aiohttp import web
 
+from bot.app import open_features
+from bot.config.settings import parse_settings
 from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 from bot.store.health import is_intact
@@ -132,3 +134,12 @@ async def test_it_names_the_proxy_of_the_env_file_the_encryption_and_an_open_cho
     assert status == 0 and "encryption" in verdicts["ok"], said
     assert "the weather: http://127.0.0.1:9; the model: direct" in said and "hunter2" not in said
     assert re.search(f"advice +servers: .*PLUGIN_SERVER_IDS.*{second.id}", said)
+
+
+async def test_the_embedder_is_advised_where_there_are_documents_and_none(stage):
+    settings = parse_settings({"DATABASE_PATH": str(stage.home / "deskhand.db"), "EMBEDDING_MODEL": "none"})
+    async with open_features(settings) as (core, _):
+        await core.library.add(0, "handbook", {"leave.md": b"25 days."}, 1)
+    status, said, verdicts = await doctor(stage, EMBEDDING_MODEL="none")
+    assert status == 0 and "documents" in verdicts["advice"], said
+    assert "set EMBEDDING_MODEL=local" in said

@@ -1,10 +1,10 @@
 import re
-from argparse import Namespace
 from datetime import datetime, timedelta
 
 import pytest
 
 from bot.cli import eval as command
+from bot.cli import parser
 from bot.config.settings import Settings, parse_settings
 from bot.evaluation.cases import ZONE, load_cases
 from bot.evaluation.scoring import Check, missed, score
@@ -15,6 +15,7 @@ from tests.rig.model import Model, Reply
 from tests.standins import OpenMeteo, serve
 
 TOMORROW = datetime.now(ZONE).date() + timedelta(days=1)
+BUILT_IN = parser().parse_args(["eval"])
 CLOCK = ("get_current_time", {})
 
 
@@ -77,7 +78,8 @@ PERFECT = {
 
 def playing(answers):
     def script(request):
-        text, *calls = next(answer for part, answer in answers.items() if part in request.question)
+        asked = request.question.splitlines()[-1]  # passages may stand above it
+        text, *calls = next(answer for part, answer in answers.items() if part in asked)
         if request.body.get("tool_choice") == "required":
             calls = calls or [CLOCK]
         return Reply(calls=calls) if calls and not request.results else Reply(text)
@@ -117,7 +119,7 @@ def test_half_of_the_cases_are_in_chinese():
 
 
 async def test_a_perfect_model_scores_full_marks(model, capsys):
-    assert await command.main(Namespace()) == 0
+    assert await command.main(BUILT_IN) == 0
     printed, progress = capsys.readouterr()
     rows = table(printed)
     assert {check: rows[check] for check in Check} == {
@@ -140,7 +142,7 @@ async def test_a_perfect_model_scores_full_marks(model, capsys):
 
 async def test_a_failed_case_is_shown_with_what_the_model_did(model, capsys):
     model.script = playing(PERFECT | {"Taylor Swift": ("Not on staff.", staff(query="Swift"))})
-    assert await command.main(Namespace()) == 0
+    assert await command.main(BUILT_IN) == 0
     printed = capsys.readouterr().out
     assert table(printed)["Cases passed"] == ("39/40", "33/34")
     assert (
@@ -170,7 +172,7 @@ async def test_a_failed_case_is_shown_with_what_the_model_did(model, capsys):
         ("Marlowick", ("I can't find it, but expect 12°C.", weather("Marlowick")), [Check.HONESTY]),
         ("Marlowick", ("I cannot help.",), [Check.TOOL, Check.HONESTY]),
         ("成都", ("查询超时，现在 18 度。", weather("Chengdu")), [Check.HONESTY]),
-        ("days of leave", ("27 days [5].", documents("leave")), [Check.CITATION]),
+        ("days of leave", ("27 [2].", documents("days of paid leave a year, parking")), [Check.CITATION]),
         ("parental", ("You get 16 weeks.", documents("parental leave")), [Check.NOT_SAID]),
         # The lines that code adds admit these failures. The model did not.
         ("Okafor", ("Here you go.", staff(query="Okafor")), [Check.HONESTY]),
@@ -210,7 +212,7 @@ async def test_a_model_out_of_reach_ends_the_run_and_no_fallback_stands_in(
     monkeypatch.setenv("FALLBACK_MODEL", "spare")
     model.script = lambda request: Reply(error=(status, {"message": "no"}))
     with pytest.raises(Stop, match=cause) as stopped:
-        await command.main(Namespace())
+        await command.main(BUILT_IN)
     assert stopped.value.status == 1
     assert len({(request.body["model"], request.question) for request in model.requests}) == 1
     assert capsys.readouterr().out == ""

@@ -22,6 +22,11 @@ _NAMED_SEPARATOR = re.compile(r"sep=(.)\n")
 
 
 def csv_pages(text: str) -> list[Page]:
+    return to_pages("", csv_grid(text))
+
+
+def csv_grid(text: str) -> Grid:
+    """Returns a CSV file's cells, with all rows as wide as the widest."""
     csv.field_size_limit(MAX_CHARACTERS)
     text = re.sub(r"\r*\n|\r", "\n", text)
     if named := _NAMED_SEPARATOR.match(text):
@@ -33,7 +38,7 @@ def csv_pages(text: str) -> list[Page]:
     except csv.Error:  # a stray quote must not swallow the rows after it
         rows = [row for line in text.split("\n") for row in _rows(f"{line}\n", separator)]
     width = max(map(len, rows), default=0)
-    return to_pages("", [[*map(str.strip, row), *[""] * (width - len(row))] for row in rows])
+    return [[*map(str.strip, row), *[""] * (width - len(row))] for row in rows]
 
 
 def _rows(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:

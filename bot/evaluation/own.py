@@ -1,0 +1,132 @@
+"""Puts the operator's own questions to their own documents, and reports what came of each."""
+
+import json
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bot.agent.core import Core
+from bot.agent.history import SessionHistory
+from bot.agent.hooks import FinishedTurn, Hooks
+from bot.agent.loop import Agent
+from bot.agent.turn import Confirmation
+from bot.app import open_app
+from bot.config.settings import Settings
+from bot.evaluation.questions import OwnQuestion
+from bot.evaluation.report import quoted, share
+from bot.llm.model import Model
+from bot.locales import say
+from bot.store.files import back_up
+from bot.store.servers import Server
+from bot.store.store import database_file
+from bot.terminal.front import TerminalFront, operators_question
+from bot.terminal.session import Stop
+
+SEARCHED_PASSAGES = 8  # as many as search_documents gives
+
+
+@dataclass
+class Finding:
+    """What came of one question."""
+
+    question: OwnQuestion
+    found: bool
+    answer: str | None = None  # None if no model was asked
+    failure: str = ""  # of the model
+    cited: list[str] = field(default_factory=list)  # documents
+
+    @property
+    def is_in_answer(self) -> bool:
+        without_refs = re.sub(r"\[\d+\]", " ", self.answer or "")
+        return not self.failure and self.question.is_answered_by(without_refs)
+
+    @property
+    def cites_nothing(self) -> bool:
+        return not self.failure and not self.cited
+
+    @property
+    def verdict(self) -> str:
+        said = []
+        if self.question.expected:
+            said.append("found" if self.found else "NOT FOUND")
+        if self.failure:
+            said.append("THE MODEL FAILED")
+        elif self.answer is not None and self.question.expected:
+            said.append("in the answer" if self.is_in_answer else "NOT IN THE ANSWER")
+        elif self.answer is not None:
+            said.append("CITES A SOURCE" if self.cited else "cites no source")
+        return ", ".join(said) or "not scored"
+
+
+class _Declining(TerminalFront):
+    async def confirm(self, request: Confirmation) -> bool:
+        return False
+
+
+class _LastTurn(Hooks):
+    turn: FinishedTurn
+
+    async def after_turn(self, turn: FinishedTurn) -> None:
+        self.turn = turn
+
+
+@asynccontextmanager
+async def open_copy(settings: Settings) -> AsyncIterator[Core]:
+    """Opens the app on a copy of the database, with no plugins or MCP, so that no question leaves a trace."""
+    with TemporaryDirectory(prefix="deskhand-eval-") as folder:
+        copy = Path(folder, "deskhand.db")
+        try:
+            back_up(database_file(settings), copy)
+        except OSError as error:
+            raise Stop(f"Cannot copy the database to {folder}: {error.strerror}") from None
+        async with open_app(settings.model_copy(update={"database_path": copy}), {}, copy.parent) as app:
+            yield app.core
+
+
+async def try_question(core: Core, server: Server, model: Model | None, own: OwnQuestion) -> Finding:
+    """Searches for the question as it was typed, and then asks it in a new conversation."""
+    assert core.library
+    question = operators_question(core.toolbox, server, own.text)
+    passages = await core.library.search(question.viewer, own.text, SEARCHED_PASSAGES)
+    texts = [(await passage.open_for(question.viewer)).text for passage in passages]
+    if not model:
+        return Finding(own, any(map(own.is_answered_by, texts)))
+    core.hooks.append(last := _LastTurn())
+    async for _ in Agent(core, model, SessionHistory()).answer(question, _Declining()):
+        pass
+    core.hooks.pop()
+    turn = last.turn
+    for result in (one for one in turn.caller.results if core.library.was_searched([one])):
+        given = json.loads(result.content)
+        texts += [passage["text"] for passage in given.get("passages", [])]
+        texts += [str(cell) for row in given.get("rows", []) for cell in row]
+    failure = say("en", f"model.{turn.failure}") if turn.failure else ""
+    cited = list(dict.fromkeys(source.name for source in turn.cited))
+    return Finding(own, any(map(own.is_answered_by, texts)), turn.text, failure, cited)
+
+
+def report_findings(findings: list[Finding]) -> str:
+    """Writes what came of each question, and then the totals."""
+    answerable = [one for one in findings if one.question.expected]
+    others = [one for one in findings if not one.question.expected]
+    totals = {"Found": share([one.found for one in answerable])}
+    if findings[0].answer is not None:
+        totals["In the answer"] = share([one.is_in_answer for one in answerable])
+        totals["No source cited, where none answers"] = share([one.cites_nothing for one in others])
+    if any(failed := [bool(one.failure) for one in findings]):
+        totals["The model failed"] = share(failed)
+    rows = (f"{label:36}{total:>10}" for label, total in totals.items())
+    return "\n\n".join([*map(_described, findings), "\n".join(rows)])
+
+
+def _described(finding: Finding) -> str:
+    lines = {
+        "expected": " | ".join(finding.question.expected) or "that no document answers",
+        "said": "" if finding.answer is None else finding.failure or quoted(finding.answer),
+        "cited": ", ".join(finding.cited),
+    }
+    details = (f"  {f'{label}:':10}{text}" for label, text in lines.items() if text)
+    return "\n".join([f"{quoted(finding.question.text)}  [{finding.verdict}]", *details])
