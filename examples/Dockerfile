@@ -5,7 +5,7 @@ FROM python:3.13-slim
 COPY pyproject.toml README.md /src/
 COPY bot /src/bot
 COPY tools /src/tools
-RUN pip install --no-cache-dir /src && rm -r /src \
+RUN pip install --no-cache-dir "/src[local]" && rm -r /src \
     && useradd --create-home --home-dir /data deskhand && chmod 700 /data
 
 USER deskhand

@@ -8,7 +8,8 @@ from bot.cli import parser
 from bot.config.settings import Settings, parse_settings
 from bot.evaluation.cases import ZONE, load_cases
 from bot.evaluation.scoring import Check, missed, score
-from bot.evaluation.trial import open_examiner
+from bot.evaluation.trial import Trial, open_examiner
+from bot.llm.types import Usage
 from bot.locales.language import language_of
 from bot.terminal.session import Stop
 from tests.rig.model import Model, Reply
@@ -216,3 +217,23 @@ async def test_a_model_out_of_reach_ends_the_run_and_no_fallback_stands_in(
     assert stopped.value.status == 1
     assert len({(request.body["model"], request.question) for request in model.requests}) == 1
     assert capsys.readouterr().out == ""
+
+
+def test_a_right_answer_with_its_source_needs_no_search():
+    (case,) = (case for case in load_cases() if "days of leave" in case.ask)
+
+    def lost(*notes):
+        return missed(Trial(case, "auto", "en", datetime.now(ZONE), [], "27 [1].", notes, 0, Usage()))
+
+    assert lost("[1] handbook.md · Annual leave") == []
+    assert lost("[1] handbook.md · Parking") == lost() == [Check.TOOL, Check.ARGUMENTS, Check.CITATION]
+
+
+async def test_with_tool_choice_none_the_cases_that_need_no_tool_are_asked_so(model, monkeypatch, capsys):
+    monkeypatch.setenv("TOOL_CHOICE", "none")
+    model.script = playing({part: answer[:1] for part, answer in PERFECT.items()})
+    assert await command.main(BUILT_IN) == 0
+    rows = dict(re.findall(r"(?m)^ *(\S.*?) {2,}(\S+)$", capsys.readouterr().out))
+    assert [rows[check] for check in (Check.TOOL, Check.ANSWER, Check.NOT_SAID)] == ["-", "2/2", "2/2"]
+    assert [r.body.get("tool_choice", "none") for r in model.requests] == ["none"] * 6
+    assert all(r.body.get("tool_choice") or not r.tools for r in model.requests)
