@@ -2,6 +2,9 @@
 # From the project's root: docker build -f examples/Dockerfile -t deskhand .
 FROM python:3.13-slim
 
+# The embedder needs it.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -r /var/lib/apt/lists
+
 COPY pyproject.toml README.md /src/
 COPY bot /src/bot
 COPY tools /src/tools
