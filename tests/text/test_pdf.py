@@ -11,22 +11,25 @@ PICTURE = "q {} 0 0 {} 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q "
 COLUMNS = (90, 306, 426)
 
 
-def drawn(*pages, notes="", size="612 792"):
+def drawn(*pages, notes=(), size="612 792"):
     """Each page is its drawing commands. PDFium does without a table of offsets."""
     fonts = "".join(
-        f"/{name} << /Type /Font /Subtype /Type1 /BaseFont /{name} >>" for name in ("Helvetica", "Times-Roman")
+        f"/{name} << /Type /Font /Subtype /Type1 /BaseFont /{name} >>"
+        for name in ("Helvetica", "Times-Roman")
     )
     kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
+    listed = " ".join(f"{3 + 2 * len(pages) + number} 0 R" for number in range(len(notes)))
     objects = [
-        "<< /Type /Catalog /Pages 2 0 R /AcroForm << /Fields [] >> >>",
+        f"<< /Type /Catalog /Pages 2 0 R /AcroForm << /Fields [{listed}] >> >>",
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
     ]
     for page in pages:
         objects += [
             f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 {size}] /Resources << /Font << {fonts} >> >> "
-            f"/Annots [{notes}] /Contents {len(objects) + 2} 0 R >>",
+            f"/Annots [{listed}] /Contents {len(objects) + 2} 0 R >>",
             f"<< /Length {len(page)} >>\nstream\n{page}\nendstream",
         ]
+    objects += notes
     body = "".join(f"{number} 0 obj\n{content}\nendobj\n" for number, content in enumerate(objects, 1))
     return f"%PDF-1.4\n{body}trailer\n<< /Root 1 0 R >>\n%%EOF".encode()
 
@@ -52,12 +55,15 @@ def texts(*pages, **options):
 
 
 def rows(text):
-    return [row[2:-2].replace(" | ", ",") for row in text.splitlines() if row[:2] == "| " and "---" not in row]
+    return [
+        row[2:-2].replace(" | ", ",") for row in text.splitlines() if row[:2] == "| " and "---" not in row
+    ]
 
 
 @pytest.mark.parametrize("size", [8, 11, 24])
 def test_a_raised_mark_is_kept_apart_from_its_number(size):
-    page = f"BT /Helvetica {size} Tf 90 700 Td (Up to 150) Tj /Helvetica {size * 0.6} Tf {size * 0.4} Ts (12) Tj ET "
+    mark = f"/Helvetica {size * 0.6} Tf {size * 0.4} Ts (12) Tj"
+    page = f"BT /Helvetica {size} Tf 90 700 Td (Up to 150) Tj {mark} ET "
     assert "Up to 150^12" in texts(page + words(90, 600, "Or 15012 a year.", size))[0]
 
 
@@ -65,7 +71,7 @@ def test_struck_words_are_marked_and_underlined_ones_are_not():
     page = words(90, 700, "Pay 500 300 euros.") + line(110, 703, 127, 703) + line(129, 698, 146, 698)
     assert texts(page) == ["Pay ~~500~~ 300 euros."]
     note = "<< /Subtype /StrikeOut /Rect [109 697 127 709] /QuadPoints [109 709 127 709 109 697 127 697] >>"
-    assert texts(words(90, 700, "Pay 500 300 euros."), notes=note) == ["Pay ~~500~~ 300 euros."]
+    assert texts(words(90, 700, "Pay 500 300 euros."), notes=[note]) == ["Pay ~~500~~ 300 euros."]
 
 
 def test_short_numbers_in_the_middle_of_a_page_are_kept():
@@ -98,9 +104,11 @@ def test_a_form_has_its_values_and_ticks_beside_their_words():
     on, off = (f"/FT /Btn /V /{state} /AS /{state} /AP << /N << /Yes 4 0 R >> >>" for state in ("Yes", "Off"))
     fields = [field(160, 700, "/FT /Tx /V (Lyon)", 90), field(160, 650, off), field(230, 650, on)]
     fields += [field(125, 600, on), field(200, 600, off)]
-    page = words(90, 700, "Office:") + words(90, 650, "By car?") + words(175, 650, "Yes") + words(245, 650, "No")
+    page = (
+        words(90, 700, "Office:") + words(90, 650, "By car?") + words(175, 650, "Yes") + words(245, 650, "No")
+    )
     page += words(90, 600, "Urgent") + words(160, 600, "Routine")
-    (text,) = texts(page, notes="".join(fields).replace("4 0 R", "<< >>"))
+    (text,) = texts(page, notes=fields)
     assert text.split("\n\n") == ["Office: Lyon", "By car? ☐ Yes ☒ No", "Urgent: ☒; Routine: ☐;"]
 
 
@@ -115,7 +123,11 @@ def test_scans_pictures_and_doubtful_pages_are_named_and_the_model_is_told():
     pages = [words(90, 700, "Plain."), stamp, PICTURE.format(400, 300) + words(90, 700, "See below.")]
     pages.append(table("Low,Middle,High", *["10 11,20 21,30 31"] * 3))
     reading = Reading(**read(drawn(*pages), "a.pdf", "", False, False, 1000, has_ocr=False))
-    assert [passage.text.partition("\n")[0] for passage in reading.passages] == ["Plain.", Doubt.PICTURE, Doubt.LAYOUT]
+    assert [passage.text.partition("\n")[0] for passage in reading.passages] == [
+        "Plain.",
+        Doubt.PICTURE,
+        Doubt.LAYOUT,
+    ]
     assert Doubt.LAYOUT in reading.beginning
     assert reading.remarks("en") == [
         "Scanned or blank, and not read: page 2.",

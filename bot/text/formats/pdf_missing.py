@@ -12,7 +12,11 @@ _TICKS = ("checkbox", "radio")
 
 def with_form_lines(blocks: list[LayoutBlock], page: ParsedPage, letters: Letters) -> list[LayoutBlock]:
     """Reads a form line by line. liteparse would part a value from its name, and take it for a heading."""
-    bands = [Box.of(field.rect)._replace(left=0, right=page.width) for field in page.form_fields or [] if field.rect]
+    bands = [
+        Box.of(field.rect)._replace(left=0, right=page.width)
+        for field in page.form_fields or []
+        if field.rect
+    ]
     if not bands:
         return blocks
     kept, loose = [], []
