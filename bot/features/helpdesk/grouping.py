@@ -21,8 +21,11 @@ MAX_UNRELATED_COSINE = 0.8
 ALIKE = 0.55  # of the way from that cosine to 1
 
 _HAN = re.compile(f"[{HAN}]")
-_SMALL_CHINESE = re.compile(
-    "请问|可以|怎么|如何|什么|是否|有没有|能不能|公司|我们|[我你的了吗呢吧啊是有在能到来去要]"
+# Words that come with a question on any subject at work.
+_COMMON = re.compile(
+    r"\b(?:office|company|work|policy|rules?|allow(?:ed)?|bring|anyone|know|need|help|possible)\b"
+    "|办公室|公司|上班|政策|规定|允许|请问|可以|怎么|如何|什么|是否|有没有|我们|[我你的了吗呢吧啊是不有在能到来去要想带]",
+    re.IGNORECASE,
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|e?s|e)$")
 
@@ -42,20 +45,23 @@ def grouped(texts: list[str], vectors: Sequence[Sequence[float]] = ()) -> list[l
     left, groups = set(range(len(texts))), []
     while left:
         typical = max(sorted(left), key=lambda one: len(alike[one] & left))
-        groups.append([typical, *sorted((alike[typical] & left) - {typical})])
+        near = alike[typical] & left
+        near |= {one for one in left if len(alike[one] & near) > 1}  # one likeness alone may be chance
+        groups.append([typical, *sorted(near - {typical})])
         left -= set(groups[-1])
     return groups
 
 
 def _words(text: str) -> set[str]:
     """Returns its telling words without their endings, and its Chinese characters one by one."""
+    text = _COMMON.sub(" ", text)
     latin = {_ENDING.sub("", word) for word in telling_words(_HAN.sub(" ", text))}
-    return latin | set(_HAN.findall(_SMALL_CHINESE.sub("", text)))
+    return latin | set(_HAN.findall(text))
 
 
 def _share_most(one: set[str], other: set[str]) -> bool:
     shared, (fewer, more) = len(one & other), sorted([len(one), len(other)])
-    return shared > SHARED * fewer and (shared > 1 or more <= 2)
+    return shared > SHARED * fewer and (shared > 1 or more <= 3)
 
 
 def _near_pairs(vectors: Sequence[Sequence[float]], count: int) -> list[list[int]]:
