@@ -16,7 +16,7 @@ def note_discord_time(unix_time: float) -> None:
 
 
 def now() -> float:
-    """For whatever erases by age: this machine's time, unless that is far ahead of Discord's."""
+    """Returns the time by which things fall due or end: this machine's, unless far ahead of Discord's."""
     own = time.time()
     if _discord_offset is None:
         return own

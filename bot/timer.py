@@ -1,13 +1,13 @@
 """The one timer. Stores say what falls due and when, so nothing is lost with a restart."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from bot import clock
 from bot.logs import incident
 
 LOOK_EVERY_S = 30
@@ -53,7 +53,7 @@ class Timer:
         """Until it is cancelled, which stops its work too."""
         async with asyncio.TaskGroup() as group:
             while True:
-                now = time.time()
+                now = clock.now()
                 self._next_look = now + LOOK_EVERY_S
                 for due in await self._coming():
                     if due.at > now:
@@ -72,7 +72,7 @@ class Timer:
 
     async def _sleep(self) -> None:
         # The upper bound ends the wait if the clock is set back.
-        while 0 < (seconds := self._next_look - time.time()) <= LOOK_EVERY_S:
+        while 0 < (seconds := self._next_look - clock.now()) <= LOOK_EVERY_S:
             self._moved.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._moved.wait(), seconds)

@@ -18,8 +18,13 @@ class Result:
     content: str  # what the model hears
     code: str | None = None  # None: it worked
     ran: bool = False
-    pending: bool = False  # it waits for a second person
+    request_id: int = 0
     returned: Sequence[Returned] = ()
+
+    @property
+    def pending(self) -> bool:
+        """Whether it waits for a second person."""
+        return bool(self.request_id)
 
 
 @dataclass(frozen=True)

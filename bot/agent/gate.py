@@ -159,12 +159,11 @@ class Gate:
             if decision.needs_click:
                 await self._confirm(caller, decision)
             if decision.approval:
-                heard = await decision.approval.request(decision.given, read)
+                request_id, heard = await decision.approval.request(decision.given, read)
                 with despite_storage(caller.language, caller.notes):
                     await self._record(caller, tool, None, read, "PENDING")
-                return Result(
-                    call, tool, json.dumps({"pending": True} | heard, ensure_ascii=False), pending=True
-                )
+                content = json.dumps({"pending": True, "message": heard})
+                return Result(call, tool, content, request_id=request_id)
         except ToolError as refusal:
             with despite_storage(caller.language, caller.notes):
                 await self._record(caller, tool, call.arguments, read, refusal.code)

@@ -1,13 +1,16 @@
 """What a turn is told of earlier ones, and what is kept of it for later ones."""
 
 import json
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from bot.access.exposure import OUTSIDE_TEXT, Confidential
 from bot.access.labels import channel_lock
 from bot.agent import prompt
 from bot.agent.caller import Caller
+from bot.agent.events import Result
+from bot.agent.hooks import Hooks
 from bot.llm.types import PastCall, PastTurn
 from bot.store.encoding import dump_rounds, load_rounds
 from bot.store.history import MAX_MESSAGES, Answer, Origin, StoredMessage, own_part
@@ -16,6 +19,7 @@ from tools.text import estimate_tokens
 BUDGET_TOKENS = 18_000
 AFTER_CUT_TOKENS = 12_000  # a big step, so that the prompt's start then stays the same for long
 WORKED = "(It worked. The result was not kept.)"
+REQUEST = "request "  # and its id: the stored outcome of a call that was sent for approval
 MAX_REPLAYED_BYTES = 12_000  # of one answer, and of its calls: more would push the channel's history out
 
 
@@ -75,14 +79,27 @@ class SessionHistory:
 
 def past_calls(caller: Caller) -> list[list[PastCall]]:
     rounds = (
-        [PastCall(r.tool.name, r.call.arguments or {}, _outcome(r.code)) for r in results if r.tool]
+        [PastCall(r.tool.name, r.call.arguments or {}, _outcome(r)) for r in results if r.tool]
         for results in caller.rounds
     )
     return [calls for calls in rounds if calls]
 
 
-def _outcome(code: str | None) -> str:
-    return json.dumps({"error": True, "code": code}) if code else WORKED
+def _outcome(result: Result) -> str:
+    if result.pending:
+        return f"{REQUEST}{result.request_id}"
+    return json.dumps({"error": True, "code": result.code}) if result.code else WORKED
+
+
+async def tell_request_states(history: list[PastTurn], caller: Caller, features: Sequence[Hooks]) -> None:
+    """Puts the present state of each request in the place of its id."""
+    for calls in (calls for turn in history for calls in turn.rounds):
+        for position, call in enumerate(calls):
+            if call.outcome.startswith(REQUEST):
+                request_id = int(call.outcome.removeprefix(REQUEST))
+                states = [await hooks.request_state(caller, request_id) for hooks in features]
+                state = next(filter(None, states), "What became of it is not known here.")
+                calls[position] = replace(call, outcome=f"(It was sent for approval. As of now: {state})")
 
 
 def _clipped(message: StoredMessage) -> StoredMessage:

@@ -76,8 +76,8 @@ class Approval(NamedTuple):
     """A call must wait for a second person."""
 
     note: str  # for the asker's form: who will see the request
-    # Takes the exact arguments and their label, and returns what the model hears. Raises ToolError.
-    request: Callable[[Json, Label], Awaitable[Json]]
+    # Takes the exact arguments and their label, and returns the request's id and what the model hears.
+    request: Callable[[Json, Label], Awaitable[tuple[int, str]]]  # raises ToolError
 
 
 class Hooks:
@@ -111,6 +111,10 @@ class Hooks:
 
     def approval(self, caller: Caller, tool: Tool) -> Callable[[], Awaitable[Approval]] | None:
         """If the tool needs an approval, returns what finds the approvers or else raises ToolError."""
+        return None
+
+    async def request_state(self, caller: Caller, request_id: int) -> str | None:
+        """Says what has become of a request that an earlier turn made, if this person may know."""
         return None
 
     def editor(self, caller: Caller) -> AnswerEditor | None:

@@ -19,7 +19,7 @@ from bot.agent.events import (
     ToolsStarted,
     TurnedPrivate,
 )
-from bot.agent.history import History, past_calls
+from bot.agent.history import History, past_calls, tell_request_states
 from bot.agent.hooks import AnswerEditor, FinishedTurn, Turn
 from bot.agent.toolbox import MAX_OFFERED, Offer
 from bot.agent.turn import Front, Question
@@ -96,6 +96,7 @@ class Agent:
     async def _begin(self, caller: Caller) -> _Running:
         offer = self._toolbox.offer(caller.server, caller.viewer)
         history = await self._history.recall(caller)
+        await tell_request_states(history, caller, self._hooks)
         turn = Turn(caller, self._gate.look_up)
         if offer.findable:
             turn.system.append(finder.hint(offer))

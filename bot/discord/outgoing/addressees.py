@@ -1,6 +1,5 @@
 """Someone who asked for something earlier, and the place where they asked, as both are now."""
 
-import time
 from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from typing import Literal
 
 import discord
 
+from bot import clock
 from bot.access.labels import Label
 from bot.access.rules import Place
 from bot.access.viewer import Viewer
@@ -77,7 +77,7 @@ class Addressees:
             raise TryLater
         if not guild or not (server := await self._serving.server(guild)):
             raise Gone("not_served")
-        fetched, key, now = self._fetched, (server_id, user_id), time.time()
+        fetched, key, now = self._fetched, (server_id, user_id), clock.now()
         while fetched and next(iter(fetched.values()))[0] < now - MEMBER_TRUSTED_S:
             fetched.popitem(last=False)
         if as_of is not None and key in fetched and fetched[key][0] >= as_of:
@@ -87,7 +87,7 @@ class Addressees:
         fetched.pop(key, None)
         if not member:
             raise Gone("left")
-        fetched[key] = (time.time(), member)
+        fetched[key] = (clock.now(), member)
         return server, member
 
     async def find(self, place: Place, user_id: int, as_of: float | None = None) -> Addressee:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import discord
 
-from bot.discord.commands.context import CommandContext, UserContext, anyone, unchecked
+from bot.discord.commands.context import CommandContext, UserContext, admins, anyone, unchecked
 from bot.discord.commands.declaring import action, slash
 from bot.discord.outgoing.addressees import Addressees, Gone
 from bot.discord.places import person_of
-from bot.discord.ui.paging import in_pages, page_controls
+from bot.discord.ui.paging import in_pages, page_controls, paged
 from bot.discord.ui.screens import Control, Screen, button, control_id
 from bot.features.approvals import wording
 from bot.features.approvals.concluding import Concluder
@@ -32,8 +32,23 @@ class ApprovalCommands:
     addressees: Addressees
 
     @slash("approvals", anyone, in_dms=True)
-    async def approvals(self, context: CommandContext) -> Screen:
-        return await self.approvals_page(context)
+    async def approvals(self, context: CommandContext, all: bool = False) -> Screen:
+        if not all:
+            return await self.approvals_page(context)
+        admins.check(context)
+        return await self.all_page(context)
+
+    @action("all_approvals_page", admins, in_place=True)
+    async def all_page(self, context: CommandContext, page: str = "0") -> Screen:
+        """Lists all that waits in the server, with no values."""
+        lines = [
+            f"{wording.title(context.language, one)} · <@{one.author_id}> · {_waits_for(context, one)}"
+            f" · {context.say('approval.expires', expires=one.expires)}"
+            for one in await self.requests.open_in(context.server.id)
+        ]
+        if not lines:
+            return Screen(context.say("approval.none_at_all"))
+        return paged(context.language, context.say("approval.all"), lines, page, ["all_approvals_page"])
 
     @action("approvals_page", anyone, in_place=True)
     async def approvals_page(self, context: CommandContext, page: str = "0") -> Screen:
@@ -145,9 +160,12 @@ def _own_entry(
     context: CommandContext, request: ApprovalRequest, position: int, page: int
 ) -> tuple[str, Control]:
     values = literal(", ".join(map(str, request.arguments.values())), MAX_SUMMARY_CHARACTERS)
-    cells = [wording.title(context.language, request), values]
-    role_id, manager_id = request.approvers
-    who = role_text(context.language, context.server.id, role_id) if role_id else f"<@{manager_id}>"
-    cells.append(context.say("approval.waits_for", who=who))
+    cells = [wording.title(context.language, request), values, _waits_for(context, request)]
     label = f"{context.say('button.withdraw')} {position}"
     return " · ".join(filter(None, cells)), button(label, "withdraw_request", request.id, page, row=0)
+
+
+def _waits_for(context: CommandContext, request: ApprovalRequest) -> str:
+    role_id, manager_id = request.approvers
+    who = role_text(context.language, context.server.id, role_id) if role_id else f"<@{manager_id}>"
+    return context.say("approval.waits_for", who=who)

@@ -1,11 +1,10 @@
 """Ends requests whose time is up, and tells both sides how each has ended, also after a restart."""
 
-import time
 from dataclasses import dataclass
 from functools import partial
 
 from bot.access.labels import Label
-from bot.clock import time_of
+from bot.clock import now, time_of
 from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
 from bot.discord.outgoing.notices import Notice, Notices, new_id
 from bot.discord.ui.screens import Screen, show_answer
@@ -17,6 +16,7 @@ from bot.timer import Due
 
 # What a request becomes if it is found so while nobody is at work on it.
 _LEFT_OVER = {State.POSTING: State.NOT_POSTED, State.WAITING: State.EXPIRED, State.RUNNING: State.UNSURE}
+_ASKERS_DOING = (State.WITHDRAWN, State.REPLACED)
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Concluder:
     async def _conclude(self, request_id: int) -> None:
         request = await self.requests.get(request_id)
         if request and request.state in _LEFT_OVER:
-            is_early = request.state is State.WAITING and request.expires > time.time()
+            is_early = request.state is State.WAITING and request.expires > now()
             if is_early or self.requests.is_in_hand(request_id):
                 return
             try:
@@ -54,7 +54,7 @@ class Concluder:
             if request:
                 text = f"{wording.heading(post.language, request)}\n{wording.status(post.language, request)}"
             await self.notices.edit(post.channel_id, post.message_id, text)
-        if request and request.state is not State.WITHDRAWN and await self.requests.begin_telling(request_id):
+        if request and request.state not in _ASKERS_DOING and await self.requests.begin_telling(request_id):
             await self._tell(request, wording.status(request.language, request), f"o{request_id:x}")
         self.decider.extras.pop(request_id, None)
         await self.requests.remove(request_id)

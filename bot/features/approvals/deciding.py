@@ -1,6 +1,7 @@
 """Approves, rejects or withdraws a request. An approved call runs at most once, with its asker's rights."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from bot.access.rules import Person
@@ -11,16 +12,17 @@ from bot.agent.profiles import Profiles
 from bot.agent.runner import UNSURE_CODES
 from bot.agent.toolbox import Toolbox
 from bot.agent.turn import Confirmation, Question
+from bot.clock import now
 from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
 from bot.discord.outgoing.notices import new_id
 from bot.discord.ui.screens import Screen
 from bot.features.approvals import wording
-from bot.features.approvals.hooks import manager_of
 from bot.features.approvals.store import ApprovalRequest, ApprovalRequests, State
 from bot.llm.types import Call
 from bot.locales import Refused
 from bot.store.history import Message
 from bot.store.store import Store
+from bot.timer import TryLater
 from tools import ToolError
 from tools.mcp import McpServers
 
@@ -29,6 +31,7 @@ _AUDITED_AS = {
     State.RUNNING: "APPROVED",
     State.REJECTED: "REJECTED",
     State.WITHDRAWN: "WITHDRAWN",
+    State.REPLACED: "WITHDRAWN",
     State.EXPIRED: "EXPIRED",
 }
 
@@ -81,6 +84,21 @@ class Decider:
             request = request._replace(detail=reason, label=request.label.for_only(request.author_id))
         return await self.move(request, State.REJECTED, approver_id)
 
+    async def end_those_without_manager(self) -> None:
+        """Ends each request whose manager has been replaced, or has left the server."""
+        began = now()
+        for request in await self.requests.with_managers():
+            with suppress(Refused, TryLater):
+                try:
+                    await self.addressees.member(request.place.server_id, request.approvers.manager_id, began)
+                except Gone as gone:
+                    await self.move(
+                        request, State.MANAGER_LEFT if gone.cause == "left" else State(gone.cause)
+                    )
+                    continue
+                if not await self._is_still_manager(request):
+                    await self.move(request, State.MANAGER_CHANGED)
+
     async def move(self, request: ApprovalRequest, state: State, decider_id: int = 0) -> ApprovalRequest:
         moved = request._replace(state=state, decider_id=decider_id or request.decider_id)
         if not await self.requests.advance(request, moved):
@@ -95,7 +113,7 @@ class Decider:
         if not request.approvers.manager_id:
             return True
         profile = await self.profiles.of(self.store.servers.known[request.place.server_id], request.author_id)
-        return await manager_of(profile) == request.approvers.manager_id
+        return bool(profile.manager and await profile.manager() == request.approvers.manager_id)
 
     async def _caller(self, request: ApprovalRequest, addressee: Addressee) -> Caller:
         question = Question(

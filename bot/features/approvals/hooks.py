@@ -1,13 +1,20 @@
-"""Tells the gate which calls wait, and for whom."""
+"""Tells the gate which calls wait, and for whom, and tells later prompts what became of them."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
 from bot.access.labels import PLAIN, Label, person_lock
-from bot.agent.caller import Caller, NoManager, Profile
+from bot.agent.caller import Caller
 from bot.agent.hooks import Approval, Hooks
-from bot.features.approvals.store import ApprovalRule, ApprovalRules, Approvers
+from bot.features.approvals.store import (
+    UNDECIDED,
+    ApprovalRequests,
+    ApprovalRule,
+    ApprovalRules,
+    Approvers,
+    State,
+)
 from bot.features.approvals.submitting import Submitter
 from bot.locales import say
 from tools import Tool, ToolError
@@ -19,47 +26,66 @@ _NO_MANAGER = {
     "unlinked": ("The asker's manager is not linked to a Discord account.", "MANAGER_UNLINKED"),
     "ambiguous": ("Several people could be the asker's manager.", "MANAGER_AMBIGUOUS"),
 }
+_STATES = dict.fromkeys(UNDECIDED, "It still waits for approval, and is not done.") | {
+    State.RUNNING: "It was approved, and is being done now.",
+    State.DONE: "It was approved, and done.",
+    State.FAILED: "It was approved, but failed.",
+    State.UNSURE: "It was approved, but interrupted. It may or may not have been done.",
+    State.RESTORED: "It is void. It may or may not have been done.",
+    State.REJECTED: "It was rejected, and not done.",
+    State.WITHDRAWN: "The asker has withdrawn it, so it was not done.",
+    State.EXPIRED: "It expired undecided, and was not done.",
+    State.REPLACED: "A later request has taken its place.",
+}
 
 
 @dataclass
 class ApprovalHooks(Hooks):
     rules: ApprovalRules
+    requests: ApprovalRequests
     submitter: Submitter
 
     def approval(self, caller: Caller, tool: Tool) -> Callable[[], Awaitable[Approval]] | None:
         rule = self.rules.of(caller.server.id, tool.name, tool.mcp_server)
         return partial(self._approval, caller, tool, rule) if rule else None
 
-    async def _approval(self, caller: Caller, tool: Tool, rule: ApprovalRule) -> Approval:
-        approvers = Approvers(rule.role_id, 0 if rule.role_id else await _checked_manager(caller))
+    async def request_state(self, caller: Caller, request_id: int) -> str | None:
+        """Only the asker's own prompts learn it, and none learns a result or a reason."""
+        state = await self.requests.state_of(request_id, caller.person.id)
+        return _STATES.get(state, "It was not done, and no longer waits.") if state else None
 
-        async def request(arguments: Json, read: Label) -> Json:
+    async def _approval(self, caller: Caller, tool: Tool, rule: ApprovalRule) -> Approval:
+        candidates = await _candidates(caller, rule)
+
+        async def request(arguments: Json, read: Label) -> tuple[int, str]:
             own = Label.of(person_lock(caller.person.id)) if caller.private else PLAIN
-            made = await self.submitter.submit(caller, tool, arguments, read | own, rule, approvers)
+            made = await self.submitter.submit(caller, tool, arguments, read | own, rule, candidates)
             who = _named(caller, made.approvers, caller.private)
             caller.notes.append(say(caller.language, "approval.waiting", who=who, expires=made.expires))
             waits_for = "someone with the approving role" if made.approvers.role_id else "the asker's manager"
-            return {"message": f"Not done yet: it waits for {waits_for}. The asker will be told the outcome."}
+            return made.id, f"Not done yet: it waits for {waits_for}. The asker will be told the outcome."
 
         is_private = caller.private or caller.would_turn_private(caller.viewer.label_of_results(tool))
-        who = _named(caller, approvers, is_private)
+        who, *otherwise = (_named(caller, approvers, is_private) for approvers in candidates)
+        if otherwise:
+            who = say(caller.language, "approval.or_else", manager=who, role=otherwise[0])
         return Approval(say(caller.language, "approval.will_be_seen", who=who), request)
-
-
-async def manager_of(profile: Profile) -> int | NoManager | None:
-    return await profile.manager() if profile.manager else None
 
 
 def role_text(language: str, server_id: int, role_id: int) -> str:
     return say(language, "approval.anyone" if role_id == server_id else "approval.role", role=role_id)
 
 
-async def _checked_manager(caller: Caller) -> int:
-    manager = await manager_of(caller.profile)
-    if not isinstance(manager, int):
-        cause, code = _NO_MANAGER[manager]
-        raise ToolError(f"{cause} So nobody can be asked to approve this, and it was not done.", code)
-    return manager
+async def _candidates(caller: Caller, rule: ApprovalRule) -> list[Approvers]:
+    """Lists who is to be asked: the manager, and then the role. Raises ToolError if there is nobody."""
+    by_role = [Approvers(rule.role_id, 0)] if rule.role_id else []
+    manager = await caller.profile.manager() if rule.manager and caller.profile.manager else None
+    if isinstance(manager, int):
+        return [Approvers(0, manager), *by_role]
+    if by_role:
+        return by_role
+    cause, code = _NO_MANAGER[manager]
+    raise ToolError(f"{cause} So nobody can be asked to approve this, and it was not done.", code)
 
 
 def _named(caller: Caller, approvers: Approvers, is_private: bool) -> str:

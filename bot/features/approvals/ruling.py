@@ -35,13 +35,14 @@ class ApprovalRuleCommands:
             raise Refused("rule.no_such_tool", tool=literal(name, 100))
         if ":" in name:
             raise Refused("approval.not_a_tool", tool=literal(name, 100))
-        if bool(role) != bool(channel) or sum([bool(role), manager, off]) > 1:
+        if bool(role) != bool(channel) or (off and (role or manager)):
             raise Refused("approval.which_options")
         if role and channel:
-            await self.rules.set(server_id, name, ApprovalRule(role.id, channel.id))
-            await context.audit(f"/permissions approval <@&{role.id}> <#{channel.id}>", name)
+            await self.rules.set(server_id, name, ApprovalRule(role.id, channel.id, manager))
+            first = "manager " if manager else ""
+            await context.audit(f"/permissions approval {first}<@&{role.id}> <#{channel.id}>", name)
         elif manager:
-            await self.rules.set(server_id, name, ApprovalRule())
+            await self.rules.set(server_id, name, ApprovalRule(0, 0, manager))
             await context.audit("/permissions approval manager", name)
         elif off and own_rule:
             await self.rules.remove(server_id, name)
@@ -55,7 +56,17 @@ def _state(context: CommandContext, name: str, rule: ApprovalRule | None) -> Scr
     if not rule.role_id:
         return Screen(context.say("approval.rule_manager", tool=name))
     who = role_text(context.language, context.server.id, rule.role_id)
-    lines = [context.say("approval.rule_role", tool=name, who=who, channel=rule.channel_id)]
+    key = "approval.rule_both" if rule.manager else "approval.rule_role"
+    lines = [context.say(key, tool=name, who=who, channel=rule.channel_id)]
     if not can_ask(context.member.guild, rule):
         lines.append(context.say("approval.rule_unusable"))
+    elif _misses_ping(context.member.guild, rule):
+        lines.append(context.say("approval.rule_no_ping"))
     return Screen("\n".join(lines))
+
+
+def _misses_ping(guild: discord.Guild, rule: ApprovalRule) -> bool:
+    """Says whether Discord would drop the role's ping. @everyone is never meant to be pinged."""
+    role, channel = guild.get_role(rule.role_id), guild.get_channel(rule.channel_id)
+    assert role and channel
+    return not (role.is_default() or role.mentionable or channel.permissions_for(guild.me).mention_everyone)

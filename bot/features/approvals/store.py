@@ -1,7 +1,6 @@
 """Which tools need an approval, and the requests that have not been concluded yet."""
 
 import json
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum, auto
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from bot.access.labels import Label
 from bot.access.rules import Person, Place
+from bot.clock import now
 from bot.store.connection import Connection, Parameters
 from bot.store.database import Database, named_values
 from bot.store.encoding import dump_label, load_label
@@ -35,6 +35,8 @@ class State(StrEnum):
     TOOL_CHANGED = auto()
     DENIED = auto()
     MANAGER_CHANGED = auto()
+    MANAGER_LEFT = auto()
+    REPLACED = auto()
     # The causes of Gone.
     NOT_SERVED = auto()
     LEFT = auto()
@@ -48,10 +50,11 @@ _IS_UNDECIDED = "state IN ('posting', 'waiting')"
 
 
 class ApprovalRule(NamedTuple):
-    """Anyone with the role approves, and is asked in the channel. With neither, the asker's manager does."""
+    """Anyone with the role approves, and is asked in the channel, unless the asker's manager can be."""
 
-    role_id: int = 0
-    channel_id: int = 0
+    role_id: int
+    channel_id: int
+    manager: bool
 
 
 class Approvers(NamedTuple):
@@ -80,7 +83,7 @@ class ApprovalRequest(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        return self.state in UNDECIDED and self.expires > time.time()
+        return self.state in UNDECIDED and self.expires > now()
 
     def awaits(self, person: Person) -> bool:
         role_id, manager_id = self.approvers
@@ -109,16 +112,15 @@ class ApprovalRules(Records):
         ]
 
     async def load(self) -> None:
-        rows = await self._db.run("SELECT server_id, tool, role_id, channel_id FROM approval_rules")
+        rows = await self._db.run("SELECT server_id, tool, role_id, channel_id, manager FROM approval_rules")
         self._rules = {(server_id, tool): ApprovalRule(*rule) for server_id, tool, *rule in rows}
 
     async def rules_as_commands(self) -> list[tuple[int, str]]:
         commands = []
         for (server_id, tool), rule in self._rules.items():
-            approvers = (
-                f"role:<@&{rule.role_id}> channel:<#{rule.channel_id}>" if rule.role_id else "manager:True"
-            )
-            commands.append((server_id, f"/permissions approval tool:{tool} {approvers}"))
+            role = f" role:<@&{rule.role_id}> channel:<#{rule.channel_id}>" if rule.role_id else ""
+            manager = " manager:True" if rule.manager else ""
+            commands.append((server_id, f"/permissions approval tool:{tool}{role}{manager}"))
         return commands
 
     def of(self, server_id: int, name: str, mcp_server: str | None = None) -> ApprovalRule | None:
@@ -156,6 +158,14 @@ class ApprovalRequests(Records):
                 made_at="id",
             ),
             Table("approval_posts", self._edit_posts_soon, self._edit_posts_soon, export=only_ids),
+            Table(
+                "approval_outcomes",
+                f"{IN_SERVER} AND author_id = :user",
+                IN_SERVER,
+                age=f"{IN_SERVER} AND id < :before",
+                counted=False,
+                made_at="id",
+            ),
         ]
 
     async def restored(self) -> None:
@@ -208,6 +218,17 @@ class ApprovalRequests(Records):
     async def get(self, request_id: int) -> ApprovalRequest | None:
         return next(iter(await self._select("id = ?", (request_id,))), None)
 
+    async def state_of(self, request_id: int, author_id: int) -> State | None:
+        """Returns the state of one of this person's requests, also after it was concluded."""
+        sql = """SELECT state FROM approvals WHERE id = :id AND author_id = :author
+                 UNION ALL SELECT state FROM approval_outcomes WHERE id = :id AND author_id = :author"""
+        rows = await self._db.run(sql, {"id": request_id, "author": author_id})
+        return State(rows[0][0]) if rows else None
+
+    async def with_managers(self) -> list[ApprovalRequest]:
+        """Returns the requests that wait for a manager."""
+        return await self._select("manager_id AND state = ?", (State.WAITING,))
+
     async def post_of(self, request_id: int) -> RequestPost | None:
         sql = "SELECT channel_id, message_id, language FROM approval_posts WHERE id = ?"
         return next(map(RequestPost._make, await self._db.run(sql, (request_id,))), None)
@@ -215,7 +236,7 @@ class ApprovalRequests(Records):
     async def open_in(self, server_id: int, author_id: int = 0) -> list[ApprovalRequest]:
         """Returns the requests that still wait. An author of 0 matches all."""
         condition = f"server_id = ? AND ? IN (0, author_id) AND {_IS_UNDECIDED} AND expires > ?"
-        return await self._select(condition, (server_id, author_id, time.time()))
+        return await self._select(condition, (server_id, author_id, now()))
 
     async def due_by(self, unix_time: float) -> list[tuple[int, int]]:
         """Returns ids and times. All but those that wait are due at once, as are erased requests' posts."""
@@ -226,13 +247,13 @@ class ApprovalRequests(Records):
         )
         return [(request_id, due) for request_id, due in rows]
 
-    async def advance(self, was: ApprovalRequest, now: ApprovalRequest) -> bool:
+    async def advance(self, was: ApprovalRequest, moved: ApprovalRequest) -> bool:
         """Stores its new state. Returns False if something else has moved it on first."""
         unchanged = _IS_UNDECIDED if was.state in UNDECIDED else f"state = '{was.state}'"
         changed = await self._db.run(
             f"""UPDATE approvals SET state = ?, decider_id = ?, detail = ?, label = ?
                 WHERE id = ? AND {unchanged} RETURNING 1""",
-            (now.state, now.decider_id, now.detail, dump_label(now.label), was.id),
+            (moved.state, moved.decider_id, moved.detail, dump_label(moved.label), was.id),
         )
         self._timer.look_by(0)
         return bool(changed)
@@ -240,9 +261,15 @@ class ApprovalRequests(Records):
     async def begin_telling(self, request_id: int) -> bool:
         """Notes the first try. Returns False if it was erased meanwhile."""
         sql = "UPDATE approvals SET first_tried = coalesce(first_tried, ?) WHERE id = ? RETURNING 1"
-        return bool(await self._db.run(sql, (int(time.time()), request_id)))
+        return bool(await self._db.run(sql, (int(now()), request_id)))
 
     async def remove(self, request_id: int) -> None:
+        """Keeps only how it ended."""
+        await self._db.run(
+            f"""REPLACE INTO approval_outcomes (id, server_id, author_id, state)
+                SELECT id, server_id, author_id, state FROM approvals WHERE id = ? AND NOT {_IS_UNDECIDED}""",
+            (request_id,),
+        )
         await self._db.run("DELETE FROM approval_posts WHERE id = ?", (request_id,))
         await self._db.run("DELETE FROM approvals WHERE id = ?", (request_id,))
 

@@ -1,7 +1,7 @@
 """Stores a confirmed call, and asks its approvers."""
 
 import asyncio
-import time
+from contextlib import suppress
 from operator import attrgetter
 
 import discord
@@ -9,20 +9,22 @@ import discord
 from bot.access.labels import Label
 from bot.agent.caller import Caller
 from bot.background import spawn
-from bot.clock import DAY_S
+from bot.clock import DAY_S, now
 from bot.discord.outgoing.addressees import Addressees, Gone
 from bot.discord.outgoing.notices import Notice, Notices, new_id
 from bot.discord.places import may_write
 from bot.discord.ui.screens import Screen, button
 from bot.features.approvals import wording
+from bot.features.approvals.deciding import Decider
 from bot.features.approvals.store import (
     ApprovalRequest,
     ApprovalRequests,
     ApprovalRule,
     Approvers,
     RequestPost,
+    State,
 )
-from bot.locales import literal, say
+from bot.locales import Refused, literal, say
 from bot.store.servers import Server
 from bot.timer import TryLater
 from tools import Tool, ToolError
@@ -36,10 +38,16 @@ _call_of = attrgetter("tool", "definition", "arguments")
 
 class Submitter:
     def __init__(
-        self, client: discord.Client, requests: ApprovalRequests, addressees: Addressees, notices: Notices
+        self,
+        client: discord.Client,
+        requests: ApprovalRequests,
+        decider: Decider,
+        addressees: Addressees,
+        notices: Notices,
     ) -> None:
         self._client = client
         self._requests = requests
+        self._decider = decider
         self._addressees = addressees
         self._notices = notices
         self._one_at_a_time = asyncio.Lock()
@@ -51,9 +59,9 @@ class Submitter:
         arguments: Json,
         label: Label,
         rule: ApprovalRule,
-        approvers: Approvers,
+        candidates: list[Approvers],
     ) -> ApprovalRequest:
-        """Returns the new request, or an equal one that already waits. Raises ToolError."""
+        """Asks the first candidates who can be reached, unless an equal request waits. Raises ToolError."""
         request = ApprovalRequest(
             new_id(),
             caller.place,
@@ -63,57 +71,65 @@ class Submitter:
             wording.definition_of(tool),
             arguments,
             label,
-            approvers,
-            expires=round(time.time()) + LASTS_S,
+            candidates[0],
+            expires=round(now()) + LASTS_S,
             question_id=caller.question.message.id,
         )
         # A turn that is stopped now must not leave half a request.
-        return await asyncio.shield(spawn(self._file(request, rule, caller.server), quiet=True))
+        return await asyncio.shield(spawn(self._file(request, candidates, rule, caller.server), quiet=True))
 
-    async def _file(self, request: ApprovalRequest, rule: ApprovalRule, server: Server) -> ApprovalRequest:
-        with self._requests.in_hand(request.id):
-            if earlier := await self._add_unless_waiting(request):
-                return earlier
-            try:
-                post = await self._post(request, rule, server)
-            except TryLater:
-                post = None
-            if not post:
+    async def _file(
+        self, request: ApprovalRequest, candidates: list[Approvers], rule: ApprovalRule, server: Server
+    ) -> ApprovalRequest:
+        for approvers in candidates:
+            request = request._replace(approvers=approvers)
+            with self._requests.in_hand(request.id):
+                if earlier := await self._add_unless_waiting(request, candidates):
+                    return earlier
+                with suppress(TryLater):
+                    if post := await self._post(request, rule, server):
+                        await self._requests.add_post(request.id, post)
+                        return request
                 await self._requests.remove(request.id)
-                cause, code = (
-                    ("The approvers could not be asked in their channel.", "REQUEST_NOT_POSTED")
-                    if rule.role_id
-                    else ("The asker's manager could not be reached by DM.", "MANAGER_UNREACHABLE")
-                )
-                raise ToolError(f"{cause} Nothing was done, and nothing waits.", code)
-            await self._requests.add_post(request.id, post)
-        return request
+        cause, code = (
+            ("The approvers could not be asked in their channel.", "REQUEST_NOT_POSTED")
+            if rule.role_id
+            else ("The asker's manager could not be reached by DM.", "MANAGER_UNREACHABLE")
+        )
+        raise ToolError(f"{cause} Nothing was done, and nothing waits.", code)
 
-    async def _add_unless_waiting(self, request: ApprovalRequest) -> ApprovalRequest | None:
+    async def _add_unless_waiting(
+        self, request: ApprovalRequest, candidates: list[Approvers]
+    ) -> ApprovalRequest | None:
+        """Returns an equal request that waits for the same people. One that waits for others is ended."""
         async with self._one_at_a_time:
             own = await self._requests.open_in(request.place.server_id, request.author_id)
-            for one in own:
-                if _call_of(one) == _call_of(request):
-                    return one
+            if earlier := next((one for one in own if _call_of(one) == _call_of(request)), None):
+                if earlier.approvers in candidates:
+                    return earlier
+                own.remove(earlier)
+                with suppress(Refused):
+                    await self._decider.move(earlier, State.REPLACED)
             if len(own) >= MAX_WAITING:
                 raise ToolError(f"A person can have {MAX_WAITING} requests waiting.", "TOO_MANY_REQUESTS")
             await self._requests.add(request)
         return None
 
     async def _post(self, request: ApprovalRequest, rule: ApprovalRule, server: Server) -> RequestPost | None:
-        language = server.settings.language if rule.role_id else request.language  # a team shares one
+        role_id = request.approvers.role_id
+        language = server.settings.language if role_id else request.language  # a team shares one
         if not (channel_id := await self._channel_for(request, rule)):
             return None
-        role_ids = [rule.role_id] if rule.role_id not in (0, server.id) else []
+        role_ids = [role_id] if role_id not in (0, server.id) else []
         lines = [
             wording.heading(language, request),
-            say(language, "approval.asks_role" if role_ids else "approval.asks", role=rule.role_id),
+            say(language, "approval.asks_role" if role_ids else "approval.asks", role=role_id),
         ]
         review = button(
             say(language, "button.review"), "review_request", request.id, style=discord.ButtonStyle.primary
         )
         note = say(language, "approval.expires", expires=request.expires)
-        if not rule.role_id:  # a DM does not show which server it is about
+        if not role_id:  # a DM does not show which server it is about
             note = f"{literal(server.standing.name)} · {note}"
         screen = Screen("\n".join(lines), [review], [note])
         notice = Notice(f"a{request.id:x}", language, screen, role_ids=role_ids)

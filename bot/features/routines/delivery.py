@@ -1,6 +1,5 @@
 """Runs each routine once for each time that it falls due, with its owner's rights of that moment."""
 
-import time
 from collections.abc import Hashable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from bot.access.labels import channel_lock
 from bot.agent.footnotes import despite_storage
 from bot.agent.history import Verify
 from bot.agent.profiles import Profiles
+from bot.clock import now
 from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
 from bot.discord.outgoing.notices import Notice, Notices
 from bot.discord.ui.screens import Screen, show_answer
@@ -43,7 +43,7 @@ class Delivery:
 
     async def on_raw_message_delete(self, event: object) -> None:
         """If that ended a routine, its owner should hear of it now."""
-        self.timer.look_by(time.time() + ERASED_WITHIN_S)
+        self.timer.look_by(now() + ERASED_WITHIN_S)
 
     on_raw_bulk_message_delete = on_raw_message_delete
 
@@ -51,7 +51,7 @@ class Delivery:
         routine = await self.routines.get(routine_id)
         if routine and routine.ended:
             await self._tell_of_endings(routine.place.server_id, routine.author_id)
-        elif routine and routine.plan.due <= time.time():
+        elif routine and routine.plan.due <= now():
             # All waiting comes before the checks, so that they are fresh.
             await self.notices.wait_for_room(routine.place.conversation_id)
             try:
@@ -74,7 +74,7 @@ class Delivery:
         if not await self.routines.begin_delivery(routine.id):
             return
         zone = (await self.profiles.of(owner.server, routine.author_id)).timezone
-        next_due = next(times_after(routine.plan.repeat, time.time(), zone), None)
+        next_due = next(times_after(routine.plan.repeat, now(), zone), None)
         text, notice = await routine.text.open_for(owner.viewer), _heading(routine, next_due)
         await (self.questions.ask if routine.plan.asks else self._remind)(routine, owner, text, notice)
         await self.routines.move_on(routine.id, next_due)

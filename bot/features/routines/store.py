@@ -1,13 +1,12 @@
 """Reminders and scheduled questions that have not ended yet."""
 
-import time
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from bot import clock
 from bot.access.labelled import Labelled
 from bot.access.labels import PLAIN, Label, person_lock
 from bot.access.rules import Place
-from bot.clock import DAY_S
 from bot.store.connection import Parameters, StorageError
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
@@ -88,9 +87,9 @@ class Routines(Records):
     async def tidy(self) -> None:
         """Brings forward any that last ran while the clock was far ahead, and would wait till then."""
         await self.load()
-        now = int(time.time())
+        now = int(clock.now())
         sql = "UPDATE reminders SET due = ?, last_run = 0 WHERE last_run > ? RETURNING 1"
-        if await self._db.run(sql, (now, now + DAY_S)):
+        if await self._db.run(sql, (now, now + clock.DAY_S)):
             self._timer.look_by(now)
 
     async def add(
@@ -164,7 +163,7 @@ class Routines(Records):
         sql = """UPDATE reminders SET first_tried = coalesce(first_tried, ?)
                  WHERE id = ? AND ended = '' RETURNING 1"""
         try:
-            return bool(await self._db.run(sql, (int(time.time()), routine_id)))
+            return bool(await self._db.run(sql, (int(clock.now()), routine_id)))
         except StorageError:
             return any(not one.ended for one in await self._select("id = ?", (routine_id,)))
 
@@ -183,7 +182,7 @@ class Routines(Records):
                 await self._delete("id = ?", (routine_id,))
             else:
                 sql = "UPDATE reminders SET due = ?, first_tried = NULL, last_run = ? WHERE id = ?"
-                await self._db.run(sql, (next_due, int(time.time()), routine_id))
+                await self._db.run(sql, (next_due, int(clock.now()), routine_id))
             if self._unsaved.get(routine_id) == next_due:
                 self._unsaved.pop(routine_id, None)
 

@@ -165,3 +165,37 @@ CREATE TABLE help_cases (
     reminded INTEGER NOT NULL
 );
 CREATE INDEX help_cases_by_post ON help_cases (post_id);
+
+
+-- Approvals
+
+ALTER TABLE approval_rules ADD COLUMN manager INTEGER NOT NULL DEFAULT 0; -- they are asked before the role
+UPDATE approval_rules SET manager = 1 WHERE NOT role_id;
+
+-- How a request ended, for its asker's later prompts.
+CREATE TABLE approval_outcomes (
+    id INTEGER PRIMARY KEY, -- of the request
+    server_id INTEGER NOT NULL,
+    author_id INTEGER NOT NULL,
+    state TEXT NOT NULL
+);
+
+-- A call that still waits was stored as if it had worked.
+UPDATE messages SET rounds = replace(
+    rounds, format('["%s", %s, "(It worked. The result was not kept.)"]', tool, arguments),
+    format('["%s", %s, "request %d"]', tool, arguments, request.id)
+) FROM approvals request
+WHERE (messages.server_id, messages.conversation_id, messages.id) = (request.server_id, request.conversation_id, question_id);
+UPDATE private_turns SET rounds = replace(
+    rounds, format('["%s", %s, "(It worked. The result was not kept.)"]', tool, arguments),
+    format('["%s", %s, "request %d"]', tool, arguments, request.id)
+) FROM approvals request
+WHERE private_turns.id = question_id;
+
+
+-- Questions asked during a restart
+
+-- The note `heard_until` is the id of a message up to which the bot has heard all.
+CREATE TRIGGER question_heard AFTER INSERT ON open_replies BEGIN
+    UPDATE install_notes SET value = new.question_id WHERE name = 'heard_until' AND value < new.question_id;
+END;

@@ -158,7 +158,7 @@ async def test_a_restore_voids_a_request_that_has_run_since(office):
 
 async def test_only_off_ends_a_rule_and_a_wrong_mix_changes_nothing(office):
     hr, desk = office.hr, office.desk
-    for options in ({"role": hr}, {"channel": desk}, {"role": hr, "channel": desk, "manager": True}):
+    for options in ({"role": hr}, {"channel": desk}, {"off": True, "manager": True}):
         assert (
             "Nothing was changed"
             in (await office.admin("permissions approval", tool="order", **options)).text
