@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
+from bot import clock
 from bot.access.exposure import OUTSIDE_TEXT, Exposure
 from bot.access.labelled import Labelled
 from bot.access.labels import PLAIN, Label, Lock, channel_lock, person_lock
@@ -66,7 +67,7 @@ class Caller:
 
     @property
     def now(self) -> datetime:
-        return datetime.now(self.profile.timezone)
+        return datetime.fromtimestamp(clock.now(), self.profile.timezone)
 
     @property
     def results(self) -> list[Result]:

@@ -22,6 +22,8 @@ class FeatureTool(Tool):
     # Sees the arguments before any click, and raises ToolError to refuse them. To ask for a click it returns
     # True, or a line that the form should show.
     precheck: Callable[[Caller, Json], Awaitable[bool | str]] | None = None
+    # Words some of the arguments for the form, as Markdown by name. The others are shown as they are.
+    worded: Callable[[Caller, Json], dict[str, str]] | None = None
 
 
 def feature_tool(**traits: Any) -> Callable[[Function], FeatureTool]:

@@ -177,7 +177,12 @@ class Gate:
         tool = decision.tool
         if caller.would_turn_private(results := caller.viewer.label_of_results(tool)):
             caller.take(results)  # its form is private too, and so is what the model says of it
-        request = Confirmation(tool, decision.given, decision.read, caller.hidden_from_channel, decision.note)
+        worded = (
+            tool.worded(caller, decision.arguments) if isinstance(tool, FeatureTool) and tool.worded else {}
+        )
+        request = Confirmation(
+            tool, decision.given, decision.read, caller.hidden_from_channel, decision.note, worded
+        )
         confirmed = await caller.front.confirm(request)
         await self._refresh()
         if not confirmed:

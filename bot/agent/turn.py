@@ -1,7 +1,7 @@
 """What a turn starts from, and what it needs of its front."""
 
 import time
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -80,6 +80,7 @@ class Confirmation:
     label: Label  # of the arguments
     private: bool  # the channel may not see it
     note: str = ""  # what else the asker should know, such as who will see it
+    worded: Mapping[str, str] = field(default_factory=dict)  # Markdown that stands for an argument's value
 
 
 class Front(Protocol):

@@ -85,10 +85,11 @@ class Bot(discord.AutoShardedClient):
             notices,
             addressees,
         )
+        self._missed = MissedMessages(self, store)
         own = DiscordPart(
             builtin_commands(core, shared),
             # In this order: a turn is stopped before its rows are erased.
-            [questions, inbox, recorder, serving, verifier, router, MissedMessages(self)],
+            [questions, inbox, recorder, serving, verifier, router, self._missed],
             [Chore(serving.tidy, TIDY_EVERY_S), Chore(core.timer.run), Chore(store.db.scrubber.tend)],
         )
         self.tree = router.tree  # where discord.py's test tools look for it
@@ -115,6 +116,7 @@ class Bot(discord.AutoShardedClient):
 
     async def setup_hook(self) -> None:
         await self._serving.save_listed()
+        await self._missed.load()
         replies = self._store.replies
         self._tasks = [
             spawn(self._router.sync()),
@@ -128,6 +130,7 @@ class Bot(discord.AutoShardedClient):
 
     async def close(self) -> None:
         await self._questions.close()
+        await self._missed.save()
         for task in self._tasks:
             task.cancel()
         await super().close()

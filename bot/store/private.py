@@ -98,6 +98,12 @@ class PrivateHistory(Records):
         )
         return [Origin(Place(server_id, *place), turn_id, slash) for *place, turn_id, slash in rows]
 
+    async def newest_dms(self, most: int) -> list[int]:
+        """Returns the ids of the DM channels that were used last."""
+        sql = """SELECT conversation_id FROM private_turns WHERE NOT channel_id
+                 GROUP BY conversation_id ORDER BY max(id) DESC LIMIT ?"""
+        return [row[0] for row in await self._db.scan(sql, (most,))]
+
     async def answer(self, server_id: int, question_id: int) -> Labelled[PrivateAnswer] | None:
         if (unsaved := self._unsaved.get(question_id)) and unsaved[0].server_id == server_id:
             return unsaved[1]

@@ -6,10 +6,10 @@ Each has a row with an `id`, a `state` and `added_at`. It is 'staged' while its 
 
 import asyncio
 import json
-import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
+from bot.clock import now
 from bot.store.connection import Connection
 from bot.store.database import Database, named_values
 from bot.store.records import LISTED
@@ -27,7 +27,7 @@ class StagedRows:
 
     async def begin(self, columns: Mapping[str, object]) -> int:
         """Adds a staged row, and returns its id."""
-        row = {**columns, "added_at": int(time.time())}
+        row = {**columns, "added_at": int(now())}
         ((row_id,),) = await self.db.run(f"INSERT INTO {self.table} {named_values(row)} RETURNING id", row)
         return int(row_id)
 
@@ -41,7 +41,7 @@ class StagedRows:
         sql = f"""UPDATE {self.table} SET state = 'dead'
                   WHERE state = 'dead' OR (state = 'staged' AND added_at < ?) RETURNING id"""
         async with self._purging:
-            if dead := [row[0] for row in await self.db.run(sql, (time.time() - ABANDONED_AFTER_S,))]:
+            if dead := [row[0] for row in await self.db.run(sql, (now() - ABANDONED_AFTER_S,))]:
                 await self.erase_parts(dead)
                 await self.db.run(f"DELETE FROM {self.table} WHERE id {LISTED}", {"ids": json.dumps(dead)})
                 await self.clean_files()

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from bot.access.rules import has_public_results
+from bot.agent.feature_tool import FeatureTool
+from bot.agent.titles import tool_title
 from bot.agent.toolbox import FINDER, Toolbox
-from bot.discord.commands.context import CommandContext, anyone
+from bot.discord.commands.context import CommandContext, admins, anyone
 from bot.discord.commands.declaring import action, slash
 from bot.discord.ui.forms import summary
 from bot.discord.ui.paging import paged
@@ -24,20 +26,35 @@ class ToolsCommands:
     async def tools_page(self, context: CommandContext, page: str = "0") -> Screen:
         offer = self.toolbox.offer(context.server, context.viewer)
 
-        def line(mark: str, tool: Tool, *remarks: str) -> str:
-            keys = list(remarks)
-            if not has_public_results(context.server.rules, tool, context.place):
-                keys.append("tools.private")
-            if tool.writes:
-                keys.append("tools.confirmed")
-            return " · ".join(
-                [
-                    f"{mark} `{tool.name}` {summary(context.language, tool)}",
-                    *(f"*{context.say(k)}*" for k in keys),
-                ]
+        built_in = self.toolbox.registry.tools(extensions=False)
+
+        def own_first(tool: Tool) -> tuple[bool, bool, bool]:
+            """The company's tools, then those on its data, and last the general ones."""
+            return (
+                tool.name in built_in,
+                not isinstance(tool, FeatureTool),
+                not tool.name.startswith("search_"),
             )
 
-        lines = [line("✅", tool) for tool in offer.usable if tool.name != FINDER]
-        lines += [line("🔒", tool, "tools.locked") for tool in offer.locked]
+        lines = [_line(context, tool) for tool in sorted(offer.usable, key=own_first) if tool.name != FINDER]
+        lines += [_line(context, tool, is_locked=True) for tool in sorted(offer.locked, key=own_first)]
         title = context.say("tools.title", usable=len(lines) - len(offer.locked), locked=len(offer.locked))
         return paged(context.language, title, lines, page, ["tools_page"], [context.say("tools.footer")])
+
+
+def _line(context: CommandContext, tool: Tool, is_locked: bool = False) -> str:
+    """Says what a tool does. Admins also get its name, which rules take."""
+    language = context.language
+    does = summary(language, tool)
+    remarks = {
+        "tools.locked": is_locked,
+        "tools.private": not has_public_results(context.server.rules, tool, context.place),
+        "tools.confirmed": tool.writes,
+    }
+    cells = [
+        tool_title(language, tool) if tool.title or not does else "",
+        does,
+        *(f"*{context.say(key)}*" for key, applies in remarks.items() if applies),
+        f"`{tool.name}`" if admins(context) else "",
+    ]
+    return f"{'🔒' if is_locked else '✅'} {' · '.join(filter(None, cells))}"

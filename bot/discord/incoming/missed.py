@@ -1,18 +1,21 @@
-"""Questions that were asked while the connection was down, if Discord cannot replay that time."""
+"""Questions that were asked during a restart, or in a lost connection that Discord cannot replay."""
 
 import logging
-import time
+from contextlib import suppress
 from typing import Any
 
 import discord
 
-from bot.clock import id_at
+from bot.clock import id_at, now
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.incoming.recent import Recent
 from bot.discord.places import cached_parent, newest_id
+from bot.store.connection import StorageError
+from bot.store.store import Store
 
 log = logging.getLogger(__name__)
 
+HEARD_UNTIL = "heard_until"  # a trigger moves this note on with each question, in case of a crash
 MAX_AGE_S = 600
 MAX_CHANNELS = 100  # of a server: those with the newest messages
 MAX_MESSAGES = 100  # of a channel
@@ -23,12 +26,27 @@ NOTICED_WITHIN_S = 120  # a dead connection is noticed only by its missing heart
 class MissedMessages:
     """Fetches the messages that were missed, and hands each to the listeners as if it had just come."""
 
-    def __init__(self, client: discord.Client) -> None:
+    def __init__(self, client: discord.Client, store: Store) -> None:
         self._client = client
-        self._started_at = time.time()
+        self._store = store
+        self._heard_before: int | None = None  # by earlier runs, up to this id
         self._down_since: dict[int, float] = {}  # by shard
         self._heard: Recent[None] = Recent()
         self._dms: Recent[Any] = Recent(MAX_DMS)
+
+    async def load(self) -> None:
+        """Reads where the last run left off. It must run before any new question moves that note on."""
+        self._heard_before = await self._store.servers.install_note(HEARD_UNTIL)
+        for channel_id in await self._store.private.newest_dms(MAX_DMS):
+            channel = self._client.get_partial_messageable(channel_id, type=discord.ChannelType.private)
+            self._dms.put(channel_id, channel)
+
+    async def save(self) -> None:
+        """Notes the newest message, so that the next run looks only at later ones."""
+        if self._heard:
+            with suppress(StorageError):
+                newest = max(*self._heard, self._heard_before or 0)
+                await self._store.servers.set_install_note(HEARD_UNTIL, newest)
 
     async def on_message(self, message: discord.Message) -> None:
         self._heard.put(message.id, None)
@@ -36,15 +54,18 @@ class MissedMessages:
             self._dms.put(message.channel.id, message.channel)
 
     async def on_shard_disconnect(self, shard_id: int) -> None:
-        self._down_since.setdefault(shard_id, time.time() - NOTICED_WITHIN_S)
+        self._down_since.setdefault(shard_id, now() - NOTICED_WITHIN_S)
 
     async def on_shard_resumed(self, shard_id: int) -> None:
         self._down_since.pop(shard_id, None)
 
     async def on_shard_ready(self, shard_id: int) -> None:
-        if (since := self._down_since.pop(shard_id, None)) is None:
+        if self._heard_before is None:  # the first run answers nothing from before its time
+            self._heard_before = id_at(now())
+            await self._store.servers.set_install_note(HEARD_UNTIL, self._heard_before)
             return
-        after_id = id_at(max(since, self._started_at, time.time() - MAX_AGE_S))
+        since = max(self._down_since.pop(shard_id, 0), now() - MAX_AGE_S)
+        after_id = max(id_at(since), self._heard_before)
         guilds = [guild for guild in self._client.guilds if guild.shard_id == shard_id]
         channels = [channel for guild in guilds for channel in self._with_news(guild, after_id)]
         for channel in [*channels, *(self._dms.values() if shard_id == 0 else ())]:
@@ -68,6 +89,10 @@ class MissedMessages:
         except DISCORD_FAILURES as error:
             log.warning("Could not look for missed questions in channel %d: %s", channel.id, error)
             return
+        # After a restore or a full disk, only Discord knows of the newest answers.
+        own = (message for message in newest_first if message.author == self._client.user)
+        answered = [message.reference.message_id or 0 for message in own if message.reference]
+        after_id = max([after_id, *(one for one in answered if one not in self._heard)])
         for message in reversed(newest_first):
             if message.id > after_id and message.id not in self._heard and not message.author.bot:
                 self._client.dispatch("message", message)

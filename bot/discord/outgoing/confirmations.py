@@ -27,7 +27,7 @@ def confirmation_screen(waiting: Waiting[PendingCall], language: str, action: st
     leaves = not tool.writes and not request.note and (tool.outbound or tool.mcp_server or tool.url_argument)
     lines = [
         say(language, "confirm.outbound" if leaves else "confirm.write", asker=waiting.user_id),
-        form(language, tool, request.arguments),
+        form(language, tool, request.arguments, request.worded),
         request.note,
         say(language, "confirm.again") if waiting.request.confirmed_before else "",
     ]

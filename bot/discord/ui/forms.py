@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 
 from bot.agent.titles import MAX_LABEL_CHARACTERS, tool_title, visible
 from bot.locales import catalogue, literal, say
@@ -14,14 +15,12 @@ MAX_INLINE_CHARACTERS = 100
 _NEEDS_QUOTES = re.compile(r'\A(?:\Z|["\s])|\s\Z| \n|`')
 
 
-def form(language: str, tool: Tool, arguments: Json) -> str:
+def form(language: str, tool: Tool, arguments: Json, worded: Mapping[str, str] | None = None) -> str:
+    shown = {name: _code(_exactly(value)) for name, value in arguments.items()} | dict(worded or {})
     labels = {name: _label(language, tool, name) for name in arguments}
     if len(set(labels.values())) < len(labels):
         labels = {name: _code(_exactly(name)) for name in arguments}
-    lines = [
-        say(language, "list.labelled", label=labels[name], value=_code(_exactly(value)))
-        for name, value in arguments.items()
-    ]
+    lines = [say(language, "list.labelled", label=labels[name], value=shown[name]) for name in arguments]
     return "\n".join([f"**{tool_title(language, tool)}**", *lines])
 
 

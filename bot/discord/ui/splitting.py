@@ -47,14 +47,14 @@ def split(text: str, limit: int = 1900) -> list[str]:
     while start < len(text):
         # The second half shows where a link or a block that crosses the limit ends.
         window = text[start : start + 2 * limit]
-        if cut := _prose_cut(window, limit):
+        cut = _prose_cut(window, limit)
+        block = _BLOCK.match(text, start + cut)
+        if block and cut <= limit // 20:  # a few words before a block are not worth a message
+            parts += _split_block(block, limit, lead=window[:cut])
+            start = block.end()
+        else:
             parts.append(_closed(window[:cut].rstrip()))
             start += cut
-        else:
-            block = _BLOCK.match(text, start)
-            assert block
-            parts += _split_block(block, limit)
-            start = block.end()
         visible = _VISIBLE.search(text, start)
         assert visible
         start = visible.start()
@@ -88,8 +88,8 @@ def _prose_cut(window: str, limit: int) -> int:
     return _best_cut(window, room, _PROSE_BREAKS, spans)
 
 
-def _split_block(block: re.Match[str], limit: int) -> list[str]:
-    """Cuts a long code block into several, each with the language and the indentation."""
+def _split_block(block: re.Match[str], limit: int, lead: str) -> list[str]:
+    """Cuts a code block into several, each with the language and the indentation. `lead` opens the first."""
     language = block["language"] or ""
     code = block.group()[len(FENCE + language) :].removesuffix(block["close"]).rstrip()
     opening = FENCE + (language or "\n")
@@ -97,13 +97,14 @@ def _split_block(block: re.Match[str], limit: int) -> list[str]:
     parts, start = [], 0
     while start < len(code):
         window = code[start : start + limit]
-        cut = _fitting(window, room)
+        cut = _fitting(lead + window, room) - len(lead)
         if cut < len(window):
             cut = _best_cut(window, cut, _CODE_BREAKS, [])
         if window[:cut].strip():
-            parts.append(opening + window[:cut].removeprefix("\n") + _CLOSE)
+            parts.append(lead + opening + window[:cut].removeprefix("\n") + _CLOSE)
+            lead = ""
         start += cut
-    return parts
+    return [*parts, lead.rstrip()] if lead else parts
 
 
 def _best_cut(window: str, room: int, breaks: list[re.Pattern[str]], spans: list[tuple[int, int]]) -> int:

@@ -1,11 +1,11 @@
 """A scheduled question is an ordinary turn, except that nobody is there to click."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from bot.access.labels import channel_lock
+from bot.access.labels import Label, channel_lock
 from bot.agent.footnotes import despite_storage
 from bot.agent.turn import Question
 from bot.discord.incoming import reading
@@ -36,6 +36,7 @@ class ScheduledQuestions:
         mcp: McpServers,
     ) -> None:
         self._slots = asyncio.Semaphore(MAX_AT_ONCE)
+        self._answers: dict[tuple[int, int], tuple[Question, Screen]] = {}  # by routine and due time
         self._questions = questions
         self._recorder = recorder
         self._replies = replies
@@ -49,8 +50,28 @@ class ScheduledQuestions:
         async with self._slots:
             yield
 
+    def keep_answers_of(self, still_due: Collection[tuple[int, int]]) -> None:
+        """Drops the answers of all other runs, which have been posted or have ended."""
+        self._answers = {run: answer for run, answer in self._answers.items() if run in still_due}
+
     async def ask(self, routine: Routine, owner: Addressee, text: str, heading: Notice) -> None:
-        member, label = owner.member, owner.viewer.label_of_own(routine.text.label)
+        """Posts the answer. If that fails, the next try at this run posts the same one."""
+        run, label = (routine.id, routine.plan.due), owner.viewer.label_of_own(routine.text.label)
+        answered = self._answers.get(run) or await self._answer(routine, owner, text, label)
+        question, answer = self._answers[run] = answered
+        if question.direct or not owner.needs_privacy(label):
+            heading = heading.followed_by(Screen(f"> {literal(text, MAX_QUOTED_CHARACTERS)}\n"))
+        notice = heading.followed_by(answer)
+        if question.direct:  # the bot may have regained the channel meanwhile
+            owner = replace(owner, parent=None)
+        posted = await self._addressees.tell(owner, notice)
+        with despite_storage(routine.language, []):
+            await self._replies.link(owner.place, question.message.id, posted)
+
+    async def _answer(
+        self, routine: Routine, owner: Addressee, text: str, label: Label
+    ) -> tuple[Question, Screen]:
+        member = owner.member
         question = Question(
             server=owner.server,
             viewer=owner.viewer,
@@ -61,17 +82,9 @@ class ScheduledQuestions:
             message=Message(new_id(), member.id, reading.speaker(member), text, slash=True),
             label=label,
         )
-        is_secret = owner.needs_privacy(label)
         # The history has no label for a question's words, and guards only this channel's own secrets.
-        if not is_secret and label.restricted <= {channel_lock(owner.place)}:
+        if not owner.needs_privacy(label) and label.restricted <= {channel_lock(owner.place)}:
             await self._recorder.record_question(question)
         if not (answer := await self._questions.answer_unattended(question)):
             raise TryLater  # it was stopped by a shutdown, or by an erasure that takes the routine too
-        if question.direct or not is_secret:
-            heading = heading.followed_by(Screen(f"> {literal(text, MAX_QUOTED_CHARACTERS)}\n"))
-        notice = heading.followed_by(answer)
-        if question.direct:  # the bot may have regained the channel meanwhile
-            owner = replace(owner, parent=None)
-        posted = await self._addressees.tell(owner, notice)
-        with despite_storage(routine.language, []):
-            await self._replies.link(owner.place, question.message.id, posted)
+        return question, answer

@@ -1,11 +1,14 @@
 """`/reminders`."""
 
 from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfo
 
+from bot.agent.profiles import Profiles
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action, slash
 from bot.discord.ui.paging import in_pages, page_controls
 from bot.discord.ui.screens import Screen, button
+from bot.features.routines.schedule import repeats
 from bot.features.routines.store import Routine, Routines
 from bot.locales import literal
 
@@ -15,6 +18,7 @@ REMINDERS_ON_A_PAGE = 5
 @dataclass
 class ReminderCommands:
     store: Routines
+    profiles: Profiles
 
     @slash("reminders", anyone, in_dms=True)
     async def reminders(self, context: CommandContext) -> Screen:
@@ -28,8 +32,9 @@ class ReminderCommands:
         pages = in_pages(own, REMINDERS_ON_A_PAGE)
         number = min(int(page), len(pages) - 1)
         lines, cancels = [context.say("reminder.title")], []
+        zone = (await self.profiles.of(context.server, context.member.id)).timezone
         for one in pages[number]:
-            lines.append(await _line(context, one))
+            lines.append(await _line(context, one, zone))
             cancels.append(
                 button(context.say("reminder.cancel", id=one.id), "cancel_reminder", one.id, number, row=0)
             )
@@ -43,12 +48,12 @@ class ReminderCommands:
         return replace(screen, notes=[context.say("reminder.cancelled", id=reminder_id), *screen.notes])
 
 
-async def _line(context: CommandContext, routine: Routine) -> str:
+async def _line(context: CommandContext, routine: Routine, zone: ZoneInfo) -> str:
     plan, place = routine.plan, routine.place
     shown = literal(await routine.text.open_for(context.viewer), 120)
     cells = [
         f"`{routine.id}` <t:{plan.due}:f>",
-        context.say("reminder.repeats", cron=plan.repeat) if plan.repeat else "",
+        repeats(context.language, plan, zone),
         f"<#{place.conversation_id}>" if place.channel_id else context.say("list.dm"),
         context.say("reminder.pings", role=plan.role_id) if plan.role_id else "",
         context.say("reminder.asks", question=shown) if plan.asks else shown,

@@ -36,9 +36,11 @@ class Delivery:
     verify: Verify
 
     async def due_by(self, unix_time: float) -> list[Due]:
+        appointments = await self.routines.due_by(unix_time)
+        self.questions.keep_answers_of({(one.id, one.due) for one in appointments})
         return [
             Due(("routine", one.id, one.due), one.due, _lane(one), partial(self._run, one.id))
-            for one in await self.routines.due_by(unix_time)
+            for one in appointments
         ]
 
     async def on_raw_message_delete(self, event: object) -> None:

@@ -20,4 +20,6 @@ def build(feature: RoutinesFeature, discord: DiscordCore) -> DiscordPart:
     )
     core.timer.watch(delivery.due_by)
     planner = Planner(routines, partial(pingable_role, addressees))
-    return DiscordPart([ReminderCommands(routines)], [delivery], tools=routine_tools(planner, verify))
+    return DiscordPart(
+        [ReminderCommands(routines, core.profiles)], [delivery], tools=routine_tools(planner, verify)
+    )

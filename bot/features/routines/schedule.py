@@ -7,12 +7,15 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
+from bot.features.routines.store import Plan
+from bot.locales import say
 from bot.text.times import moment_of, written
 from tools import ToolError
 
 MAX_AHEAD = timedelta(days=5 * 366)
 MIN_GAP = timedelta(minutes=15)
 MAX_CRON_CHARACTERS = 100
+LATER_TIMES_SHOWN = 2
 TIMES_CHECKED = 200  # two days of the most frequent line that is allowed
 
 
@@ -50,3 +53,14 @@ def times_after(repeat: str, unix_time: float, zone: ZoneInfo) -> Iterator[int]:
         for moment in CronSim(repeat, datetime.fromtimestamp(unix_time, zone)):
             if moment.timestamp() > unix_time:
                 yield (unix_time := round(moment.timestamp()))
+
+
+def later_times(plan: Plan, zone: ZoneInfo) -> list[int]:
+    """Returns the next few times after the one that is due."""
+    return list(islice(times_after(plan.repeat, plan.due, zone), LATER_TIMES_SHOWN))
+
+
+def repeats(language: str, plan: Plan, zone: ZoneInfo) -> str:
+    """Shows people how it repeats, by its later times. Returns "" if it does not."""
+    times = say(language, "list.separator").join(f"<t:{time}:F>" for time in later_times(plan, zone))
+    return say(language, "note.repeats", times=times) if times else ""

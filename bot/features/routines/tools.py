@@ -4,14 +4,13 @@ import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import islice
 
 from bot.access.labels import PLAIN, Label, channel_lock
 from bot.access.rules import OPERATOR
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import feature_tool
 from bot.agent.history import Verify
-from bot.features.routines.schedule import checked_cron, due_time, times_after
+from bot.features.routines.schedule import checked_cron, due_time, later_times, repeats
 from bot.features.routines.store import MAX_ROUTINES, Plan, Routine, Routines
 from bot.locales import literal, say
 from bot.text.times import written
@@ -19,7 +18,6 @@ from tools import Tool, ToolError
 from tools.base import Json
 
 MAX_CHARACTERS = 1000
-TIMES_SHOWN = 3
 
 _OWN_TOOLS = ("set_reminder", "schedule_question", "list_reminders", "cancel_reminder")
 
@@ -43,8 +41,7 @@ class Planner:
         """Returns the plan for these arguments, or raises ToolError."""
         if not 0 < len(text.strip()) <= MAX_CHARACTERS:
             raise ToolError(f"The text takes 1 to {MAX_CHARACTERS} characters.", "INVALID_ARGUMENTS")
-        first = due_time(when, caller.now)
-        plan = Plan(round(first.timestamp()), checked_cron(repeat, first))
+        plan = _timed(caller, when, repeat)
         if not role.strip():
             return plan
         if caller.private or not self.pingable_role:
@@ -63,8 +60,8 @@ class Planner:
         if added is None:
             fault = f"A person can have {MAX_ROUTINES} reminders and scheduled questions."
             raise ToolError(fault, "TOO_MANY_REMINDERS")
-        later = list(islice(times_after(plan.repeat, plan.due, zone), TIMES_SHOWN - 1))
-        caller.notes.append(_note(caller.language, text, plan, later))
+        later = later_times(plan, zone)
+        caller.notes.append(_note(caller, text, plan))
         result: Json = {"id": added, "due": _written(caller, plan.due)}
         return result | ({"then": [_written(caller, time) for time in later]} if later else {})
 
@@ -105,14 +102,14 @@ def routine_tools(planner: Planner, verify: Verify) -> list[Tool]:
         await planner.plan(caller, arguments["question"], arguments["when"], arguments["repeat"])
         return True
 
-    @feature_tool(public=True, precheck=check_reminder)
+    @feature_tool(public=True, precheck=check_reminder, worded=_times_for_form)
     async def set_reminder(caller: Caller, text: str, when: str, repeat: str = "", role: str = "") -> Json:
         """Remind the asker here later. `when`, the first time: for a delay, an ISO 8601 duration
         (PT20M, PT3H); else the local date and time (2030-01-31T09:00). Only if asked:
         `repeat`, a 5-field cron line (0 9 * * MON); `role`, the name of a role to ping too."""
         return await planner.add(caller, text, await planner.plan(caller, text, when, repeat, role))
 
-    @feature_tool(public=True, precheck=check_question)
+    @feature_tool(public=True, precheck=check_question, worded=_times_for_form)
     async def schedule_question(caller: Caller, question: str, when: str, repeat: str = "") -> Json:
         """Have a question answered here later, such as a daily recap. `question` leaves out the schedule;
         `when` and `repeat` are as in set_reminder."""
@@ -138,6 +135,17 @@ def routine_tools(planner: Planner, verify: Verify) -> list[Tool]:
     return [set_reminder, schedule_question, list_reminders, cancel_reminder]
 
 
+def _timed(caller: Caller, when: str, repeat: str) -> Plan:
+    first = due_time(when, caller.now)
+    return Plan(round(first.timestamp()), checked_cron(repeat, first))
+
+
+def _times_for_form(caller: Caller, arguments: Json) -> dict[str, str]:
+    plan = _timed(caller, arguments["when"], arguments["repeat"])
+    later = repeats(caller.language, plan, caller.profile.timezone)
+    return {"when": f"<t:{plan.due}:F>", "repeat": later or say(caller.language, "reminder.once")}
+
+
 async def _described(caller: Caller, routine: Routine, key: str) -> str:
     """To show one that was set in private makes the answer private."""
     return say(caller.language, key, time=routine.plan.due, text=literal(await caller.read(routine.text)))
@@ -159,11 +167,11 @@ async def _listed(caller: Caller, routine: Routine, is_doubted: bool) -> Json:
     return {key: value for key, value in entry.items() if value}
 
 
-def _note(language: str, text: str, plan: Plan, later: list[int]) -> str:
+def _note(caller: Caller, text: str, plan: Plan) -> str:
+    language = caller.language
     pieces = [say(language, "note.question" if plan.asks else "note.reminder", time=plan.due)]
-    if later:
-        times = say(language, "list.separator").join(f"<t:{time}:F>" for time in later)
-        pieces.append(say(language, "note.repeats", times=times))
+    if later := repeats(language, plan, caller.profile.timezone):
+        pieces.append(later)
     if plan.role_id:
         pieces.append(say(language, "reminder.pings", role=plan.role_id))
     return " · ".join([*pieces, say(language, "note.reminder_text", text=literal(text))])

@@ -184,3 +184,9 @@ async def test_suggestions_know_labels_and_chinese_place_names(office):
     for typed in ("staff s", "员工"):
         assert await office.autocomplete(office.owner, "audit", "tool", typed) == ["search_employee"]
     assert await office.autocomplete(office.owner, "settings", "timezone", "北京") == ["Asia/Shanghai"]
+
+
+async def test_tools_says_what_one_can_ask_for_with_the_companys_own_first(office):
+    listed = (await office.command(office.bob, "tools")).text
+    assert listed.splitlines()[1] == "✅ Book a room · *asks you first*" and "`" not in listed
+    assert "`book`" in (await office.command(office.alice, "tools")).text

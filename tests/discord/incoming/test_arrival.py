@@ -7,6 +7,7 @@ import pytest
 
 from bot.discord.incoming import images
 from bot.discord.incoming.images import ImageBudget
+from bot.discord.incoming.missed import MissedMessages
 from tests.rig.model import Reply
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(92)
@@ -118,3 +119,24 @@ async def test_the_excerpts_of_a_file_go_when_it_is_removed(office):
     await office.settle()
     await office.ask(office.ada, "and?")
     assert "KEPT" in office.prompt.text and not any(word in office.prompt.text for word in ("7431", "soup"))
+
+
+@pytest.mark.parametrize("ending", ["stop", "crash", "restore"])
+async def test_a_question_during_a_restart_is_answered_once(office, monkeypatch, ending):
+    async def nothing(self):
+        pass
+
+    if ending != "stop":
+        monkeypatch.setattr(MissedMessages, "save", nothing)
+    await office.reply_to(await office.dm(office.ada, "BEFORE"))
+    answer = await office.ask(office.bob, "BEFORE")
+    if ending != "restore":
+        await office.delete(answer)
+    await office.close()
+    if ending == "restore":
+        office.sql("UPDATE install_notes SET value = 1 WHERE name = 'heard_until'")
+    missed = [await office.mention(office.bob, "MISSED"), await office.dm(office.ada, "MISSED")]
+    await office.open()
+    await office.open()
+    assert {post.reply_to for post in office.bot_posts(missed[0].id)} == set(missed)
+    assert len(office.model.requests) == 4

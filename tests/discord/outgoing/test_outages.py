@@ -116,7 +116,7 @@ async def test_a_failed_sync_of_the_commands_is_tried_again(empty_office):
     faults = [Refused(503, 0, "down")]
     empty_office.rest.fail = lambda route: faults.pop() if route.startswith("PUT") and faults else None
     office = await empty_office.open()
-    assert "calculate" in (await office.command(office.bob, "tools")).text and not faults
+    assert "✅" in (await office.command(office.bob, "tools")).text and not faults
 
 
 async def test_a_failed_look_up_does_not_make_a_member_a_stranger(office, caplog):

@@ -153,3 +153,8 @@ def test_no_token_is_ever_broken(tokens, limit):
     parts = checked(" ".join(tokens), limit)
     for token in TOKENS:
         assert sum(part.count(token) for part in parts) == tokens.count(token)
+
+
+def test_a_few_words_share_a_message_with_the_long_block_that_they_introduce():
+    first, second = checked("Here:\n```py\n" + "x = 1\n" * 500 + "```")
+    assert first.startswith("Here:\n```py\nx = 1\n") and second.startswith("```py\nx = 1\n")

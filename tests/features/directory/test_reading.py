@@ -327,3 +327,33 @@ def test_any_text_below_a_header_gives_named_people_or_a_refusal(text):
         assert refusal.message("en").startswith("Nothing was imported.")
     else:
         assert all(person.name for person in people)
+
+
+@pytest.mark.parametrize(
+    ("data", "expected"),
+    [
+        ("Name,ADEmail,Stelle\nAnn Lee,a@x.io,Buyer", "Ann Lee|Buyer|a@x.io"),
+        ("Name,Portable,Fixe\nAnn Lee,06 11 22 33 44,01 11 22 33 44", "Ann Lee|01 11 22 33 44"),
+        ("Name,Fixe,Variable\nAnn Lee,45000,5000", "Ann Lee"),
+        ("Name,Adresse,Fixe\nAnn Lee,1 rue Haute,01 11 22 33 44", "Ann Lee"),
+    ],
+)
+def test_less_usual_headers(data, expected):
+    assert read(data) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("header", "addresses", "is_kept"),
+    [
+        ("HRISMail", "alee@x.io bo@x.io cy.fox@x.io", True),
+        ("HRISMail", "alee@gmail.com bo@gmail.com cy.fox@gmail.com", False),
+        ("HRISMail", "alee@x.io bo@x.io cy@fox.family", False),
+        ("HRISMail", "alee@lee.family bo@lee.family -", False),
+        ("BuddyMail", "bo@x.io cy.fox@x.io alee@x.io", False),
+        ("PrivateMail", "alee@x.io bo@x.io cy.fox@x.io", False),
+        ("Email (H)", "alee@x.io bo@x.io cy.fox@x.io", False),
+    ],
+)
+def test_an_unknown_header_gives_only_peoples_own_addresses_at_one_company(header, addresses, is_kept):
+    rows = map(",".join, zip(["Ann Lee", "Bo Ray", "Cy Fox"], addresses.split(), strict=True))
+    assert ["@" in person for person in read("\n".join([f"Name,{header}", *rows]))] == [is_kept] * 3

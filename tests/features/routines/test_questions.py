@@ -2,6 +2,9 @@
 
 import pytest
 
+from bot import timer
+from bot.discord.outgoing.notices import Notices
+from bot.timer import TryLater
 from tests.features.routines.helpers import confirm_in_private, confirmed, dms_to, make_due, pings
 from tests.office import PHONE, call, find_bo
 from tests.rig.model import Reply
@@ -98,3 +101,31 @@ async def test_a_run_does_not_move_its_owners_dms_to_its_server(empty_office):
     await office.ask(office.owner, "hi", lobby)
     await make_due(office)
     assert pings(office) and "Second" in (await office.reply_to(await office.dm(office.owner, "hi"))).text
+
+
+async def test_a_post_that_fails_is_tried_again_with_no_second_turn(office, monkeypatch):
+    await confirmed(office, office.bob, schedule("What is 6 times 7?"))
+    failures, post = [TryLater] * 5, Notices.post
+
+    async def failing(*arguments):
+        if failures:
+            raise failures.pop()
+        return await post(*arguments)
+
+    monkeypatch.setattr(Notices, "post", failing)
+    monkeypatch.setattr(timer, "RETRY_AFTER_S", 0)
+    before = len(office.model.requests)
+    office.will(Reply("Forty-two."))
+    await make_due(office)
+    (answer,) = pings(office)
+    assert "Forty-two." in answer.text and not failures and len(office.model.requests) == before + 1
+
+
+async def test_the_form_and_the_list_show_times(office):
+    office.will(call("schedule_question", question="news?", when="PT3H", repeat="0 9 * * MON"))
+    await office.mention(office.bob, "every Monday")
+    form = await office.button("Confirm")
+    shown = [form.text]
+    await office.push(office.bob, form, "Confirm")
+    for text in [*shown, (await office.command(office.bob, "reminders")).text]:
+        assert text.count("<t:") == 3 and "PT3H" not in text and "MON" not in text

@@ -17,7 +17,7 @@ from bot.features.directory.importing.vocabulary import (
     meaning,
     says,
 )
-from bot.features.directory.terms import Employee
+from bot.features.directory.terms import Employee, fold, words
 
 LEAVING = ("status", "active", "inactive", "left_on", "remarks")
 
@@ -25,6 +25,8 @@ _CHOOSABLE = (*Employee._fields, "first", "last", "status", "sheet")
 _CHOICE = re.compile(r"(?:^|[,;，；])\s*(\w+)\s*[=＝]")
 _BY_HAND = -1  # the rank of a column that the admin named
 _SAMPLE_CELLS = 50
+_FEWEST_ADDRESSES = 3  # that tell a company's domain from a family's
+_FRENCH_PHONE_DIGITS = 9
 
 _looks_like_data = re.compile(r"\w@\w|^[A-Za-z]{0,3}[\W\d]{3,}$").search
 _is_guid = re.compile(r"[0-9a-fA-F]{8}-[0-9a-fA-F]{4}-").match
@@ -137,7 +139,28 @@ def choose_columns(header: Header, body: list[Row], choices: dict[str, str]) -> 
             chosen[purpose] = firm
         else:
             chosen[purpose] = columns[:1]
+    if "email" not in chosen and "email" not in choices:
+        unknown = sorted(set(range(len(header.cells))) - header.meanings.keys() - header.private)
+        names = [column for purpose in (*NAMES, "display") for column in chosen.get(purpose, ())]
+        if emails := [column for column in unknown if _holds_work_emails(header, column, names, body)]:
+            chosen["email"] = emails[:1]
     return chosen
+
+
+def _holds_work_emails(header: Header, column: int, names: list[int], body: list[Row]) -> bool:
+    """Says whether all its addresses are at one company's domain, and most bear their own row's name."""
+    if not says("any_mail", header.cells[column]) or says("other_meaning", header.cells[column]):
+        return False
+    rows = [cells for _, cells in body if "@" in cells[column]]
+    domains = {fold(tidy(cells[column])).partition("@")[2] for cells in rows}
+    if len(rows) < _FEWEST_ADDRESSES or len(domains) > 1 or says("public_mail", domains.pop()):
+        return False
+
+    def is_own(cells: list[str]) -> bool:
+        mailbox = fold(cells[column]).partition("@")[0]
+        return any(len(word) > 1 and word in mailbox for name in names for word in words(cells[name]))
+
+    return sum(map(is_own, rows)) * 2 > len(rows)
 
 
 def _check_choices(header: Header, choices: dict[str, str]) -> None:
@@ -176,6 +199,9 @@ def _is_believable(header: Header, column: int, body: list[Row]) -> bool:
                 return not text.isdigit() and (says("yes", text) or says("no", text))
             case "email":
                 return found.vague and "@" not in text
+            case "phone" if header_key(header.cells[column]) == "fixe":  # also a salary, or a line at home
+                at_home = any(says("address", cell) for cell in header.cells)
+                return at_home or sum(map(str.isdigit, text)) < _FRENCH_PHONE_DIGITS
             case "location":
                 return found.vague and any(says("address", cell) for cell in header.cells)
         return False
