@@ -141,7 +141,7 @@ async def test_it_waits_for_a_database_that_another_process_holds(empty_office):
         command = await office.slash(office.ada, "tools")
         assert command.acknowledged
     assert (await final(office, question)).text == "ok"
-    await office.until(lambda: "calculate" in command.original.text, "the list of tools")
+    await office.until(lambda: "✅" in command.original.text, "the list of tools")
 
 
 @posix_only

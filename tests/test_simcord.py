@@ -69,5 +69,5 @@ async def test_the_panel_gives_a_role_a_tool(sim):
     panel = (await sim.alice.slash(sim.channel, "permissions panel")).response
     await sim.alice.select(panel, ["salary"], custom_id="panel_pick")
     await sim.alice.select(panel, [sim.hr], custom_id="panel_roles:salary")
-    assert "✅ `salary`" in (await sim.ada.slash(sim.channel, "tools")).response.content
-    assert "🔒 `salary`" in (await sim.alice.slash(sim.channel, "tools")).response.content
+    assert "✅ Looks up a salary" in (await sim.ada.slash(sim.channel, "tools")).response.content
+    assert "🔒 Looks up a salary" in (await sim.alice.slash(sim.channel, "tools")).response.content

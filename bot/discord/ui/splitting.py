@@ -49,7 +49,8 @@ def split(text: str, limit: int = 1900) -> list[str]:
         window = text[start : start + 2 * limit]
         cut = _prose_cut(window, limit)
         block = _BLOCK.match(text, start + cut)
-        if block and cut <= limit // 20:  # a few words before a block are not worth a message
+        # A few words are not worth a message, before a block that must be cut anyway.
+        if block and (not cut or (cut <= limit // 20 and len(block.group()) > limit)):
             parts += _split_block(block, limit, lead=window[:cut])
             start = block.end()
         else:

@@ -14,7 +14,7 @@ async def test_five_commands_work_in_a_dm_and_only_for_members(office):
     await office.reply_to(await office.dm(bob, "WATER the plants"))
     assert "WATER" in (await office.command(bob, "reminders", dm)).text
     assert "Asia/Tokyo" in (await office.command(bob, "me", dm, timezone="Asia/Tokyo")).text
-    assert "`calculate`" in (await office.command(bob, "tools", dm)).text
+    assert "Exact arithmetic" in (await office.command(bob, "tools", dm)).text
     assert (await office.command(bob, "approvals", dm)).text == (await office.command(bob, "approvals")).text
     commands = office.rest.commands
     assert {name for name in commands if 1 in commands[name]["contexts"]} == IN_DMS

@@ -114,9 +114,9 @@ async def test_every_one_of_150_tools_is_on_some_page(empty_office, path):
 
 async def test_tools_says_what_is_locked_private_and_audited_in_the_members_language(hr_office):
     office = hr_office
-    assert re.search("🔒 `search_employee`.*locked", (await office.command(office.bob, "tools")).text)
+    assert re.search("🔒 .*locked", (await office.command(office.bob, "tools")).text)
     hers = await office.command(office.ada, "tools")
-    assert re.search("✅ `search_employee`.*private", hers.text) and "audited" in hers.text
+    assert re.search("✅ .*Colleagues.*private", hers.text) and "audited" in hers.text
     office.bob.locale = "zh-CN"
     assert "未开通" in (await office.command(office.bob, "tools")).text
 

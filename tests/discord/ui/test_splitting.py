@@ -121,8 +121,9 @@ def test_a_code_block_that_ends_near_the_limit(limit, length, intro, outro):
 
 def test_a_long_block_is_reopened_with_its_language_and_indentation():
     code = "\n".join(f"    print({n})\n" for n in range(500)).rstrip()
-    intro, *blocks, outro = checked(f"Look:\n```py\n{code}\n```\nDone.")
-    assert (intro, outro) == ("Look:", "Done.")
+    words = "Look at this. " * 20
+    intro, *blocks, outro = checked(f"{words}\n```py\n{code}\n```\nDone.")
+    assert (intro, outro) == (words.strip(), "Done.")
     assert "\n".join(block.removeprefix("```py\n").removesuffix("\n```") for block in blocks) == code
 
 
