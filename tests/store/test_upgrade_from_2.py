@@ -24,7 +24,8 @@ DAY_S = 86_400
 # What a later format changes on purpose.
 RENAMED_TABLES = {"facts": "install_notes"}  # the old name: the new one
 RENAMED_COLUMNS = {("staff_imports", "imported_at"): "added_at"}
-REWRITTEN_COLUMNS = {"audit": ("detail", "label")}  # a table: its columns whose values may differ
+# A table: its columns whose values may differ.
+REWRITTEN_COLUMNS = {"audit": ("detail", "label"), "messages": ("rounds",), "private_turns": ("rounds",)}
 # A table: a function that says whether this old row is to go.
 DROPPED_ROWS = {
     "rules": lambda rule: rule["kind"] == "public" and rule["tool"] in ("docs:handbook", "docs:bonus")
@@ -253,3 +254,10 @@ async def test_reminders_and_the_scheduled_question_arrive(open_old):
 
 async def test_a_reminder_whose_label_holds_documents_and_an_mcp_server_keeps_its_text(office):
     assert "swap the laptop" in (await office.command(office.bob, "reminders", office.bob_dm)).text
+
+
+async def test_a_request_that_waits_is_no_longer_stored_as_done(upgrade):
+    before, after = upgrade
+    rounds = str([row["rounds"] for row in after["messages"] + after["private_turns"]])
+    assert before["approvals"] and all(f'"request {row["id"]}"' in rounds for row in before["approvals"])
+    assert "It worked" in rounds

@@ -76,7 +76,7 @@ async def test_the_gap_after_downtime_is_filled_once(office):
     seen = await remembered(office)
     assert "MISSED" in seen and "NEW" in seen and seen.count("KEPT ANSWER") == 1
     assert not any(word in seen for word in ("OLD", "DELETED", "DROPPED"))
-    assert office.rest.calls[FETCH] == 1
+    assert office.rest.calls[FETCH] == 2  # the other looked for missed questions
 
 
 async def test_a_new_connection_has_a_gap_too(office):
