@@ -249,6 +249,7 @@ async def test_a_removal_and_a_shorter_retention_erase_for_good(office, monkeypa
         await office.remove_bot(office.server)
         await office.settle()
         await office.invite_bot(office.server)
+        await office.settle()
     else:
         monkeypatch.setattr(time, "time", lambda now=time.time: now() + 2 * DAY_S)
         monkeypatch.setattr(clock, "MAX_AHEAD_S", math.inf)
