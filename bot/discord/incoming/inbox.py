@@ -1,7 +1,6 @@
 """What a new message means: nothing, history, or a question."""
 
 import logging
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from datetime import datetime
 
 import discord
 
-from bot.clock import id_days_ago
+from bot.clock import id_days_ago, now
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.asked import Asked
 from bot.discord.incoming import reading
@@ -99,7 +98,7 @@ class Inbox:
 
     async def ask_edited(self, message: discord.Message) -> None:
         """Asks an edited message again, unless it has an answer, or is too old for that to be known."""
-        if not message.edited_at or time.time() - message.edited_at.timestamp() > EDIT_IS_NEW_S:
+        if not message.edited_at or now() - message.edited_at.timestamp() > EDIT_IS_NEW_S:
             return
         known = self.store.servers.known
         servers = [known.get(message.guild.id)] if message.guild else list(known.values())
