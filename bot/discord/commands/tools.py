@@ -30,10 +30,7 @@ class ToolsCommands:
 
         def own_first(tool: Tool) -> tuple[bool, bool]:
             """The company's tools, then the features, and last those that store nothing."""
-            return (
-                tool.name in built_in,
-                not isinstance(tool, FeatureTool)
-            )
+            return (tool.name in built_in, not isinstance(tool, FeatureTool))
 
         lines = [_line(context, tool) for tool in sorted(offer.usable, key=own_first) if tool.name != FINDER]
         lines += [_line(context, tool, is_locked=True) for tool in sorted(offer.locked, key=own_first)]
