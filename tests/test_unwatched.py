@@ -1,6 +1,6 @@
 """The real process on a busy server, through erasures, syncs, a dead model key and a full disk.
 
-SOAK_SECONDS and SOAK_MESSAGES set how long it runs, and how large the database is.
+SOAK_SECONDS sets how long the first test runs.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from bot.clock import DAY_S, id_at
-from bot.store.connection import DatabaseFile
+from bot.store.connection import DatabaseFile, is_held
 from tests.features.routines.helpers import overdue, pings
 from tests.office import call
 from tests.rig.model import Reply
@@ -22,7 +22,6 @@ from tests.rig.model import Reply
 pytestmark = [pytest.mark.soak, pytest.mark.skipif(sys.platform != "linux", reason="limits a file's size")]
 
 SECONDS = int(os.environ.get("SOAK_SECONDS", "600"))
-MESSAGES = int(os.environ.get("SOAK_MESSAGES", "30000"))
 # The bot forces its rewrite after 5 seconds, not 15 minutes.
 IMPATIENT_BOT = "import bot.cli, bot.store.scrubbing as s; s.MAX_WAIT_FOR_QUIET_S = 5; bot.cli.main()"
 PAUSE_S, UPKEEP_EVERY_S = 1, SECONDS / 20
@@ -46,16 +45,41 @@ class Year:
             return Reply(f"DONE {request.results[0][:300]}")
         return call("search_documents", query="leave") if request.question.endswith("look") else Reply("DONE")
 
-    def fill(self):
+    def connect(self):
+        settings = self.office.settings
+        return closing(DatabaseFile(settings["DATABASE_PATH"], settings.get("DATABASE_KEY", "")).connect())
+
+    async def begin(self, messages):
+        office = self.office
+        await office.launch()
+        await office.admin("settings", alerts_channel=self.alerts)
+        await self.sync()
+        await office.stop()
+        self.fill(messages)
+        office.model.script = self.script
+        await office.start([sys.executable, "-c", IMPATIENT_BOT], settle_s=0.1, **office.settings)
+
+    def check_and_report(self):
+        office, waits = self.office, sorted(self.waits)
+        megabytes = (office.home / "deskhand.db").stat().st_size / 1e6
+        print(f"{len(waits)} answers: median {waits[len(waits) // 2]:.2f} s, slowest {waits[-1]:.2f} s")
+        print(f"{len(self.said)} messages; {self.rounds} rounds of upkeep; {megabytes:.0f} MB")
+        with self.connect() as db:
+            stored = db.execute("SELECT id FROM messages WHERE text = 'chat'").fetchall()
+            assert {str(row[0]) for row in stored} >= set(self.said)
+            assert not db.execute("SELECT 1 FROM messages WHERE author_id = ?", (office.bob.id,)).fetchall()
+        assert "database is locked" not in office.log
+
+    def fill(self, messages):
         office, first, where = self.office, id_at(time.time() - DAY_S), self.archive.id
-        with closing(DatabaseFile(office.settings["DATABASE_PATH"]).connect()) as db:
+        with self.connect() as db:
             db.execute(
                 """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
                    INSERT INTO messages (server_id, conversation_id, channel_id, id, author_id, slash,
                        speaker, text)
                    SELECT ?, ?, ?, ? + i, iif(i % 1000, i % 1000, ?), 1,
                        '@someone', hex(randomblob(250)) FROM n""",
-                (MESSAGES, office.server.id, where, where, first, office.bob.id),
+                (messages, office.server.id, where, where, first, office.bob.id),
             )
             db.execute("DELETE FROM unindexed_messages")  # indexing them is not what is tried here
 
@@ -97,16 +121,19 @@ class Year:
         )
         assert status == 0, err
 
-    async def erase_and_sync(self):
+    async def forget(self):
         office = self.office
+        question = (await office.slash(office.bob, "forget")).original
+        await office.until(lambda: question.buttons, "the question of /forget")
+        await office.click(office.bob, question, "Confirm")
+        await office.until(lambda: "Erased" in question.text, "the erasure")
+
+    async def erase_and_sync(self):
         while not self.is_over:
             async with self.upkeep:
                 self.rounds += 1
                 if self.trouble != "disk":
-                    question = (await office.slash(office.bob, "forget")).original
-                    await office.until(lambda asked=question: asked.buttons, "the question of /forget")
-                    await office.click(office.bob, question, "Confirm")
-                    await office.until(lambda asked=question: "Erased" in asked.text, "the erasure")
+                    await self.forget()
                     await self.sync()
             await asyncio.sleep(UPKEEP_EVERY_S)
 
@@ -134,23 +161,34 @@ class Year:
 
 async def test_no_answer_fails_that_could_be_given_and_each_cause_is_told_once(empty_office):
     office, year = empty_office, Year(empty_office)
-    await office.launch()
-    await office.admin("settings", alerts_channel=year.alerts)
-    await year.sync()
-    await office.stop()
-    year.fill()
-    office.model.script = year.script
-    await office.start([sys.executable, "-c", IMPATIENT_BOT], settle_s=0.1, **office.settings)
-
+    await year.begin(messages=30_000)
     await asyncio.gather(year.ask_and_chat(), year.erase_and_sync(), year.troubles())
     await office.until(lambda: len(year.told) >= 4, "the last alert")
     await office.until(lambda: not office.sql("SELECT 1 FROM reminders"), "the reminder's end to be stored")
-    waits, megabytes = sorted(year.waits), (office.home / "deskhand.db").stat().st_size / 1e6
-    print(f"{len(waits)} answers: median {waits[len(waits) // 2]:.2f} s, slowest {waits[-1]:.2f} s")
-    print(f"{len(year.said)} messages; {year.rounds} rounds of upkeep; {megabytes:.0f} MB")
     assert year.told == ["Model: failing", "Model: working again", "Disk: failing", "Disk: working again"]
     assert len(pings(office)) == 1
-    stored = {str(row[0]) for row in office.sql("SELECT id FROM messages WHERE text = 'chat'")}
-    assert stored >= set(year.said)
-    assert not office.sql("SELECT 1 FROM messages WHERE author_id = ?", office.bob.id)
-    assert "database is locked" not in office.log
+    year.check_and_report()
+
+
+async def test_the_forced_rewrite_of_a_million_messages_fails_nothing(empty_office):
+    office, year = empty_office, Year(empty_office)
+    office.settings["DATABASE_KEY"] = "0f" * 32
+    lock = DatabaseFile(office.settings["DATABASE_PATH"]).rewrite_lock
+    await year.begin(messages=1_000_000)
+    asking = asyncio.create_task(year.ask_and_chat())
+    await year.forget()
+    await office.until(lambda: is_held(lock), "the rewrite")
+    began, year.rounds = time.monotonic(), 1
+    (office.home / "handbook/leave.md").write_text("You get 25 days of leave, as before.")
+    syncing = asyncio.create_task(office.run("docs", "sync", "handbook", "--collection", "handbook"))
+    while is_held(lock):
+        year.said.append((await office.say(office.alice, "chat")).id)
+        await asyncio.sleep(PAUSE_S)
+    print(f"the rewrite took {time.monotonic() - began:.0f} s")
+    assert (await syncing)[0] == 0
+    await asyncio.sleep(3 * PAUSE_S)
+    year.is_over = True
+    await asking
+    with year.connect() as db:
+        assert not db.execute("SELECT 1 FROM install_notes WHERE name = 'scrub'").fetchall()
+    year.check_and_report()

@@ -1,5 +1,6 @@
 """The one way to connect to the database, for the bot and for its child processes."""
 
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -31,12 +32,13 @@ class _Patient(sqlite3.Connection):
             try:
                 return super().execute(sql, parameters)
             except StorageError as error:
-                if (
-                    error_name(error) != "SQLITE_BUSY"
-                    or self.in_transaction
-                    or not is_held(self.rewrite_lock)
-                ):
+                if error_name(error) != "SQLITE_BUSY" or self.in_transaction or not self._met_rewrite():
                     raise
+
+    def _met_rewrite(self) -> bool:
+        """Says whether a rewrite is under way, or has ended during the wait. Its end touches the lock."""
+        lock = self.rewrite_lock
+        return is_held(lock) or (lock.exists() and abs(time.time() - lock.stat().st_mtime) < BUSY_TIMEOUT_S)
 
 
 @dataclass(frozen=True)

@@ -158,6 +158,7 @@ class Scrubber:
             try:
                 await worker.rows("VACUUM")
             finally:
+                self._file.rewrite_lock.touch()
                 await worker.interrupt()  # if this task was cancelled
 
     def _copy_log_into_file(self) -> None:

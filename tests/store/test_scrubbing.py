@@ -126,9 +126,9 @@ async def test_an_erasure_that_is_stopped_hides_at_once_and_ends_after_the_resta
 
 @pytest.fixture
 def slow_rewrite(monkeypatch):
-    """A rewrite that holds the file until the test lets go, which is far longer than a write waits."""
-    monkeypatch.setattr(connection, "BUSY_TIMEOUT_S", 0.05)
-    monkeypatch.setattr(scrubbing, "BUSY_TIMEOUT_S", 0.05)
+    """A rewrite that holds the file until the test lets go, which is longer than a write waits."""
+    monkeypatch.setattr(connection, "BUSY_TIMEOUT_S", 0.25)
+    monkeypatch.setattr(scrubbing, "BUSY_TIMEOUT_S", 0.25)
     monkeypatch.setattr(scrubbing, "MAX_BYTES_AT_ONCE", 0)
     monkeypatch.setattr(scrubbing, "MAX_WAIT_FOR_QUIET_S", 0)
     monkeypatch.setattr(scrubbing, "QUIET_S", 30)
@@ -161,7 +161,7 @@ async def test_a_forced_rewrite_fails_no_question_no_message_and_no_other_proces
     terminal = asyncio.create_task(asyncio.to_thread(write_from_the_terminal))
     await office.say(office.ada, "MEANWHILE")
     question = await office.mention(office.bob, "hi")
-    await asyncio.sleep(0.4)
+    await asyncio.sleep(0.7)
     slow_rewrite.may_end.set()
     await terminal
     assert (await office.reply_to(question)).text == "ok"
@@ -173,3 +173,24 @@ async def test_no_rewrite_begins_that_would_fill_the_disk(office, monkeypatch, c
     assert "Erased" in (await forget(office, office.bob)).text
     assert "too little space" in caplog.text
     assert office.sql("SELECT 1 FROM install_notes WHERE name = 'scrub'")
+
+
+def test_a_write_tries_again_only_if_a_rewrite_used_up_its_wait(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "BUSY_TIMEOUT_S", 0.05)
+    file, looks = DatabaseFile(str(tmp_path / "a.db")), []
+
+    def just_ended(lock):
+        if not looks:
+            lock.touch()
+        looks.append(lock)
+        return False
+
+    monkeypatch.setattr(connection, "is_held", just_ended)
+    monkeypatch.setattr(
+        connection, "time", SimpleNamespace(time=lambda: looks[0].stat().st_mtime + len(looks) - 1)
+    )
+    with closing(file.connect()) as other, closing(file.connect()) as own:
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(StorageError, match="locked"):
+            own.execute("BEGIN IMMEDIATE")
+    assert len(looks) == 2
