@@ -1,3 +1,4 @@
+import gc
 import logging
 import socket
 
@@ -6,10 +7,30 @@ from hypothesis import settings
 
 from bot import clock
 from bot.discord.outgoing import pacing
+from tests import reuse
 from tests.office import Office
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keeps the garbage collector from walking every module and test again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)
+        gc.enable()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def quick_starts():
+    with pytest.MonkeyPatch.context() as patch:
+        reuse.remember_results(patch)
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -21,6 +21,7 @@ from bot.discord.client import Bot
 from bot.features.directory.importing import worker
 from bot.features.directory.store import Directory
 from bot.llm.model import open_model
+from tests.reuse import empty_database
 from tests.rig.model import Reply
 from tests.rig.stage import Stage
 from tests.rig.world import MANAGE_SERVER, PATIENCE_S
@@ -122,6 +123,9 @@ class Office(Stage):
         discord.http.Route.BASE = f"http://{self.discord_host}/api/v10"
         discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = URL(f"ws://{self.discord_host}/gateway")
         parsed, enter = parse_settings(self.settings), self._stack.enter_async_context
+        if not (database := parsed.database_path).exists() and not self.settings.get("DATABASE_KEY"):
+            database.touch(0o600)
+            database.write_bytes(empty_database())
         self.app = app = await enter(open_app(parsed, {}, self.home))
         model = await enter(open_model(parsed))
         application = await inspect_token(parsed.discord_token)
@@ -170,14 +174,16 @@ class Office(Stage):
     async def settle(self):
         """Waits until the bot has heard everything, and has nothing left to do."""
 
-        def busy():
+        def at_work():
             commands = [t for t in asyncio.all_tasks() if t.get_name().startswith("CommandTree")]
             own = [t for t in background.running if t.get_loop() is loop]
-            return commands or own or self._heard.sequence != self.gateway.sequence
+            return commands + own
 
         loop = asyncio.get_running_loop()
         async with asyncio.timeout(PATIENCE_S):
-            while busy():
+            while (tasks := at_work()) or self._heard.sequence != self.gateway.sequence:
+                if tasks:
+                    await asyncio.wait(tasks)
                 await asyncio.sleep(0.002)
 
     async def tidy(self):

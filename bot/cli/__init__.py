@@ -75,6 +75,7 @@ def _discord_id(typed: str) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports make many objects and little garbage
     options = parser().parse_args()
     from bot.terminal.session import execute
 

@@ -27,6 +27,7 @@ async def serve(core: Core, model: Model, mcp: McpServers, features: OnDiscord) 
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     async with Bot(core, model, mcp, features, application) as bot:
         gc.freeze()  # or each full collection would walk every imported module, with answers waiting
+        gc.set_threshold(700)  # Python's usual, whose pauses are short
         running = asyncio.create_task(bot.start(core.settings.discord_token))
         running.add_done_callback(lambda _: stop.set())
         await stop.wait()
