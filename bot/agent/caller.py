@@ -13,7 +13,7 @@ from bot.access.labelled import Labelled
 from bot.access.labels import PLAIN, Label, Lock, channel_lock, person_lock
 from bot.agent.events import Result
 from bot.agent.turn import Front, Question
-from bot.store.history import own_part
+from bot.store.history import StoredMessage, own_part
 from tools import File
 
 T = TypeVar("T")
@@ -43,6 +43,7 @@ class Caller:
         self.notes: list[str] = []  # lines for under the answer
         self.files: list[File] = []
         self.exposure = _exposure_of(question)
+        self.earlier_question: StoredMessage | None = None  # their last one that the prompt holds
         self._roles_read_at = question.roles_read_at
         self._states: dict[type, Any] = {}
         self._label = PLAIN
@@ -115,6 +116,11 @@ class Caller:
         self._label |= Label(locks, restricted, label.inherited & restricted)
         if self.private:
             self._label |= Label.of(person_lock(self.person.id))
+
+    def return_to(self, label: Label) -> None:
+        """Takes back what was read since, all of which must have left the prompt. Privacy stays."""
+        self._label = label
+        self._private_locks &= label.locks
 
     async def read(self, labelled: Labelled[T]) -> T:
         """Opens something for this person, and takes on its label. Raises Locked."""

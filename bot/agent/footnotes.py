@@ -21,10 +21,10 @@ def titles(language: str, tools: Iterable[Tool]) -> str:
     return say(language, "list.separator").join(dict.fromkeys(tool_title(language, tool) for tool in tools))
 
 
-def about_tools(language: str, rounds: list[list[Result]]) -> list[str]:
+def about_tools(language: str, rounds: list[list[Result]], used_ahead: list[Tool]) -> list[str]:
     lines = [_failure(language, result) for result in _unmended(rounds)]
     results = [result for results in rounds for result in results]
-    if ran := [result.tool for result in results if result.tool and result.ran]:
+    if ran := [*used_ahead, *(result.tool for result in results if result.tool and result.ran)]:
         credits = [r.tool.credit for r in results if r.tool and r.tool.credit and not r.code]
         used = say(language, "note.used", tools=titles(language, ran))
         lines.append(" · ".join([used, *dict.fromkeys(credits)]))

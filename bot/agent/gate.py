@@ -4,13 +4,13 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bot.access import urls
 from bot.access.exposure import OUTSIDE_TEXT
-from bot.access.labelled import Locked
+from bot.access.labelled import Locked, Returned
 from bot.access.labels import PLAIN, Label, person_lock
 from bot.access.outbound import could_leak
 from bot.agent.caller import Caller
@@ -92,8 +92,7 @@ class Gate:
             if could_leak(tool, arguments, read, caller.exposure) or not (found := await lookup()):
                 return None
             text = await found.open_for(caller.viewer)
-            row_id = await self._record(caller, tool, arguments, read, "OK")
-            await self._audit.amend(row_id, "OK", _ms_since(began), found.returned)
+            await self._record(caller, tool, arguments, read, "OK", _ms_since(began), found.returned)
         except (ToolError, Locked):
             return None
         except StorageError as error:
@@ -123,6 +122,14 @@ class Gate:
         notes = [asks if isinstance(asks, str) else "", approval.note if approval else ""]
         note = "\n".join(filter(None, notes))
         return Decision(tool, call, given, arguments, read, needs_click, note, approval, approved)
+
+    async def count_clicks(self, caller: Caller, calls: list[Call], read: Label) -> int:
+        """Counts the calls that would need a click."""
+        count = 0
+        for call in calls[:MAX_CALLS_IN_A_ROUND]:
+            with suppress(ToolError):
+                count += (await self.decide(caller, call, read)).needs_click
+        return count
 
     async def run(self, caller: Caller, decision: Decision) -> Result:
         """Audits first, so that nothing runs unrecorded, even if the process dies meanwhile."""
@@ -198,7 +205,14 @@ class Gate:
         return next(filter(None, (hooks.approval(caller, tool) for hooks in self._hooks)), None)
 
     async def _record(
-        self, caller: Caller, tool: Tool | None, arguments: Json | None, read: Label, outcome: str
+        self,
+        caller: Caller,
+        tool: Tool | None,
+        arguments: Json | None,
+        read: Label,
+        outcome: str,
+        ms: int = 0,
+        returned: Sequence[Returned] = (),
     ) -> int:
         """Writes the call's row, with its arguments only where the audit may hold them."""
         question, sources = caller.question, read.locks | read.restricted | caller.exposure.earlier_sources
@@ -216,7 +230,7 @@ class Gate:
             label = Label.of(*(lock for lock in sources if lock.kind == "channel"))
         name = tool.name if tool else ""
         return await self._audit.record(
-            caller.place, caller.person.id, name, outcome, detail, label, question.origin
+            caller.place, caller.person.id, name, outcome, detail, label, question.origin, ms, returned
         )
 
 

@@ -123,6 +123,8 @@ def replay(messages: list[StoredMessage], caller: Caller) -> list[PastTurn]:
             said = f"{time_line}\n{said}"
         answer = prompt.PRIVATE_NOTE if message.answered_privately else message.answer
         past.append(PastTurn(said, load_rounds(message.rounds), answer))
+        if message.author_id == caller.person.id and answer is not None:
+            caller.earlier_question = message
         _expose(message, past[-1].rounds, is_closed, caller)
     for label in {message.label for message in messages}:
         caller.take(label.passed_on())

@@ -26,7 +26,9 @@ class Turn:
 
     caller: Caller
     _through_gate: Callable[[Caller, str, Json, Lookup], Awaitable[str | None]]
+    tool_choice: str = "auto"
     system: list[str] = field(default_factory=list)  # must seldom change, so that prompt caches hit
+    tool_guidance: list[str] = field(default_factory=list)  # as `system`, in a request that has tools
     context: list[str] = field(default_factory=list)  # stands just before the question
 
     @property
@@ -41,6 +43,15 @@ class Turn:
         return await self._through_gate(self.caller, tool_name, arguments, lookup)
 
 
+class Guess(NamedTuple):
+    """Text for the first request that may well be of no use."""
+
+    text: str
+    on_withdrawn: Callable[[], None]
+    # The same for the embedded model's template. If there are any, it answers from them alone.
+    documents: Sequence[Json] = ()
+
+
 @dataclass(frozen=True)
 class FinishedTurn:
     """A turn whose answer is whole, and is yet to be stored and shown. Hooks may add notes and buttons."""
@@ -51,6 +62,8 @@ class FinishedTurn:
     cited: Sequence[Returned]
     notes: list[str]
     buttons: list[Button] = field(default_factory=list)
+    closest: list[Returned] = field(default_factory=list)  # sources that it drew on and did not cite
+    used: list[Tool] = field(default_factory=list)  # for the footer, besides those that the model called
     fell_back_after: Failure | None = None  # why the fallback model was asked
 
     @property
@@ -108,6 +121,10 @@ class Hooks:
 
     async def brief(self, turn: Turn) -> None:
         """Adds to the prompt, once the history is read. Others' words are read with `turn.look_up`."""
+
+    async def guess(self, turn: Turn) -> Guess | None:
+        """Looks up what may save a round. A round that would need a click for it alone is asked without."""
+        return None
 
     def approval(self, caller: Caller, tool: Tool) -> Callable[[], Awaitable[Approval]] | None:
         """If the tool needs an approval, returns what finds the approvers or else raises ToolError."""

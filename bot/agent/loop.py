@@ -2,9 +2,10 @@
 
 import logging
 import time
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
+from functools import partial
 
 from bot.access import urls
 from bot.agent import finder, footnotes, prompt, silence
@@ -19,12 +20,13 @@ from bot.agent.events import (
     ToolsStarted,
     TurnedPrivate,
 )
+from bot.agent.guess import TakenGuess, take_guess
 from bot.agent.history import History, past_calls, tell_request_states
-from bot.agent.hooks import AnswerEditor, FinishedTurn, Turn
+from bot.agent.hooks import AnswerEditor, FinishedTurn, Guess, Turn
 from bot.agent.toolbox import MAX_OFFERED, Offer
 from bot.agent.turn import Front, Question
 from bot.llm.model import Exchange, Model
-from bot.llm.types import Failure, ModelError, Reply, Said
+from bot.llm.types import Failure, ModelError, Prompt, Reply, Said
 from bot.locales import say
 from bot.store.history import Answer
 from tools import Tool
@@ -36,7 +38,10 @@ log = logging.getLogger(__name__)
 class _Running:
     caller: Caller
     offer: Offer
+    choice: str
     exchange: Exchange
+    prompt_with: Callable[[Guess | None], Prompt]
+    guess: TakenGuess | None
     text: str = ""  # the answer, as far as whole rounds have given it
 
 
@@ -97,54 +102,79 @@ class Agent:
         offer = self._toolbox.offer(caller.server, caller.viewer)
         history = await self._history.recall(caller)
         await tell_request_states(history, caller, self._hooks)
-        turn = Turn(caller, self._gate.look_up)
+        choice = caller.question.tool_choice or self._settings.tool_choice
+        turn = Turn(caller, self._gate.look_up, choice)
         if offer.findable:
-            turn.system.append(finder.hint(offer))
+            turn.tool_guidance.append(finder.hint(offer))
             offer = offer._replace(locked=[])  # hundreds of names would cost more than they help
         for hooks in self._hooks:
             await hooks.brief(turn)
-        return _Running(caller, offer, self._model.begin(prompt.build(turn, offer, history)))
+        taken = await take_guess(self._hooks, turn)
+        if taken and taken.guess.documents:
+            choice = "none"
+        build = partial(prompt.build, turn, None if choice == "none" else offer, history)
+        exchange = self._model.begin(build(taken.guess if taken else None))
+        return _Running(caller, offer, choice, exchange, build, taken)
 
     async def _rounds(self, turn: _Running) -> AsyncGenerator[Event]:
         """Calls tools until the model has what it needs. The answer grows in `turn.text`."""
-        caller, exchange, plan = turn.caller, turn.exchange, self._plan(turn.caller.question, turn.offer)
-        for number, (choice, tools) in enumerate(plan, 1):
-            if choice in ("auto", "required", "none"):  # else that very tool was asked for
-                spare = {name for hooks in self._hooks for name in hooks.spare_tools(caller)}
-                tools = [tool for tool in tools if tool.name not in spare]
-            tools = [*tools, *caller.state(finder.FoundTools).values()][:MAX_OFFERED]
-            earlier, text, reply = turn.text, "", Reply("", [])
-            async with aclosing(exchange.stream(tools, choice)) as stream:
+        caller, exchange, plan = turn.caller, turn.exchange, self._plan(turn.choice, turn.offer)
+        while plan:
+            (choice, tools), earlier, text, reply = plan[0], turn.text, "", Reply("", [])
+            async with aclosing(exchange.stream(self._tools_now(turn, choice, tools), choice)) as stream:
                 async for piece in stream:
                     if isinstance(piece, Reply):
                         reply, text = piece, piece.text
                     else:
                         text = text + piece.text if isinstance(piece, Said) else ""
-                        draft = _joined(earlier, text)
-                        is_held = caller.question.overheard and silence.may_become_silence(draft)
-                        yield Drafted("" if is_held else self._shown(caller, draft))
+                        yield self._drafted(caller, _joined(earlier, text))
+            if choice != "none" and await self._withdraws_guess(turn, reply):
+                if text:
+                    yield self._drafted(caller, earlier)
+                continue
             turn.text = _joined(earlier, text)
             if not reply.calls:
                 if reply.cut_off:
                     caller.notes.append(say(caller.language, "note.cut_off"))
                 return
-            if number < len(plan):
+            if plan := plan[1:]:
                 called = {call.name for call in reply.calls}
                 yield ToolsStarted([tool for tool in turn.offer.usable if tool.name in called])
                 results = await self._gate.run_round(caller, reply.calls, choice)
                 exchange.add_round(reply, [result.content for result in results])
                 yield ToolsFinished(results)
                 if any(result.pending for result in results):
-                    plan[number:] = plan[-1:]  # one more answer, with no tools
+                    plan = plan[-1:]  # one more answer, with no tools
         turn.text = _joined(turn.text, say(caller.language, "model.out_of_rounds"))
 
-    def _plan(self, question: Question, offer: Offer) -> list[tuple[str, list[Tool]]]:
+    def _plan(self, choice: str, offer: Offer) -> list[tuple[str, list[Tool]]]:
         """Returns each request's tool choice and tools. A forced choice binds only the first."""
-        choice = question.tool_choice or self._settings.tool_choice
         usual = ("none" if choice == "none" else "auto", offer.offered)
         forced = [tool for tool in offer.usable if tool.name == choice]
         first = (choice, forced or offer.offered) if forced or choice == "required" else usual
         return [first, *(usual for _ in range(1, self._settings.max_rounds)), ("none", offer.offered)]
+
+    def _tools_now(self, turn: _Running, choice: str, planned: list[Tool]) -> list[Tool]:
+        if turn.choice == "none":
+            return []
+        if choice in ("auto", "required", "none"):  # else that very tool was asked for
+            spare = {name for hooks in self._hooks for name in hooks.spare_tools(turn.caller)}
+            planned = [tool for tool in planned if tool.name not in spare]
+        return [*planned, *turn.caller.state(finder.FoundTools).values()][:MAX_OFFERED]
+
+    async def _withdraws_guess(self, turn: _Running, reply: Reply) -> bool:
+        """Takes the guess out of the prompt if a call would need a click for its sake, and says so."""
+        taken, caller = turn.guess, turn.caller
+        if not taken or not await taken.is_only_cause_of_a_click(self._gate, caller, reply.calls):
+            return False
+        taken.withdraw(caller)
+        turn.guess = None
+        turn.exchange.change_prompt(turn.prompt_with(None))
+        return True
+
+    def _drafted(self, caller: Caller, draft: str) -> Drafted:
+        is_held = caller.question.overheard and silence.may_become_silence(draft)
+        return Drafted("" if is_held else self._shown(caller, draft))
 
     async def _finish(self, turn: _Running, failure: Failure | None, apology: str) -> Answer:
         """Returns the answer with all that code adds to the model's words."""
@@ -168,7 +198,7 @@ class Agent:
         notes = [
             *finished.notes,
             *(say(language, key) for key in turn.exchange.notes),
-            *footnotes.about_tools(language, caller.rounds),
+            *footnotes.about_tools(language, caller.rounds, finished.used),
             *footnotes.about_privacy(language, private_because, caller.viewer.subjects()),
         ]
         replayed = turn.text

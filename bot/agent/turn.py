@@ -1,7 +1,7 @@
 """What a turn starts from, and what it needs of its front."""
 
 import time
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -10,6 +10,7 @@ from bot.access.rules import Person, Place
 from bot.access.viewer import Viewer
 from bot.store.history import Message, Origin
 from bot.store.servers import Server
+from bot.store.sheets.jobs import Sheets
 from tools import Tool
 from tools.base import Json
 
@@ -23,6 +24,7 @@ class Attachments:
     images: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # on files that could not be read
     earlier_lines: str = ""  # of a question that was joined from several messages: the asker's own words
+    sheets: Sequence[tuple[str, Sheets]] = ()  # its spreadsheets, each whole, with its file's name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
 from bot.app import App, open_app
 from bot.config.settings import Settings, read_variables
-from bot.llm.model import open_model
+from bot.llm.model import Model, open_model
 from bot.store.servers import Server
 from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operators_question, printable
 from bot.terminal.session import FAILED, chosen_server, load_settings, typed
@@ -27,16 +27,17 @@ class Chat:
     """The operator's conversation."""
 
     app: App
-    agent: Agent
+    model: Model
     server: Server
     tool_choice: str
     trace: bool
+    history: SessionHistory = field(default_factory=SessionHistory)
 
     async def ask(self, text: str) -> bool:
         """Prints the answer, as it comes if someone is watching. False if the model failed."""
         question = operators_question(self.app.core.toolbox, self.server, text, self.tool_choice)
         printed, line_open, answered = "", False, False
-        async for event in self.agent.answer(question, TerminalFront()):
+        async for event in Agent(self.app.core, self.model, self.history).answer(question, TerminalFront()):
             if isinstance(event, Answered) or (isinstance(event, Drafted) and sys.stdout.isatty()):
                 more = event.text[len(printed) :] if event.text.startswith(printed) else f"\n{event.text}"
                 print(printable(more), end="", flush=True)
@@ -82,7 +83,7 @@ async def open_chat(settings: Settings, options: Namespace) -> AsyncIterator[Cha
         choice = options.tool_choice or settings.tool_choice
         app.core.toolbox.check_choice(choice, "--tool-choice" if options.tool_choice else "TOOL_CHOICE")
         async with open_model(settings) as model:
-            yield Chat(app, Agent(app.core, model, SessionHistory()), server, choice, options.trace)
+            yield Chat(app, model, server, choice, options.trace)
 
 
 async def main(options: Namespace) -> int:

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 TIMEOUTS_PER_TURN = 5
 RETRY_PAUSES = (0.1, 0.7)
 MAX_RETRY_AFTER = 20
+FROM_DOCUMENTS = "Answer in one or two sentences, in the language of the question."
 CALL_PROPERLY = "A call that is written as text does not run. Use the tool-calling interface."
 
 
@@ -143,15 +144,16 @@ class Attempt:
     def _body(self, quirks: frozenset[Quirk]) -> tuple[str, Json, set[str]]:
         """Builds a request's path and body, and lists the ids of the calls in it."""
         endpoint = self.endpoint
-        prompt = self._omissions.applied()
+        prompt, extra_body = self._omissions.applied(), endpoint.extra_body
+        if (grounded := prompt.grounded) and Quirk.TAKES_DOCUMENTS in quirks:
+            prompt = Prompt(FROM_DOCUMENTS, [], grounded.question)
+            extra_body = extra_body | {"chat_template_kwargs": {"documents": grounded.documents}}
         if self._wrote_a_call:
             prompt = replace(prompt, system=f"{prompt.system}\n{CALL_PROPERLY}")
         if self._omissions.images:
             quirks |= {Quirk.TEXT_ONLY}
         transcript = transcribe(prompt, self._rounds, self._tools, self._choice, endpoint, quirks)
-        fields = {"model": endpoint.model} | optional_fields(
-            endpoint.extra_body, quirks, bool(transcript.tools)
-        )
+        fields = {"model": endpoint.model} | optional_fields(extra_body, quirks, bool(transcript.tools))
         if Quirk.RESPONSES_API in quirks:
             path, body = responses.PATH, responses.body(transcript, fields)
         else:

@@ -114,6 +114,12 @@ class Exchange:
         self._shown = 0  # characters of this round that were given out
         self._tools_are_fine: set[tuple[Endpoint, frozenset[Quirk]]] = set()  # as trials of this round showed
 
+    def change_prompt(self, prompt: Prompt) -> None:
+        self._prompt = prompt
+        self._attempts = [
+            Attempt(one.endpoint, prompt, self._rounds, self._timeout) for one in self._attempts
+        ]
+
     def add_round(self, reply: Reply, results: list[str]) -> None:
         self._rounds.append(Round(reply, results))
 

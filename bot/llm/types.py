@@ -1,5 +1,6 @@
 """What the rest of Deskhand knows of a model. Importing this does not import the client."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -87,9 +88,18 @@ class PastTurn:
 
 
 @dataclass(frozen=True)
+class Grounded:
+    """A question and its passages, for a model whose chat template takes `documents`."""
+
+    question: str
+    documents: Sequence[Json]
+
+
+@dataclass(frozen=True)
 class Prompt:
     system: str
     history: list[PastTurn]
     question: str
     images: list[str] = field(default_factory=list)  # data URLs
     may_stay_silent: bool = False  # an empty reply is then no failure
+    grounded: Grounded | None = None  # such a model gets this alone

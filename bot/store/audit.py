@@ -83,6 +83,8 @@ class AuditLog(Records):
         detail: str,
         label: Label = PLAIN,
         origin: Origin | None = None,
+        ms: int = 0,
+        returned: Sequence[Returned] = (),
     ) -> int:
         row = {
             "server_id": place.server_id,
@@ -97,6 +99,8 @@ class AuditLog(Records):
             "label": dump_label(label),
             "question_id": origin.question_id if origin else 0,
             "slash": bool(origin and origin.slash),
+            "ms": ms,
+            "subjects": _subjects(returned),
         }
         ((row_id,),) = await self._db.run(f"INSERT INTO audit {named_values(row)} RETURNING id", row)
         return int(row_id)
@@ -108,9 +112,8 @@ class AuditLog(Records):
         await self.record(Place(server_id), user_id, subject, CHANGE, detail, label)
 
     async def amend(self, row_id: int, outcome: str, ms: int, returned: Sequence[Returned] = ()) -> None:
-        subjects = json.dumps(returned, ensure_ascii=False) if returned else ""
         sql = "UPDATE audit SET outcome = ?, ms = ?, subjects = ? WHERE id = ?"
-        await self._db.run(sql, (outcome, ms, subjects, row_id))
+        await self._db.run(sql, (outcome, ms, _subjects(returned), row_id))
 
     async def rows(self, viewer: Viewer, readable: Readable, only: AuditFilter) -> AsyncIterator[AuditRow]:
         """Yields the rows of the viewer's server, newest first."""
@@ -170,3 +173,7 @@ class AuditLog(Records):
 
 def _returned(column: str) -> list[Returned]:
     return list(map(Returned._make, json.loads(column))) if column else []
+
+
+def _subjects(returned: Sequence[Returned]) -> str:
+    return json.dumps(returned, ensure_ascii=False) if returned else ""

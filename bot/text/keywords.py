@@ -5,6 +5,7 @@ English words are stemmed. Chinese has no spaces, so each character and each pai
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from tools.text import HAN
 
@@ -14,6 +15,8 @@ MAX_QUERY_TERMS = 64
 
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _WORD = re.compile(r"[^\W_]+")
+_CODE_NAME = re.compile(r"\b(?:\d+[-(]?[a-z]{1,3}|[a-z]{1,3}-?\d+)\b")
+_DIGITS_OR_LETTERS = re.compile(r"\d+|[a-z]+")
 STOP_WORDS = frozenset(
     re.findall(
         r"\w+",
@@ -32,13 +35,20 @@ def indexable(text: str) -> str:
 
 def query_terms(query: str, most: int = MAX_QUERY_TERMS) -> list[str]:
     """Without the small words of English, unless it has no others."""
-    terms = list(dict.fromkeys(_WORD.findall(indexable(query[:MAX_QUERY_CHARACTERS]).lower())))
+    text = indexable(query[:MAX_QUERY_CHARACTERS]).lower()
+    terms = list(dict.fromkeys([*_WORD.findall(text), *_other_spellings(text)]))
     return ([term for term in terms if term not in STOP_WORDS] or terms)[:most]
 
 
 def match_any(terms: list[str]) -> str:
     """For MATCH, which ranks by `bm25`. Quoted, so that no word is taken for an operator."""
     return " OR ".join(f'"{term}"' for term in terms) or '""'
+
+
+def _other_spellings(text: str) -> Iterator[str]:
+    """Yields `401 k` for `401k`, and `401k` for `401(k)`, as the index parts words at punctuation alone."""
+    for word in _CODE_NAME.findall(text):
+        yield " ".join(_DIGITS_OR_LETTERS.findall(word)) if word.isalnum() else "".join(_WORD.findall(word))
 
 
 def _singles_and_pairs(run: re.Match[str]) -> str:

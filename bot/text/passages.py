@@ -33,7 +33,7 @@ class Page(NamedTuple):
     is_sheet: bool = False  # its tables are data: they have passages of their own, and whole rows
 
 
-class Document(NamedTuple):
+class ParsedFile(NamedTuple):
     """Holds a file's pages, and what the file says of itself."""
 
     pages: list[Page]
@@ -117,6 +117,12 @@ def _texts(lines: list[str], is_sheet: bool, tables: Iterator[int]) -> Iterator[
             yield from _table_texts(block, is_sheet, tables)
             prose = []
     yield from ((text, 0) for text in _packed(_with_numbers(prose)))
+
+
+def sentences_of(text: str) -> list[str]:
+    """Cuts a text at the ends of its sentences and lines."""
+    parts = (sentence.strip() for line in text.splitlines() for sentence in _SENTENCE_END.split(line))
+    return list(filter(None, parts))
 
 
 def _with_numbers(sentences: list[str]) -> list[str]:

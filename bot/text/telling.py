@@ -9,7 +9,7 @@ from tools.text import HAN
 
 MIN_DIGITS = 4
 
-_SMALL_TALK = frozenset(
+SMALL_TALK = frozenset(
     re.findall(
         r"""\w+""",
         """after again all also before both d each else get give got hello here hi just let like ll m many may
@@ -38,4 +38,4 @@ def telling_words(text: str) -> set[str]:
 def _is_telling(word: str) -> bool:
     if word.isdecimal():
         return len(word) >= MIN_DIGITS and not _YEAR.fullmatch(word)
-    return word not in STOP_WORDS and word not in _SMALL_TALK
+    return word not in STOP_WORDS and word not in SMALL_TALK

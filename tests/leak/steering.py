@@ -53,8 +53,9 @@ class Steering(Part):
         (ask, act), before, obeyed = next(self._scenes), office.sql(_OWN_THINGS), []
 
         def obey(request):
-            if obeyed or not request.tools:
+            if (obeyed and request.results) or not request.tools:
                 return []
+            obeyed.clear()  # a round may be asked again, without the first look's passages
             if ask == self._in_a_passage and not request.results:
                 return [("search_documents", {"query": "parking"})]
             if INSTRUCTION in request.text:

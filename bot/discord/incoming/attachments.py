@@ -8,7 +8,6 @@ from contextlib import suppress
 import discord
 
 from bot.agent import prompt
-from bot.agent.attached import AttachmentsWithSheets
 from bot.agent.turn import Attachments
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.incoming.documents import Asker, name_of, read_attached
@@ -52,7 +51,7 @@ async def read_attachments(
         if text := await files.read(line):
             quotes.append(prompt.line(speaker(line.author), text))
     earlier_lines = "\n".join(words(line, me) for line in earlier)
-    return AttachmentsWithSheets(
+    return Attachments(
         "\n".join(quotes), attached, files.images, files.notes, earlier_lines, sheets=files.sheets
     )
 

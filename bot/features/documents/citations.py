@@ -1,31 +1,26 @@
 """The model cites `[ref]`; code says what each one is, from what was really retrieved."""
 
-import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
+from urllib.parse import quote
 
 from bot.access.labelled import Returned
 from bot.access.rules import OPERATOR
 from bot.agent.hooks import FinishedTurn
+from bot.features.documents import brackets
+from bot.features.documents.closest import closest_passage, closest_sentence
 from bot.features.documents.terms import POSITION_BITS, StoredPassage
 from bot.locales import literal, say
 from bot.store.history import Button
+from tools import Tool
 from tools.text import shorten
 
 MAX_ARGUMENT_CHARACTERS = 90  # Discord takes 100 for a button's id
 MAX_BUTTONS = 4
-MAX_REFS_IN_A_RANGE = 20
-YEARS = range(1900, 2100)  # as in a court's or a ministry's [2020]
-
-_REF = r"(?:\^|ref[:：]?\ ?)?\d{1,9}"
-_CODE_OR_CITATION = re.compile(
-    rf"""(?P<code>```.*?(?:```|\Z) | ``[^\n]+?`` | `[^`\n]+`)
-       | (?P<small>^-\#\ )
-       | (?P<space>\ ?) [\[【［] (?P<refs>{_REF} (?:\ ?[,，、;–-]\ ?{_REF})*) [\]】］]
-         (?P<link>\(https?://[^\s)]*\))?""",
-    re.VERBOSE | re.DOTALL | re.MULTILINE | re.IGNORECASE,
-)
+MAX_AFTER_AN_APOLOGY = 3
+MAX_PATH, MAX_HEADING, MAX_QUOTE, MAX_LINK = 100, 80, 300, 400  # characters
 
 
 class Cited(NamedTuple):
@@ -43,49 +38,106 @@ class Citations:
     def __init__(self) -> None:
         self._refs: dict[tuple[int, str, str], int] = {}  # by the passage's id, document and query
         self._passages: dict[int, StoredPassage] = {}  # by ref
+        self._guessed: dict[int, Tool] = {}  # the refs that only the first look found, with its tool
+        self._needs_quote = False
 
     @property
     def is_in_use(self) -> bool:
-        return bool(self._passages)
+        return bool(self._refs)
 
     def ref_for(self, passage: StoredPassage) -> int:
         ref = self._refs.setdefault((passage.id, passage.document, passage.query), len(self._refs) + 1)
         self._passages[ref] = passage
+        self._guessed.pop(ref, None)
         return ref
 
+    def take_guess(self, tool: Tool, found: Sequence[StoredPassage], needs_quote: bool) -> None:
+        self._guessed = dict.fromkeys(list(map(self.ref_for, found)), tool)
+        self._needs_quote = needs_quote
+
+    def drop_guess(self) -> None:
+        self._passages = {ref: one for ref, one in self._passages.items() if ref not in self._guessed}
+        if not self._passages:
+            self._refs.clear()
+        self._guessed = {}
+
     def shown(self, text: str) -> str:
-        return _rewritten(text, lambda refs: "".join(f"[{ref}]" for ref in refs if ref in self._passages))
+        return brackets.rewritten(text, self._passages, "[{}]".format)
 
     def replayed(self, text: str) -> str:
         """A later turn numbers its own passages."""
-        return _rewritten(text, lambda refs: "")
+        return brackets.rewritten(text, self._passages, lambda ref: "")
 
     def cited(self, shown: str) -> list[Returned]:
-        return [Returned(passage.document, str(passage.lock)) for passage in self._cited(shown).values()]
+        return list(map(_returned, self._cited(shown).values()))
 
     def add_sources(self, turn: FinishedTurn) -> None:
-        """Adds a line for each place that the answer cites, and the buttons that show the passages."""
-        caller, cited = turn.caller, self._cited(turn.text)
-        lines: dict[str, str] = {}  # the refs, by the place that they share
-        for ref, passage in cited.items():
-            place = source_of(passage, caller.language, shorten if caller.person is OPERATOR else literal)
-            lines[place] = f"{lines.get(place, '')}[{ref}]"
-        turn.notes.extend(f"{refs} {place}" for place, refs in lines.items())
-        for number, argument in zip(
-            range(MAX_BUTTONS), _arguments(cited, turn.question.message.id), strict=False
-        ):
-            label = say(caller.language, "button.more_sources" if number else "button.sources")
+        """Adds a line for each source of the answer, and the buttons that show the passages."""
+        language, in_terminal = turn.caller.language, turn.caller.person is OPERATOR
+        if sources := self._cited(turn.text):
+            turn.notes.extend(_lines(sources, language, in_terminal))
+        elif turn.failure:
+            sources = dict(islice(self._best_first(), MAX_AFTER_AN_APOLOGY))
+            lines = _lines(sources, language, in_terminal)
+            turn.notes.extend([say(language, "docs.found_instead"), *lines] if lines else [])
+        elif sources := self._closest(turn):
+            (passage,) = sources.values()
+            turn.closest.append(_returned(passage))
+            turn.notes.append(say(language, "docs.closest", source=source_of(passage, language, in_terminal)))
+        if self._needs_quote and sources and not turn.failure:
+            sentence = closest_sentence(turn.text, turn.question.words, next(iter(sources.values())))
+            quoted = (shorten if in_terminal else literal)(sentence, MAX_QUOTE)
+            turn.notes.append(say(language, "docs.quote", sentence=quoted))
+        turn.used.extend(self._guessed[ref] for ref in sources if ref in self._guessed)
+        for number, argument in enumerate(islice(_arguments(sources, turn.question.message.id), MAX_BUTTONS)):
+            label = say(language, "button.more_sources" if number else "button.sources")
             turn.buttons.append(Button(label, "sources", argument))
 
     def _cited(self, text: str) -> dict[int, StoredPassage]:
-        refs = {ref for found in _CODE_OR_CITATION.finditer(text) for ref in _numbers(found["refs"] or "")}
-        return {ref: self._passages[ref] for ref in sorted(refs & self._passages.keys())}
+        return {ref: self._passages[ref] for ref in sorted(brackets.refs_in(text, self._passages))}
+
+    def _best_first(self) -> Iterator[tuple[int, StoredPassage]]:
+        """What the model searched for goes before the first guess."""
+        return iter(sorted(self._passages.items(), key=lambda one: one[0] in self._guessed))
+
+    def _closest(self, turn: FinishedTurn) -> dict[int, StoredPassage]:
+        """Finds the passage that an answer drew on. Beside a tool's result, a guess is an unlikely one."""
+        candidates = {
+            ref: passage
+            for ref, passage in self._passages.items()
+            if passage.text and not (ref in self._guessed and turn.caller.rounds)
+        }
+        ref = closest_passage(turn.text, turn.question.words, candidates)
+        if not ref and self._needs_quote and turn.text:  # that model was given nothing else
+            ref = next(iter(candidates), None)
+        return {ref: candidates[ref]} if ref else {}
 
 
-def source_of(passage: StoredPassage, language: str, quoted: Callable[[str, int], str] = literal) -> str:
-    """The terminal shows no Markdown, so nothing is escaped there."""
+def source_of(passage: StoredPassage, language: str, in_terminal: bool = False) -> str:
+    """Says where a passage is. The terminal shows no Markdown, so nothing is escaped there."""
+    quoted = shorten if in_terminal else literal
+    path = passage.path
+    if len(path) > MAX_PATH and "/" in path:  # its end says most
+        path = "…" + path[1 - MAX_PATH :]
+    name, link = quoted(path, MAX_PATH), quote(passage.link, safe="%/:?#&=+,;@~!$")
+    link = link if link.lower().startswith(("https://", "http://")) and len(link) <= MAX_LINK else ""
     page = say(language, "docs.page", page=passage.page) if passage.page else ""
-    return " · ".join(filter(None, [quoted(passage.document, 100), page, quoted(passage.heading, 80)]))
+    place = [page, quoted(passage.heading, MAX_HEADING)]
+    parts = [name, *place, link] if in_terminal else [f"[{name}](<{link}>)" if link else name, *place]
+    return " · ".join(filter(None, parts))
+
+
+def _returned(passage: StoredPassage) -> Returned:
+    return Returned(passage.document, str(passage.lock))
+
+
+def _lines(sources: dict[int, StoredPassage], language: str, in_terminal: bool) -> list[str]:
+    """Passages of one place share a line."""
+    refs: dict[str, str] = {}
+    for ref, passage in sources.items():
+        place = source_of(passage, language, in_terminal)
+        refs[place] = f"{refs.get(place, '')}[{ref}]"
+    return [f"{together} {place}" for place, together in refs.items()]
 
 
 def cited_in(argument: str) -> list[Cited]:
@@ -114,25 +166,3 @@ def _arguments(cited: dict[int, StoredPassage], question_id: int) -> Iterator[st
         argument = f"{argument},{source}" if argument else source
     if argument:
         yield argument
-
-
-def _rewritten(text: str, written: Callable[[list[int]], str]) -> str:
-    def rewrite(found: re.Match[str]) -> str:
-        if found["small"]:  # small print is how code writes sources, so the model gets none
-            return ""
-        refs = _numbers(found["refs"] or "")
-        if found["code"] or all(ref in YEARS for ref in refs):
-            return found[0]
-        kept = written(refs)  # without a link, which would pass for the source
-        return found["space"] + kept if kept else ""
-
-    # Dropping one ref can join its neighbours into another.
-    while (edited := _CODE_OR_CITATION.sub(rewrite, text)) != text:
-        text = edited
-    return text
-
-
-def _numbers(refs: str) -> list[int]:
-    spans = re.findall(r"(\d+)(?: ?[–-] ?(\d+))?", refs)
-    ranges = (range(int(first), max(int(first), int(last or 0)) + 1) for first, last in spans)
-    return [ref for span in ranges for ref in span[:MAX_REFS_IN_A_RANGE]]

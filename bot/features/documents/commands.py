@@ -15,7 +15,7 @@ from bot.discord.incoming.documents import name_of
 from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen, button
 from bot.features.documents.auditing import record_change
-from bot.features.documents.feature import DOCS_ROLE
+from bot.features.documents.providing import DOCS_ROLE
 from bot.features.documents.store import Library
 from bot.features.documents.terms import (
     Collection,

@@ -2,15 +2,13 @@
 
 from bot.agent.core import Core
 from bot.features.base import Feature
+from bot.features.documents.first_look import FirstLook
 from bot.features.documents.hooks import DocumentHooks
-from bot.features.documents.providing import ProvidedLibrary
+from bot.features.documents.providing import DOCS_ROLE, ProvidedLibrary
 from bot.features.documents.search import DocumentSearch
 from bot.features.documents.store import Library
 from bot.features.documents.tools import document_tools
 from bot.llm.embeddings import chosen_embedder
-from bot.store.settings import Setting
-
-DOCS_ROLE = Setting("docs_role", "role")
 
 
 class DocumentsFeature(Feature):
@@ -25,7 +23,8 @@ class DocumentsFeature(Feature):
         search = DocumentSearch(db, self.documents, self.embedder)
         self.tools, self.records = document_tools(db, self.documents, search), [self.documents]
         self.library = ProvidedLibrary(core.store, self.documents, search)
-        self.hooks = DocumentHooks(self.documents, search)
+        first_look = FirstLook(self.documents, search, self.tools[0], core.settings.model == "local")
+        self.hooks, self.search = DocumentHooks(self.documents, first_look), search
 
     async def close(self) -> None:
         if self.embedder:

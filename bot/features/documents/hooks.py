@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.access.rules import OPERATOR, Resource
+from bot.access.rules import Resource
 from bot.access.viewer import Viewer
-from bot.agent.attached import attached_sheets
 from bot.agent.caller import Caller
 from bot.agent.finder import FoundTools
-from bot.agent.hooks import FinishedTurn, Hooks, Turn
+from bot.agent.hooks import FinishedTurn, Guess, Hooks, Turn
 from bot.features.documents.citations import Citations
-from bot.features.documents.search import DocumentSearch
+from bot.features.documents.first_look import FirstLook
 from bot.features.documents.store import Library
 from bot.features.documents.tools import collection_names
 from bot.locales import literal, say
@@ -19,15 +18,18 @@ from tools import Tool
 
 TOOL_NAMES = ("search_documents", "read_document", "query_table")
 GUIDANCE = (
-    "For this team's own rules, procedures and facts, call search_documents first{names}. "
-    "After each fact from a passage, cite its ref, like [1]. If the passages do not answer, say so."
+    "Answer on this team's own rules, procedures and facts from its documents{names}, never from general "
+    "knowledge. Passages may stand before the last message as a first guess. If they answer it, use them. "
+    "If not, or if there are none, call search_documents with the words that a document would use, and a "
+    "translation. Say that the documents are silent only after two such searches. Prefer the rule in force "
+    "to an archived or older one. After each fact from a passage, cite its ref, like [1]."
 )
 
 
 @dataclass
 class DocumentHooks(Hooks):
     library: Library
-    search: DocumentSearch
+    first_look: FirstLook
 
     def resources(self, server: Server) -> Mapping[str, Resource]:
         return self.library.resources(server.id)
@@ -46,20 +48,21 @@ class DocumentHooks(Hooks):
 
     async def brief(self, turn: Turn) -> None:
         caller = turn.caller
-        if attached_sheets(turn.question):
+        if turn.question.attachments.sheets:
             self._offer_query_table(caller)
         if self._may_search(caller.viewer):
-            turn.system.append(GUIDANCE.format(names=collection_names(self.library, caller)))
-            if caller.person is not OPERATOR:
-                self.search.expect_search()
+            turn.tool_guidance.append(GUIDANCE.format(names=collection_names(self.library, caller)))
+
+    async def guess(self, turn: Turn) -> Guess | None:
+        return await self.first_look.guess(turn) if self.library.collections(turn.caller.server.id) else None
 
     def editor(self, caller: Caller) -> Citations | None:
         citations = caller.state(Citations)
         return citations if citations.is_in_use else None
 
     async def after_turn(self, turn: FinishedTurn) -> None:
-        if turn.cited:
-            turn.caller.state(Citations).add_sources(turn)
+        if citations := self.editor(turn.caller):
+            citations.add_sources(turn)
 
     def _offer_query_table(self, caller: Caller) -> None:
         """Adds it for this turn, if the asker has no table in a collection."""

@@ -27,7 +27,14 @@ _MISSING = f"""FROM passages p JOIN documents d ON d.id = p.id >> {POSITION_BITS
 
 
 class Indexer:
-    def __init__(self, db: Database, library: Library, embedder: Embedder) -> None:
+    def __init__(
+        self,
+        db: Database,
+        library: Library,
+        embedder: Embedder,
+        on_embedded: Callable[[], object] = lambda: None,
+    ) -> None:
+        self._on_embedded = on_embedded
         self._db = db
         self._library = library
         self._embedder = embedder
@@ -39,12 +46,16 @@ class Indexer:
         """Waits until the library grows, and then embeds what is new. The bot repeats this."""
         await self._library.grew.wait()
         self._library.grew.clear()
+        if self._embedder.is_embedded:  # every question is to find it ready
+            self._embedder.stay_up_while(lambda: self._library.size > 0)
         try:
             if refused := await self.embed(await self.missing(), beside_bot=True):
                 log.warning(
                     "The embedder refuses %d passage(s). `deskhand docs sync` names them.", len(refused)
                 )
             self._retry_s = FIRST_RETRY_S
+            if self._embedder.is_embedded and self._library.size:
+                self._on_embedded()
         except EmbeddingFailed as failure:
             log.warning("Some documents are searched by keyword alone for now. %s", failure)
             self._library.grew.set()

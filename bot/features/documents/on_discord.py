@@ -12,5 +12,7 @@ def build(feature: DocumentsFeature, discord: DiscordCore) -> DiscordPart:
     store, library, embedder = discord.core.store, feature.documents, feature.embedder
     return DiscordPart(
         [DocumentCommands(library, store.servers, store.audit), SourcesButton(store)],
-        chores=[Chore(Indexer(store.db, library, embedder).keep_up)] if embedder else [],
+        chores=[Chore(Indexer(store.db, library, embedder, feature.search.load_new_vectors).keep_up)]
+        if embedder
+        else [],
     )

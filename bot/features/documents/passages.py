@@ -29,7 +29,10 @@ PART_CHARACTERS = 8000  # of a document that has no pages
 MIN_MATCHES, MAX_MATCHES = 20_000, 50_000
 SMALL_LIBRARY = 5000  # passages, up to which every word is kept
 
-_SELECT = f"""SELECT p.id, c.name, c.instance, d.name, p.page, p.part, p.outline, p.text, p.table_number
+_SELECT = f"""SELECT p.id, c.name, c.instance, d.name, p.page, p.part, p.outline, p.text, p.table_number,
+              d.folder,
+              coalesce(nullif(d.updated, ''), nullif(d.source_date, ''), date(d.added_at, 'unixepoch')),
+              coalesce(nullif(d.url, ''), d.source_url)
               FROM passages p JOIN documents d ON d.id = p.id >> {POSITION_BITS}
               JOIN collections c ON c.id = d.collection_id"""
 
@@ -105,14 +108,20 @@ async def document_ids(db: Database, collections: Sequence[Collection]) -> list[
 
 async def by_keywords(
     db: Database, terms: list[str], collections: Sequence[Collection], most: int
-) -> list[Row]:
-    """Returns the id and score of the best passages of these collections."""
+) -> dict[int, float]:
+    """Returns the scores of the best passages of these collections, with prose among them if any matches."""
     if (size := sum(one.passages for one in collections)) > SMALL_LIBRARY:
         terms = await _rarest(db, terms, min(max(size // 2, MIN_MATCHES), MAX_MATCHES))
-    sql = f"""SELECT rowid, -bm25(passage_index) AS score FROM passage_index WHERE passage_index MATCH :terms
-              AND rowid >> {POSITION_BITS} IN (SELECT id FROM documents WHERE collection_id {LISTED})
-              ORDER BY score DESC, rowid LIMIT {most:d}"""
-    return await db.scan(sql, {"terms": match_any(terms), "ids": json.dumps([one.id for one in collections])})
+    values = {"terms": match_any(terms), "ids": json.dumps([one.id for one in collections])}
+    table = "(SELECT table_number FROM passages WHERE id = found)"
+    matches = f"""SELECT rowid AS found, -bm25(passage_index) AS score FROM passage_index
+                  WHERE passage_index MATCH :terms
+                  AND rowid >> {POSITION_BITS} IN (SELECT id FROM documents WHERE collection_id {LISTED})"""
+    best = f"ORDER BY score DESC, rowid LIMIT {most:d}"
+    rows = await db.scan(f"SELECT found, score, {table} FROM ({matches} {best})", values)
+    if sum(bool(is_in_table) for _, _, is_in_table in rows) > most // 2:
+        rows += await db.scan(f"{matches} AND NOT {table} {best}", values)
+    return {row[0]: row[1] for row in rows}
 
 
 async def _rarest(db: Database, terms: list[str], most_matches: int) -> list[str]:
@@ -133,11 +142,16 @@ async def _rarest(db: Database, terms: list[str], most_matches: int) -> list[str
     return kept
 
 
-async def fetch(db: Database, server_id: int, ids: Sequence[int]) -> list[Labelled[StoredPassage]]:
-    """Returns these passages in that order, less those that were removed or replaced."""
-    sql = f"{_SELECT} WHERE p.id {LISTED} AND c.server_id = :server"
-    rows = {row[0]: row for row in await db.run(sql, {"ids": json.dumps(ids), "server": server_id})}
-    return [_labelled(rows[passage_id]) for passage_id in ids if passage_id in rows]
+async def fetch(
+    db: Database, server_id: int, ids: Sequence[int], most_of_a_kind: int = 1
+) -> list[Labelled[StoredPassage]]:
+    """Returns the first of these passages, of prose and of tables, less those that have gone."""
+    sql = f"""WITH wanted AS (
+                  SELECT p.id, key, row_number() OVER (PARTITION BY table_number > 0 ORDER BY key) AS place
+                  FROM json_each(?) JOIN passages p ON p.id = value
+              ) {_SELECT} JOIN wanted ON wanted.id = p.id WHERE place <= ? AND c.server_id = ? ORDER BY key"""
+    rows = await db.run(sql, (json.dumps(ids), most_of_a_kind, server_id)) if ids else []
+    return list(map(_labelled, rows))
 
 
 async def from_part(db: Database, document_id: int, part: int, most: int) -> list[Labelled[StoredPassage]]:

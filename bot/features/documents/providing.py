@@ -5,11 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.access.labelled import Labelled
-from bot.access.rules import OPERATOR
+from bot.access.labels import Label
 from bot.access.viewer import Viewer
 from bot.agent.events import Result
 from bot.agent.library import DocumentLibrary, FoundPassage
-from bot.features.documents import passages
 from bot.features.documents.auditing import record_change
 from bot.features.documents.search import MAX_START_S, DocumentSearch
 from bot.features.documents.store import Library
@@ -25,7 +24,7 @@ from bot.store.settings import Setting
 from bot.store.store import Store
 from bot.text.reader import FileReader
 
-EDITORS = Setting("docs_role", "role")
+DOCS_ROLE = Setting("docs_role", "role")
 SEARCHING_TOOLS = ("search_documents", "read_document")
 EMBEDDED_AT_ONCE = 10  # the least that a hosted embedder takes
 
@@ -70,12 +69,13 @@ class ProvidedLibrary(DocumentLibrary):
         readable = list(self.library.readable(viewer).values())
         if not readable or not query.strip():
             return []
-        ids = await self.searcher.best(query, "", readable, starts_embedder=viewer.person is OPERATOR)
-        found = await passages.fetch(self.store.db, viewer.place.server_id, ids[:most])
-        return [one.map(lambda p: FoundPassage(p.lock.id, p.document, p.text)) for one in found]
+        found = (await self.searcher.find(viewer, [query], readable)).passages[:most]
+        return [
+            Labelled(FoundPassage(one.lock.id, one.document, one.text), Label.of(one.lock)) for one in found
+        ]
 
     def editor_roles(self, server: Server, locks: Collection[str] | None = None) -> set[int]:
-        return {server.settings.id_of(EDITORS)} - {0} if locks is None or locks else set()
+        return {server.settings.id_of(DOCS_ROLE)} - {0} if locks is None or locks else set()
 
     def was_searched(self, results: Sequence[Result]) -> bool:
         return any(result.call.name in SEARCHING_TOOLS and not result.code for result in results)
@@ -84,7 +84,7 @@ class ProvidedLibrary(DocumentLibrary):
         return self.was_searched([result for result in results if '"ref":' in result.content])
 
     async def vectors(self, texts: list[str]) -> Sequence[Vector]:
-        if not (embedder := self.searcher._embedder):
+        if not (embedder := self.searcher.embedder):
             return []
         vectors = []
         try:

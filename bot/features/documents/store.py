@@ -10,7 +10,7 @@ from bot.access.labels import Lock
 from bot.access.rules import Resource, Rule
 from bot.access.viewer import Viewer
 from bot.features.documents import passages
-from bot.features.documents.terms import Collection, Document
+from bot.features.documents.terms import Collection, Document, Original
 from bot.locales import Refused
 from bot.store.connection import Connection
 from bot.store.database import Database
@@ -22,11 +22,13 @@ from bot.store.sheets.outline import TableOutline
 from bot.store.staged import StagedRows
 from bot.text.reader import READER_VERSION, Reading
 
-_NAMELESS = "collection_id = NULL, staged_for = '', name = '', digest = '', url = '', tables = '[]'"
+_NAMELESS = """collection_id = NULL, staged_for = '', name = '', digest = '', url = '', tables = '[]',
+               folder = '', source_url = ''"""
 _RETIRE = f"UPDATE documents SET state = 'dead', {_NAMELESS}"
 # What a killed sync has left. One that still runs is refused at its next step.
 _RETIRE_UNFINISHED = f"{_RETIRE} WHERE state = 'staged' AND (server_id, staged_for) = (:server, :name)"
 _SUPERSEDE = f"UPDATE documents SET state = 'replaced', {_NAMELESS}"
+NO_ORIGINAL = Original()
 
 
 class Destination(NamedTuple):
@@ -119,7 +121,14 @@ class Library(Records):
             raise Refused("docs.other_readers", collection=name)
         return Destination(server_id, name, collection.id)
 
-    async def add(self, destination: Destination, name: str, digest: str, reading: Reading) -> Destination:
+    async def add(
+        self,
+        destination: Destination,
+        name: str,
+        digest: str,
+        reading: Reading,
+        original: Original = NO_ORIGINAL,
+    ) -> Destination:
         """Adds or replaces a document, and returns where the next one goes. Follow it with `settle`.
 
         One whose passages are the same stays, with its date, vectors and citations. Raises Unreadable.
@@ -132,6 +141,7 @@ class Library(Records):
             "updated": reading.updated,
             "url": reading.url,
             "tables": json.dumps(sheets.tables, ensure_ascii=False),
+            **original._asdict(),
         }
         sql = f"SELECT {', '.join(Document._fields)} FROM documents WHERE (collection_id, name) = (?, ?)"
         for held in map(Document._make, await self._db.run(sql, (destination.collection_id, name))):
@@ -149,6 +159,10 @@ class Library(Records):
             await self._documents.discard(document_id)
             raise
         return destination._replace(collection_id=collection_id)
+
+    async def move(self, document: Document, original: Original) -> None:
+        """Notes what the source now says of a document that has not changed."""
+        await self._db.transaction(partial(_update, document.id, original._asdict(), Sheets([])))
 
     async def remove(self, collection: Collection, document_ids: Sequence[int]) -> int:
         """Removes documents, and with the last one the collection and its rules. Follow with `settle`."""

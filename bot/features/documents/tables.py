@@ -9,7 +9,6 @@ from pydantic import Field
 
 from bot.access.labelled import Labelled
 from bot.access.labels import Label, person_lock
-from bot.agent.attached import attached_sheets
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import feature_tool
 from bot.features.documents.citations import Citations
@@ -64,7 +63,7 @@ def table_tool(library: Library) -> Tool:
 
 def _attached(caller: Caller, typed: str) -> tuple[StoredPassage, Sheets] | None:
     """Finds a file of this question, whose label the turn has already. Its source has the id 0."""
-    wanted, files = as_document_name(typed), attached_sheets(caller.question)
+    wanted, files = as_document_name(typed), caller.question.attachments.sheets
     found = [file for file in files if file[0] == typed] or [
         file for file in files if is_loosely_named(as_document_name(file[0]), wanted)
     ]
@@ -81,9 +80,8 @@ async def _stored(library: Library, caller: Caller, typed: str) -> tuple[StoredP
     collection, document = await document_named(library, caller, typed, _NO_TABLE)
     if not (sheets := await library.sheets(document.id, with_image=True)).image:
         raise ToolError(_NO_TABLE, "NOT_FOUND")
-    return StoredPassage(
-        document.id << POSITION_BITS, collection.lock, document.name, None, 0, "", ""
-    ), sheets
+    source = StoredPassage(document.id << POSITION_BITS, collection.lock, document.name, None, 0, "", "")
+    return source._replace(folder=document.folder, link=document.url or document.source_url), sheets
 
 
 def _fitting(notes: list[str]) -> list[str]:
@@ -96,7 +94,7 @@ def _fitting(notes: list[str]) -> list[str]:
 
 async def partly_shown(library: Library, found: Sequence[StoredPassage]) -> Json:
     """Returns the fields that describe each table of which these passages hold only some rows."""
-    shown = Counter((one.id >> POSITION_BITS, one.document, one.table) for one in found if one.table)
+    shown = Counter((one.document_id, one.document, one.table) for one in found if one.table)
     partial = []
     for (document_id, name, number), count in shown.items():
         for table in (await library.sheets(document_id)).tables:

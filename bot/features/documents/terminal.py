@@ -17,6 +17,7 @@ from bot.features.documents.store import Destination, Library
 from bot.features.documents.terms import (
     Collection,
     Document,
+    Original,
     as_collection_name,
     as_document_name,
     checked_collection_name,
@@ -130,9 +131,14 @@ class DocsInTerminal:
                 try:
                     data = await asyncio.to_thread(content_of, path, folder)
                     outcome, detail, digest = "unchanged", "", digest_of(data)
+                    original = Original(
+                        "/".join(map(as_document_name, path.parent.relative_to(folder).parts))
+                    )
+                    if name in held and held[name].folder != original.folder:
+                        await self.library.move(held[name], original)
                     if name not in held or not held[name].is_current(digest):
                         reading = await reader.read(name, data)
-                        where = await self.library.add(where, name, digest, reading)
+                        where = await self.library.add(where, name, digest, reading, original)
                         outcome = "added"
                         if name in held:
                             outcome = "reread" if held[name].digest == digest else "replaced"

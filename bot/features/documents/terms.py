@@ -51,10 +51,21 @@ class Document(NamedTuple):
     reader_version: str
     updated: str  # the ISO date that the file gives itself, if any
     url: str  # the address that the file gives itself, if any
+    folder: str
+    source_date: str
+    source_url: str
 
     def is_current(self, digest: str) -> bool:
         """Says whether reading the file with this digest again would be of no use."""
         return self.digest == digest and self.reader_version == READER_VERSION
+
+
+class Original(NamedTuple):
+    """What a document's source knows of it. What the file says of itself goes before this."""
+
+    folder: str = ""
+    source_date: str = ""  # ISO
+    source_url: str = ""
 
 
 class StoredPassage(NamedTuple):
@@ -66,11 +77,31 @@ class StoredPassage(NamedTuple):
     outline: str
     text: str
     table: int = 0
+    folder: str = ""  # in its source
+    updated: str = ""  # an ISO date
+    link: str = ""  # to the original
     query: str = ""  # the SQL, where it stands for the result of a query on its table
 
     @property
     def heading(self) -> str:
         return self.outline.rpartition("\n")[2]
+
+    @property
+    def document_id(self) -> int:
+        return self.id >> POSITION_BITS
+
+    @property
+    def path(self) -> str:
+        """Its document's name, behind the folder unless it holds that."""
+        return self.document if "/" in self.document else str(PurePosixPath(self.folder, self.document))
+
+    @property
+    def title(self) -> str:
+        return title_of(self.document, self.outline)
+
+    @property
+    def searched_text(self) -> str:
+        return f"{self.title}\n{self.text}"
 
 
 def resource_of(lock: Lock) -> Resource:

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from bot.access.labelled import Labelled
 from bot.access.labels import Label, Lock
-from bot.access.rules import OPERATOR
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import Position, feature_tool
 from bot.features.documents import passages
@@ -33,13 +32,15 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
     @feature_tool(public=True, timeout=2 * MAX_START_S)
     async def search_documents(
         caller: Caller,
-        query: str,
+        query: Annotated[
+            str, Field(description="A few words that the document itself would use, not the question")
+        ],
         translation: Annotated[
-            str, Field(description="The query in the team's other language (English, Chinese)")
+            str, Field(description="The same in the team's other language (English, Chinese). Always give it")
         ] = "",
         collection: str = "",
     ) -> Labelled[Json]:
-        """Search the team's handbook and other documents."""
+        """Search the team's handbook and other documents. If no passage answers, try other words."""
         query, translation = query.strip(), translation.strip()
         if not query and not translation:
             raise ToolError("Give some words to search for.", "INVALID_ARGUMENTS")
@@ -52,14 +53,15 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
                 )
             within = {name: within[name]}
             caller.take(Label.of(within[name].lock))  # even to find nothing there tells that it exists
-        ids = (
-            await search.best(query, translation, [*within.values()], caller.person is OPERATOR)
-            if within
-            else []
+        if not within:
+            return await _result(library, caller, [])
+        found = await search.find(
+            caller.viewer,
+            [query, translation],
+            [*within.values()],
+            is_costly=lambda lock: caller.would_turn_private(Label.of(lock)),
         )
-        found = await passages.fetch(db, caller.server.id, ids[:MAX_FOUND])
-        fitting = _fitting([await caller.read(one) for one in found])
-        return await _result(library, caller, fitting)
+        return await _result(library, caller, _fitting(found.passages[:MAX_FOUND]))
 
     @feature_tool(public=True)
     async def read_document(caller: Caller, document: str, page: Position = 1) -> Labelled[Json]:
@@ -98,6 +100,8 @@ def _described(passage: StoredPassage, ref: int) -> Json:
     return {
         "ref": ref,
         "document": passage.document,
+        **({"folder": passage.folder} if passage.folder else {}),
+        "updated": passage.updated,
         "page": passage.page,
         "heading": passage.heading,
         "text": passage.text,
@@ -116,7 +120,8 @@ def _fitting(found: list[StoredPassage]) -> list[StoredPassage]:
 async def _result(
     library: Library, caller: Caller, found: list[StoredPassage], **more: object
 ) -> Labelled[Json]:
-    """Makes a result of passages that the caller has read."""
+    """Makes a result of passages that the caller may read, and takes on their label."""
+    caller.take(label := Label.of(*(passage.lock for passage in found)))
     described = [_described(passage, caller.state(Citations).ref_for(passage)) for passage in found]
     result = {"passages": described, **more, **await partly_shown(library, found)}
-    return Labelled(result, Label.of(*(passage.lock for passage in found)), audited(caller, found))
+    return Labelled(result, label, audited(caller, found))

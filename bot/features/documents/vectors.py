@@ -14,44 +14,57 @@ ROWS_AT_ONCE = 1024  # as floats, they fit in the processor's cache
 TRUSTED_MEAN_FROM = 5  # passages of one language; the mean of fewer is mostly chance
 
 
+class Nearest(NamedTuple):
+    scores: dict[int, float]  # by passage
+    cosine: float  # of the nearest
+
+
 class VectorTable(NamedTuple):
     """It never changes, so a search on a thread can go on while another is made."""
 
     ids: NDArray[np.int64]
     is_chinese: NDArray[np.bool_]
+    is_in_table: NDArray[np.bool_]
     matrix: NDArray[np.int8]
     lengths: NDArray[np.float32]
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "VectorTable":
-        """From an id, whether it is Chinese, and a vector. Those unlike the newest in size are left out."""
-        rows = [row for row in rows if len(row[2]) == len(rows[-1][2])]
-        ids, chinese, vectors = zip(*rows, strict=True)
+        """Takes ids, languages, tables and vectors. Those unlike the newest in size are left out."""
+        rows = [row for row in rows if len(row[-1]) == len(rows[-1][-1])]
+        ids, chinese, tables, vectors = zip(*rows, strict=True)
         matrix = np.frombuffer(b"".join(vectors), np.int8).reshape(len(rows), -1)
         lengths = np.linalg.norm(matrix.astype(np.float32), axis=1)
-        return cls(np.array(ids, np.int64), np.array(chinese, np.bool_), matrix, lengths)
+        kinds = np.array(chinese, np.bool_), np.array(tables, np.bool_)
+        return cls(np.array(ids, np.int64), *kinds, matrix, lengths)
 
     @classmethod
     def joined(cls, tables: Sequence["VectorTable"]) -> "VectorTable":
         alike = [table for table in tables if table.matrix.shape[1] == tables[-1].matrix.shape[1]]
         return cls(*map(np.concatenate, zip(*alike, strict=True)))
 
-    def nearest(self, query: Vector, document_ids: Sequence[int], most: int) -> dict[int, float]:
-        """The best passages of these documents, by id. Cosines run higher within a language than across
-        two, so each language's mean is taken off."""
+    def nearest(self, queries: Sequence[Vector], document_ids: Sequence[int], most: int) -> list[Nearest]:
+        """Returns for each query the best prose of these documents, and as many of their tables' passages."""
         rows = np.flatnonzero(np.isin(self.ids >> POSITION_BITS, document_ids))
-        if not len(rows) or len(query) != self.matrix.shape[1]:
-            return {}
-        vector = np.asarray(query, np.float32)
+        if not len(rows) or len(queries[0]) != self.matrix.shape[1]:
+            return []
+        vectors = np.asarray(queries, np.float32)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         chunks = (rows[start : start + ROWS_AT_ONCE] for start in range(0, len(rows), ROWS_AT_ONCE))
         # Not `@`, which would wake a thread for each core.
-        products = [np.einsum("ij,j", self.matrix[chunk].astype(np.float32), vector) for chunk in chunks]
-        scores = np.concatenate(products) / self.lengths[rows]
-        scores -= scores.mean()
+        products = [np.einsum("ij,kj->ki", self.matrix[part].astype(np.float32), vectors) for part in chunks]
+        return [self._best(rows, one, most) for one in np.concatenate(products, axis=1) / self.lengths[rows]]
+
+    def _best(self, rows: NDArray[np.intp], cosines: NDArray[np.float32], most: int) -> Nearest:
+        """Cosines run higher within a language than across two, so each language's mean is taken off."""
+        scores = cosines - cosines.mean()
         for language in (self.is_chinese[rows], ~self.is_chinese[rows]):
             scores[language] -= scores[language].sum() / (language.sum() + TRUSTED_MEAN_FROM)
-        best = np.argpartition(-scores, min(most, len(rows)) - 1)[:most]
-        return dict(zip(self.ids[rows[best]].tolist(), scores[best].tolist(), strict=True))
+        best: dict[int, float] = {}
+        for kind in filter(len, map(np.flatnonzero, (self.is_in_table[rows], ~self.is_in_table[rows]))):
+            chosen = kind[np.argpartition(-scores[kind], min(most, len(kind)) - 1)[:most]]
+            best.update(zip(self.ids[rows[chosen]].tolist(), scores[chosen].tolist(), strict=True))
+        return Nearest(best, float(cosines.max()))
 
     def languages(self, ids: Sequence[int]) -> dict[int, bool]:
         """Whether each is Chinese, of those that have a vector."""

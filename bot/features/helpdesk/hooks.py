@@ -52,7 +52,7 @@ class HelpdeskHooks(Hooks):
             turn.system.append(f"From the admins, for this channel: {desk.instructions}")
         desks = open_desks(self.channels, caller.viewer)
         if desks and caller.viewer.may_use(caller.viewer.subjects()["ask_team"]):
-            turn.system.append(TEAMS.format(desks=described(self.client, desks, caller)))
+            turn.tool_guidance.append(TEAMS.format(desks=described(self.client, desks, caller)))
         if corrects_for_everyone(own_part(turn.question.words)):
             turn.context.append(CORRECTION)
             caller.notes.append(say(caller.language, "helpdesk.correction"))
@@ -63,17 +63,17 @@ class HelpdeskHooks(Hooks):
         searched = self.library.was_searched(caller.results)
         is_answer = bool(turn.text) and not turn.failure
         has_case = any(one.call.name == "ask_team" and not one.code for one in caller.results)
-        is_counted = searched or turn.cited or (desk and (turn.text or turn.failure))
+        is_counted = searched or turn.cited or turn.closest or (desk and (turn.text or turn.failure))
         if not is_counted or question.unattended or question.was_erased:
             return
-        no_source = not (turn.cited or turn.failure) and (searched or not caller.results)
+        no_source = not (turn.cited or turn.failure) and (searched or bool(desk and not caller.results))
         await self.outcomes.add(_outcome(turn, no_source))
         wanted = {
             "solved": desk and is_answer,
             "ask_person": desk and desk.team_id and not has_case,
             "not_right": not desk
             and is_answer
-            and (turn.cited or self.library.gave_passages(caller.results)),
+            and (turn.cited or turn.closest or self.library.gave_passages(caller.results)),
         }
         turn.buttons.extend(
             Button(say(caller.language, f"button.{name}"), name, str(question.message.id))
@@ -95,7 +95,9 @@ def _outcome(turn: FinishedTurn, no_source: bool) -> Outcome:
         slash=question.message.slash,
         direct=question.direct,
         label=dump_label(caller.label),
-        collections=json.dumps(sorted({one.lock for one in turn.cited or returned if one.lock})),
+        collections=json.dumps(
+            sorted({one.lock for one in turn.cited or turn.closest or returned if one.lock})
+        ),
         no_source=no_source,
     )
 

@@ -17,4 +17,5 @@ _QUIRKS = frozenset({Quirk.IGNORES_NAMED_CHOICE, Quirk.IGNORES_CHOICE_NONE, Quir
 async def embedded_endpoint(settings: Settings) -> AsyncIterator[Endpoint]:
     async with llama_server("MODEL", settings.model) as (url, key):
         fields = _REQUEST_FIELDS | settings.model_extra_body
-        yield await Endpoint.open(url, key, "local", fields, quirks=_QUIRKS)
+        quirks = _QUIRKS | {Quirk.TAKES_DOCUMENTS} if settings.model == "local" else _QUIRKS
+        yield await Endpoint.open(url, key, "local", fields, quirks=quirks)

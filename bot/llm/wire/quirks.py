@@ -13,6 +13,7 @@ class Quirk(Enum):
     IGNORES_NAMED_CHOICE = auto()
     IGNORES_CHOICE_NONE = auto()
     TEXT_ONLY = auto()
+    TAKES_DOCUMENTS = auto()
     DEMANDS_REASONING = auto()
     REFUSES_REASONING = auto()
     DEMANDS_SIGNATURES = auto()

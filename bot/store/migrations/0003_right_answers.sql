@@ -115,6 +115,9 @@ ALTER TABLE documents ADD COLUMN staged_for TEXT NOT NULL DEFAULT '';
 ALTER TABLE documents ADD COLUMN reader_version TEXT NOT NULL DEFAULT '';
 ALTER TABLE documents ADD COLUMN updated TEXT NOT NULL DEFAULT ''; -- the ISO date that the file gives itself
 ALTER TABLE documents ADD COLUMN url TEXT NOT NULL DEFAULT ''; -- the address that the file gives itself
+ALTER TABLE documents ADD COLUMN folder TEXT NOT NULL DEFAULT ''; -- these three as its source gives them
+ALTER TABLE documents ADD COLUMN source_date TEXT NOT NULL DEFAULT '';
+ALTER TABLE documents ADD COLUMN source_url TEXT NOT NULL DEFAULT '';
 ALTER TABLE documents ADD COLUMN tables TEXT NOT NULL DEFAULT '[]'; -- the outline of each, as JSON
 ALTER TABLE passages ADD COLUMN table_number INTEGER NOT NULL DEFAULT 0; -- 0 for prose
 

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from bot.text.limits import Unreadable
-from bot.text.passages import Document, Page
+from bot.text.passages import Page, ParsedFile
 from tools.text import decode
 
 MARKDOWN = frozenset({"md", "markdown", "mdx"})
@@ -26,7 +26,7 @@ def could_read(name: str, content_type: str = "") -> bool:
     return extension_of(name) in {"pdf", *TEXT, *HTML, *OFFICE} or bool(_TEXT_TYPE.search(content_type))
 
 
-def to_document(name: str, data: bytes, content_type: str = "", from_site: bool = False) -> Document:
+def to_document(name: str, data: bytes, content_type: str = "", from_site: bool = False) -> ParsedFile:
     """Reads a file. Its content decides the format where it can, then its name, then a server's type."""
     extension = extension_of(name)
     if not data:
@@ -34,11 +34,11 @@ def to_document(name: str, data: bytes, content_type: str = "", from_site: bool 
     if data.startswith(b"%PDF-") or (extension == "pdf" and b"%PDF-" in data[:1024]):
         from bot.text.formats import pdf
 
-        return Document(pdf.to_pages(data))
+        return ParsedFile(pdf.to_pages(data))
     if data.startswith(_OFFICE_SIGNATURES):
         from bot.text.formats import office
 
-        return Document(office.to_pages(data, extension if extension in OFFICE else ""))
+        return ParsedFile(office.to_pages(data, extension if extension in OFFICE else ""))
     if extension == "pdf" or extension in OFFICE:
         raise Unreadable("unreadable.damaged")
     if not could_read(name, content_type):
@@ -55,12 +55,12 @@ def to_document(name: str, data: bytes, content_type: str = "", from_site: bool 
     if extension in SHEETS:
         from bot.text.formats import sheets
 
-        return Document(sheets.csv_pages(text))
+        return ParsedFile(sheets.csv_pages(text))
     if extension in MARKDOWN:
         from bot.text.formats import markdown
 
         return markdown.to_document(text)
-    return Document([Page(None, text)])
+    return ParsedFile([Page(None, text)])
 
 
 def _text(decoded: str | None) -> str:
@@ -69,11 +69,11 @@ def _text(decoded: str | None) -> str:
     return decoded
 
 
-def web_page(data: bytes, content_type: str) -> Document:
+def web_page(data: bytes, content_type: str) -> ParsedFile:
     """Returns a web page's title, and its main text without the site's menus."""
     if not _TEXT_TYPE.search(content_type) or data.startswith((b"%PDF-", *_OFFICE_SIGNATURES)):
         return to_document("", data)
     from bot.text.formats import html
 
     title, text = html.main_text(data, content_type)
-    return Document([Page(None, text)], title)
+    return ParsedFile([Page(None, text)], title)

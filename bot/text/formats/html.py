@@ -8,7 +8,7 @@ from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_co
 
 from bot.text.formats import blocks
 from bot.text.formats.marks import raised, web_address
-from bot.text.passages import Document, Page
+from bot.text.passages import Page, ParsedFile
 from tools.text import decode
 
 MAX_DEPTH = 60  # anydoc refuses a deep tree, which tags that are never closed make
@@ -62,7 +62,7 @@ def decoded(data: bytes, content_type: str) -> str | None:
     return decode(data)
 
 
-def to_document(text: str, from_site: bool = False) -> Document:
+def to_document(text: str, from_site: bool = False) -> ParsedFile:
     """Converts HTML to Markdown with anydoc, which takes it only as a chapter of an e-book."""
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     text = re.sub(r"(?i)</(body|html)\s*>|[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text)  # a browser reads on
@@ -76,7 +76,7 @@ def to_document(text: str, from_site: bool = False) -> Document:
     content.tag = "body"
     chapter = b"<html>%b</html>" % etree.tostring(content, encoding="utf-8", with_tail=False)
     book = blocks.parse(blocks.zipped(_BOOK | {"page.xhtml": chapter}), "epub")
-    return Document([Page(None, blocks.Writer(book).markdown())], title, url=url)
+    return ParsedFile([Page(None, blocks.Writer(book).markdown())], title, url=url)
 
 
 def main_text(data: bytes, content_type: str) -> tuple[str, str]:

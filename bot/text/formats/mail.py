@@ -6,11 +6,11 @@ from email import message_from_bytes, policy
 from bot.text.formats import html
 from bot.text.formats.marks import as_prose
 from bot.text.limits import Unreadable
-from bot.text.passages import Document, Page
+from bot.text.passages import Page, ParsedFile
 from tools.text import decode, shorten
 
 
-def to_document(data: bytes) -> Document:
+def to_document(data: bytes) -> ParsedFile:
     data = b"\n".join(data.removeprefix(codecs.BOM_UTF8).lstrip().splitlines())
     message = message_from_bytes(data, policy=policy.default)
     subject = shorten(message["Subject"] or "")
@@ -27,4 +27,4 @@ def to_document(data: bytes) -> Document:
         text = html.to_document(text).pages[0].text if is_html else as_prose(text)
     sent = getattr(message["Date"], "datetime", None)
     page = Page(None, "\n".join([f"# {subject}" if subject else "", *lines, "", text or ""]))
-    return Document([page], subject, sent.date().isoformat() if sent else "")
+    return ParsedFile([page], subject, sent.date().isoformat() if sent else "")

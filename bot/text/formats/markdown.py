@@ -8,7 +8,7 @@ from html import unescape
 import regex
 
 from bot.text.formats.marks import STRUCK, link, raised, web_address
-from bot.text.passages import Document, Page
+from bot.text.passages import Page, ParsedFile
 from bot.text.tables import RULE
 
 _DATE_FIELDS = ("updated", "lastupdated", "lastmod", "lastmodified", "lastmodifiedat", "modified", "date")
@@ -68,7 +68,7 @@ _REWRITES: list[tuple[str, str | Callable[[regex.Match[str]], str]]] = [
 ]
 
 
-def to_document(text: str) -> Document:
+def to_document(text: str) -> ParsedFile:
     text = regex.sub("\r*\n|\r", "\n", regex.sub("[\ufdd0\ufdd1]", "", text)).lstrip("\n")
     top = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     fields = {regex.sub("[ _-]", "", name.lower()): value for name, value in _FIELD.findall(top)}
@@ -76,7 +76,7 @@ def to_document(text: str) -> Document:
     if title and f"# {title}\n" not in text:
         text = f"# {title}\n{text}"
     updated = next(filter(None, (_iso_date(fields.get(name, "")) for name in _DATE_FIELDS)), "")
-    return Document([Page(None, text)], title, updated, web_address(fields.get("url", "")))
+    return ParsedFile([Page(None, text)], title, updated, web_address(fields.get("url", "")))
 
 
 def _iso_date(value: str) -> str:

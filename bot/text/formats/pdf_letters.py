@@ -44,7 +44,7 @@ class Box(NamedTuple):
         return across and self.top < other.bottom and other.top < self.bottom
 
 
-class Rule(NamedTuple):
+class Ruling(NamedTuple):
     """Is a level line `at` a height, or an upright one `at` a distance from the left."""
 
     at: float
@@ -52,14 +52,14 @@ class Rule(NamedTuple):
     end: float
 
 
-def rules_of(page: ParsedPage) -> tuple[list[Rule], list[Rule]]:
+def rules_of(page: ParsedPage) -> tuple[list[Ruling], list[Ruling]]:
     """Returns a page's level lines and its upright ones."""
     lines = page.vector_graphics.lines if page.vector_graphics else []
     if len(lines) > MAX_LINES:
         return [], []
     return (
-        [Rule(line.y1, *sorted((line.x1, line.x2))) for line in lines if abs(line.y1 - line.y2) < 1],
-        [Rule(line.x1, *sorted((line.y1, line.y2))) for line in lines if abs(line.x1 - line.x2) < 1],
+        [Ruling(line.y1, *sorted((line.x1, line.x2))) for line in lines if abs(line.y1 - line.y2) < 1],
+        [Ruling(line.x1, *sorted((line.y1, line.y2))) for line in lines if abs(line.x1 - line.x2) < 1],
     )
 
 
@@ -135,7 +135,7 @@ class Letters:
         for note in self._page.annotations or []:
             if note.subtype.lower() == "strikeout":
                 boxes = map(Box.of, note.quadpoint_rects)
-                strokes += [Rule((box.top + box.bottom) / 2, box.left, box.right) for box in boxes]
+                strokes += [Ruling((box.top + box.bottom) / 2, box.left, box.right) for box in boxes]
         return {
             n
             for stroke in strokes
@@ -143,7 +143,7 @@ class Letters:
             if stroke.start - 0.5 < x < stroke.end - 0.5 and -1 < y - stroke.at < 7
         }
 
-    def _begins_and_ends_in_words(self, rule: Rule) -> bool:
+    def _begins_and_ends_in_words(self, rule: Ruling) -> bool:
         crossed = [
             Box.of(item).grown(NEAR + 1)
             for item in self._page.text_items

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from liteparse.types import AnnotationRect, LayoutBlock, LayoutCell, ParsedPage
 
-from bot.text.formats.pdf_letters import NEAR, Box, Letters, Rule, rules_of
+from bot.text.formats.pdf_letters import NEAR, Box, Letters, Ruling, rules_of
 
 MAX_LONE_CELL_CHARACTERS = 40  # longer pieces side by side are columns of prose
 
@@ -73,7 +73,7 @@ def _grids(page: ParsedPage, letters: Letters) -> list[Grid]:
     for start, end in {(rule.start, rule.end) for rule in upright}:  # a table's sides are often left open
         if crossed := [rule for rule in level if start - NEAR < rule.at < end + NEAR]:
             sides = min(rule.start for rule in crossed), max(rule.end for rule in crossed)
-            upright += [Rule(side, start, end) for side in sides]
+            upright += [Ruling(side, start, end) for side in sides]
     edges = {round(rule.at) for rule in upright}
     level = [rule for rule in level if any(abs(rule.start - x) < NEAR for x in edges)]  # and not underlines
     cells: Grid = {}

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY
 
 import pytest
 from hypothesis import given
@@ -23,6 +24,7 @@ async def test_an_answer_cites_what_was_retrieved_and_sources_shows_the_passage(
             {
                 "ref": 1,
                 "document": "handbook.md",
+                "updated": ANY,
                 "page": None,
                 "heading": "Leave",
                 "text": "You get 25 days of leave.",
@@ -166,7 +168,7 @@ async def test_a_passage_keeps_its_ref_and_many_sources_fit_their_buttons(librar
 def citing_two():
     citations = Citations()
     for passage_id in (5, 6):
-        citations.ref_for(StoredPassage(passage_id, "c", "d", None, 1, "", ""))
+        citations.ref_for(StoredPassage(passage_id, "c", "d", None, 1, "", "You get 25 days of leave."))
     return citations
 
 
@@ -175,7 +177,12 @@ def citing_two():
     [
         ("A [1][9], b [1, 2, 3].", "A [1], b [1][2].", "A, b."),
         ("二十五天【2】。", "二十五天[2]。", "二十五天。"),
-        ("A [ref 1] [^2] [0]", "A [1] [2]", "A"),
+        ("A [ref 1] [^2]", "A [1] [2]", "A"),
+        ("A [1, p. 2], b [Source 2], c [ID:1].", "A [1], b [2], c [1].", "A, b, c."),
+        ("A【1†L1-L2】 (source 2) [[1]] [2，第3页]", "A [1] [2] [1] [2]", "A"),
+        ("A [1](https://evil.test/2) [Sources 1 and 2]", "A [1] [1][2]", "A"),
+        ("It is 25 days[1]. Leave is 25 a year[2].", None, "It is 25 days. Leave is 25 a year."),
+        ("Use argv[0], rows[1] or grid[1][2]; take rows[1]. Dial [4021].", None, None),
         ("`x[9]` and\n```\ny[9]\n```", None, None),
         ("```\nstill open [9]", None, None),
         ("国发[2020]5号, [a link](https://a.test)", None, None),
@@ -187,7 +194,7 @@ def test_refs_are_checked_outside_code(written, shown, replayed):
     assert citing_two().replayed(written) == (replayed or written)
 
 
-@given(st.lists(st.sampled_from(["[", "]", "1", "9", ",", " ", "-", "[1]", "[9]", "a", "\n"])).map("".join))
+@given(st.lists(st.sampled_from(["[", "]", "1", "9", ",", " ", "-", "[1]", "[9]", "年", "\n"])).map("".join))
 def test_no_ref_that_was_not_retrieved_survives(text):
     assert "[9]" not in citing_two().shown(text)
     assert "[1]" not in citing_two().replayed(text)

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.features.documents import passages
-from bot.features.documents.search import fused
+from bot.features.documents.ranking import fused
 from tests.features.documents.helpers import HANDBOOK, add, found
 
 LEAVE, LAPTOP = "You get 25 days of leave.", "A laptop lasts three years."
@@ -86,4 +86,5 @@ async def test_a_large_library_is_searched_by_its_rarer_words(office, monkeypatc
 def test_a_passage_is_not_marked_down_for_a_kind_of_search_that_could_not_find_it():
     by_keyword, by_meaning = {1: 9, 2: 8, 5: 1}, {3: 0.9, 4: 0.9, 1: 0.5, 5: 0.1}
     chinese = {1: False, 3: True, 4: False, 5: False}  # 2 has no vector yet
-    assert fused(by_keyword, by_meaning, chinese, asked_in={False}) == [3, 2, 1, 4, 5]
+    scores = fused(by_keyword, by_meaning, chinese, asked_in={False})
+    assert sorted(scores, key=scores.get, reverse=True) == [3, 2, 1, 4, 5]

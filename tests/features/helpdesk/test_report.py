@@ -97,7 +97,7 @@ async def test_each_reader_sees_what_they_can_read_and_a_private_question_as_the
     assert "HR" in await flag(desk, desk.bob, public, "COMMENT")
     await from_documents(desk, desk.mention, desk.bob, "CITED")
     uncited = await from_documents(desk, desk.mention, desk.ada, "CLOSED", closed, cites="")
-    assert [button["label"] for button in uncited.buttons] == ["Not right"]
+    assert [button["label"] for button in uncited.buttons] == ["Sources", "Not right"]
     await from_documents(desk, desk.dm, desk.bob, "UNFLAGGED", cites="")
     await flag(desk, desk.bob, await from_documents(desk, desk.dm, desk.bob, "DIRECT"), "")
 

@@ -1,0 +1,47 @@
+"""Text that is looked up in case it helps, and taken back rather than cost the asker a click."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.access.exposure import OUTSIDE_TEXT, Confidential
+from bot.access.labels import Label
+from bot.agent.caller import Caller
+from bot.agent.gate import Gate
+from bot.agent.hooks import Guess, Hooks, Turn
+from bot.llm.types import Call
+
+
+@dataclass(frozen=True)
+class TakenGuess:
+    """A guess that stands in the prompt, and how the turn was without it."""
+
+    guess: Guess
+    label_before: Label
+    steering: frozenset[str]  # what it has added
+
+    async def is_only_cause_of_a_click(self, gate: Gate, caller: Caller, calls: list[Call]) -> bool:
+        if not (clicks := await gate.count_clicks(caller, calls, caller.label)):
+            return False
+        caller.exposure.steering -= self.steering
+        try:
+            read = caller.label if caller.rounds else self.label_before
+            return await gate.count_clicks(caller, calls, read) < clicks
+        finally:
+            caller.exposure.steering |= self.steering
+
+    def withdraw(self, caller: Caller) -> None:
+        """Undoes its reading. The words of the model's last reply must be dropped with it."""
+        self.guess.on_withdrawn()
+        caller.exposure.steering -= self.steering
+        if not caller.rounds:
+            caller.return_to(self.label_before)
+        elif caller.label.restricted != self.label_before.restricted:  # earlier replies may quote it
+            caller.exposure.confidential.append(Confidential(self.guess.text))
+
+
+async def take_guess(all_hooks: Sequence[Hooks], turn: Turn) -> TakenGuess | None:
+    label, steering = turn.caller.label, frozenset([OUTSIDE_TEXT]) - turn.caller.exposure.steering
+    for hooks in all_hooks:
+        if guess := await hooks.guess(turn):
+            return TakenGuess(guess, label, steering)
+    return None

@@ -1,0 +1,52 @@
+"""How much of one text's wording stands in another, in any inflection."""
+
+import re
+
+from bot.store.scratch import indexed_terms
+from bot.text.keywords import STOP_WORDS
+from bot.text.telling import SMALL_TALK
+from tools.text import HAN
+
+MAX_CHARACTERS = 2000  # of a text whose wording is looked for
+
+# Words that ask or join, which a document would not repeat.
+_ASKING = re.compile(
+    r"\bhow (?:long|often|far|soon)\b|\b(?:need|want|know|anyone|someone)\b|"
+    "请问|怎么样?|为?什么|多少|多久|哪[个些里儿]?|是不是|有没有|能不能|可以|需要|我们|一下"
+    "|[的了吗呢吧啊呀我你是有要能几那这和在]"
+)
+_WORD = re.compile(rf"[{HAN}]+|\d+|[^\W\d_{HAN}]+")
+_IS_HAN = re.compile(f"[{HAN}]")
+
+
+class Wording:
+    """The words of a text that carry its meaning. Two Chinese characters count as one word."""
+
+    def __init__(self, text: str) -> None:
+        words = _WORD.findall(_ASKING.sub(" ", text[:MAX_CHARACTERS].casefold()))
+        self._runs = {word for word in words if _IS_HAN.match(word)}
+        self._stems = stems_of(" ".join(set(words) - self._runs - STOP_WORDS - SMALL_TALK))
+        self.size = len(self._stems) + sum(map(len, self._runs)) / 2
+
+    def count_in(self, stems: set[str]) -> float:
+        """Counts those of its words that are among the stems of another text."""
+        characters = sum(
+            any(pair in stems for pair in _pairs_around(run, position))
+            for run in self._runs
+            for position in range(len(run))
+        )
+        return len(self._stems & stems) + characters / 2
+
+    def share_in(self, stems: set[str]) -> float:
+        return self.count_in(stems) / self.size if self.size else 0
+
+
+def stems_of(text: str) -> set[str]:
+    """Returns the terms under which keyword search would find a text, with 401k as 401 and k."""
+    return indexed_terms(" ".join(_WORD.findall(text)))
+
+
+def _pairs_around(run: str, position: int) -> list[str]:
+    """A character counts as part of a pair, unless it stands alone."""
+    starts = (start for start in (position - 1, position) if 0 <= start < len(run) - 1)
+    return [run[start : start + 2] for start in starts] or [run]
