@@ -2,42 +2,25 @@
 
 import asyncio
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
-from bot.access.labels import Lock
-from bot.access.rules import Resource, Rule
+from bot.access.rules import Resource
 from bot.access.viewer import Viewer
-from bot.features.documents import passages
-from bot.features.documents.terms import Collection, Document, Original
+from bot.features.documents import passages, writes
+from bot.features.documents.terms import Collection, Destination, Document, Original
 from bot.locales import Refused
 from bot.store.connection import Connection
 from bot.store.database import Database
-from bot.store.records import LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
-from bot.store.rules import delete_rules_about, move_rules_about, read_rules, write_rule
+from bot.store.records import NOT_PERSONAL, Erasure, Kept, Records, Table
+from bot.store.rules import delete_rules_about, read_rules
 from bot.store.servers import LOCAL_WORKSPACE, Servers
 from bot.store.sheets.jobs import Sheets, sheets_of
 from bot.store.sheets.outline import TableOutline
 from bot.store.staged import StagedRows
 from bot.text.reader import READER_VERSION, Reading
 
-_NAMELESS = """collection_id = NULL, staged_for = '', name = '', digest = '', url = '', tables = '[]',
-               folder = '', source_url = ''"""
-_RETIRE = f"UPDATE documents SET state = 'dead', {_NAMELESS}"
-# What a killed sync has left. One that still runs is refused at its next step.
-_RETIRE_UNFINISHED = f"{_RETIRE} WHERE state = 'staged' AND (server_id, staged_for) = (:server, :name)"
-_SUPERSEDE = f"UPDATE documents SET state = 'replaced', {_NAMELESS}"
 NO_ORIGINAL = Original()
-
-
-class Destination(NamedTuple):
-    """Where a document is to go, as that was when the rights were checked."""
-
-    server_id: int
-    name: str
-    collection_id: int | None  # None: it is to be made
-    readers: int | None = None  # the role that may read a new one; @everyone has the server's id
 
 
 class Library(Records):
@@ -57,14 +40,16 @@ class Library(Records):
         others = ("documents", "passages", "passage_index", "passage_vectors", "document_sheets")
         return [
             Table("collections", NOT_PERSONAL, self._erase_server),
+            Table("collection_sources", NOT_PERSONAL, follows),
             *(Table(name, NOT_PERSONAL, follows) for name in others),
         ]
 
     async def load(self) -> None:
         rows = await self._db.run(
-            """SELECT max(d.id), c.id, c.server_id, c.name, c.instance, count(*), sum(d.passages),
-                   count(s.document_id)
-               FROM collections c JOIN documents d ON d.collection_id = c.id
+            """SELECT coalesce(max(d.id), 0), c.id, c.server_id, c.name, c.instance, count(d.id),
+                   coalesce(sum(d.passages), 0), count(s.document_id), c.editor_role_id,
+                   coalesce((SELECT address FROM collection_sources WHERE collection_id = c.id), '')
+               FROM collections c LEFT JOIN documents d ON d.collection_id = c.id
                LEFT JOIN document_sheets s ON s.document_id = d.id GROUP BY c.id ORDER BY c.name"""
         )
         before, self._collections = (self._newest_id, self.size), {}
@@ -109,7 +94,9 @@ class Library(Records):
 
     async def readers(self, server_id: int, name: str) -> set[int]:
         """Returns the roles and members that a rule allows, also on a server that is not in memory."""
-        rules = (rule for rule in await read_rules(self._db, server_id) if rule.subject == _subject(name))
+        rules = (
+            rule for rule in await read_rules(self._db, server_id) if rule.subject == writes.subject_of(name)
+        )
         return {rule.target_id for rule in rules if rule.kind in ("role", "member") and rule.value}
 
     async def destination(self, server_id: int, name: str, readers: int | None) -> Destination:
@@ -131,7 +118,8 @@ class Library(Records):
     ) -> Destination:
         """Adds or replaces a document, and returns where the next one goes. Follow it with `settle`.
 
-        One whose passages are the same stays, with its date, vectors and citations. Raises Unreadable.
+        One whose passages are the same stays, with its date, vectors and citations. Raises Unreadable,
+        or Refused for a name that the collection's source owns.
         """
         sheets = await sheets_of(name, reading.passages)
         row = {
@@ -146,14 +134,14 @@ class Library(Records):
         sql = f"SELECT {', '.join(Document._fields)} FROM documents WHERE (collection_id, name) = (?, ?)"
         for held in map(Document._make, await self._db.run(sql, (destination.collection_id, name))):
             if await passages.are_stored(self._db, held, reading.passages):
-                await self._db.transaction(partial(_update, held.id, row, sheets))
+                await self._db.transaction(partial(writes.update, held.id, row, sheets))
                 return destination
         place = {"server_id": destination.server_id, "staged_for": destination.name, "name": name}
         document_id = await self._documents.begin(row | place | {"passages": len(reading.passages)})
         try:
             await passages.write(self._db, document_id, name, reading.passages)
             collection_id = await self._db.transaction(
-                partial(_publish, destination, document_id, name, sheets)
+                partial(writes.publish, destination, document_id, name, sheets)
             )
         except BaseException:
             await self._documents.discard(document_id)
@@ -162,33 +150,35 @@ class Library(Records):
 
     async def move(self, document: Document, original: Original) -> None:
         """Notes what the source now says of a document that has not changed."""
-        await self._db.transaction(partial(_update, document.id, original._asdict(), Sheets([])))
+        await self._db.transaction(partial(writes.update, document.id, original._asdict(), Sheets([])))
 
-    async def remove(self, collection: Collection, document_ids: Sequence[int]) -> int:
-        """Removes documents, and with the last one the collection and its rules. Follow with `settle`."""
+    async def create(self, destination: Destination) -> Destination:
+        """Makes the collection with no document, unless it exists. Follow it with `settle`."""
+        collection_id = await self._db.transaction(partial(writes.collection_at, destination))
+        return destination._replace(collection_id=collection_id)
 
-        def remove(connection: Connection) -> int:
-            values = {"id": collection.id, "ids": json.dumps(document_ids)}
-            of_collection = values | {"server": collection.server_id, "name": collection.name}
-            sql = f"{_RETIRE_UNFINISHED} AND name IN (SELECT name FROM documents WHERE id {LISTED})"
-            connection.execute(sql, of_collection)
-            count = connection.execute(
-                f"{_RETIRE} WHERE collection_id = :id AND id {LISTED}", values
-            ).rowcount
-            sql = """DELETE FROM collections
-                     WHERE id = :id AND NOT EXISTS (SELECT 1 FROM documents WHERE collection_id = :id)"""
-            if connection.execute(sql, values).rowcount:
-                connection.execute(_RETIRE_UNFINISHED, of_collection)
-                delete_rules_about(collection.server_id, _subject(collection.name), connection)
-            return count
+    async def set_editors(self, collection_id: int, role_id: int) -> None:
+        """Names the role that may change a collection, or none with 0."""
+        await self._db.run("UPDATE collections SET editor_role_id = ? WHERE id = ?", (role_id, collection_id))
+        await self.load()
 
-        return await self._db.transaction(remove)
+    async def remove(self, collection: Collection, document_ids: Sequence[int], whole: bool = False) -> int:
+        """Removes documents, and counts them. Follow it with `settle`.
+
+        The collection and its rules go with the last one. With a source or editors, that takes `whole`.
+        """
+        count = await self._db.transaction(partial(writes.remove, collection, document_ids, whole))
+        if whole and not count:
+            await self._db.scrub()  # of its source's address, as no erased document will see to that
+        return count
 
     async def erase_unfinished(self, server_id: int, name: str) -> bool:
         """Erases what a killed sync wrote before its collection came to be. Says if there was any."""
         if name in self.collections(server_id):
             return False
-        rows = await self._db.run(f"{_RETIRE_UNFINISHED} RETURNING 1", {"server": server_id, "name": name})
+        rows = await self._db.run(
+            f"{writes.RETIRE_UNFINISHED} RETURNING 1", {"server": server_id, "name": name}
+        )
         await self.tidy()
         return bool(rows)
 
@@ -214,7 +204,7 @@ class Library(Records):
 
     async def adopt(self, server_id: int) -> None:
         if self.collections(LOCAL_WORKSPACE):
-            await self._db.transaction(partial(_adopt, server_id))
+            await self._db.transaction(partial(writes.adopt, server_id))
         if self.collections(LOCAL_WORKSPACE) or self.collections(server_id):
             await self._servers.load()  # the terminal may have set rules before the server was known
             await self.load()
@@ -223,71 +213,9 @@ class Library(Records):
         def erase(connection: Connection) -> int:
             sql = "DELETE FROM collections WHERE server_id = :server RETURNING name"
             for (name,) in connection.execute(sql, erasure.values).fetchall():
-                delete_rules_about(erasure.server_id, _subject(name), connection)
-            return connection.execute(f"{_RETIRE} WHERE server_id = :server", erasure.values).rowcount
+                delete_rules_about(erasure.server_id, writes.subject_of(name), connection)
+            return connection.execute(f"{writes.RETIRE} WHERE server_id = :server", erasure.values).rowcount
 
-        if count := await self._db.transaction(erase):
+        if (count := await self._db.transaction(erase)) or self.collections(erasure.server_id):
             await self.settle()
         return count
-
-
-def _subject(name: str) -> str:
-    return str(Lock("docs", name))
-
-
-def _update(document_id: int, row: Mapping[str, object], sheets: Sheets, connection: Connection) -> None:
-    changes = ", ".join(f"{column} = :{column}" for column in row)
-    sql = f"UPDATE documents SET {changes} WHERE id = :id AND state = 'live'"
-    if not connection.execute(sql, {**row, "id": document_id}).rowcount:
-        raise Refused("docs.changed_meanwhile")
-    _write_image(document_id, sheets, connection)
-
-
-def _write_image(document_id: int, sheets: Sheets, connection: Connection) -> None:
-    if sheets.image:
-        connection.execute("REPLACE INTO document_sheets VALUES (?, ?)", (document_id, sheets.image))
-
-
-def _publish(
-    destination: Destination, document_id: int, name: str, sheets: Sheets, connection: Connection
-) -> int:
-    sql = "SELECT max(id) FROM collections WHERE (server_id, name) = (?, ?)"
-    ((collection_id,),) = connection.execute(sql, (destination.server_id, destination.name)).fetchall()
-    if collection_id != destination.collection_id:
-        raise Refused("docs.changed_meanwhile")
-    collection_id = collection_id or _create(destination, connection)
-    connection.execute(  # the same file is no newer for being read again
-        """UPDATE documents SET added_at = old.added_at FROM documents old
-           WHERE documents.id = ? AND (old.collection_id, old.name, old.digest) = (?, ?, documents.digest)""",
-        (document_id, collection_id, name),
-    )
-    _write_image(document_id, sheets, connection)
-    connection.execute(f"{_SUPERSEDE} WHERE (collection_id, name) = (?, ?)", (collection_id, name))
-    sql = "UPDATE documents SET state = 'live', collection_id = ? WHERE id = ? AND state = 'staged'"
-    if not connection.execute(sql, (collection_id, document_id)).rowcount:
-        raise Refused("docs.changed_meanwhile")
-    return int(collection_id)
-
-
-def _create(destination: Destination, connection: Connection) -> int:
-    server_id, name, _, readers = destination
-    delete_rules_about(server_id, _subject(name), connection)  # of an earlier one of its name
-    if readers is not None:
-        write_rule(server_id, Rule(_subject(name), server_id, "role", readers, True), connection)
-    sql = "INSERT INTO collections (server_id, name) VALUES (?, ?)"
-    collection_id = connection.execute(sql, (server_id, name)).lastrowid or 0
-    connection.execute("UPDATE collections SET instance = id WHERE id = ?", (collection_id,))
-    return collection_id
-
-
-def _adopt(server_id: int, connection: Connection) -> None:
-    """Moves the terminal's collections to a server, except those whose name is taken there."""
-    values = {"server": server_id, "local": LOCAL_WORKSPACE}
-    sql = "UPDATE OR IGNORE collections SET server_id = :server WHERE server_id = :local RETURNING id, name"
-    for collection_id, name in connection.execute(sql, values).fetchall():
-        connection.execute(
-            "UPDATE documents SET server_id = ? WHERE collection_id = ? OR (server_id, staged_for) = (?, ?)",
-            (server_id, collection_id, LOCAL_WORKSPACE, name),
-        )
-        delete_rules_about(server_id, _subject(name), connection)  # of an earlier one of its name
-        move_rules_about(LOCAL_WORKSPACE, server_id, _subject(name), connection)

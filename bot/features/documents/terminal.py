@@ -13,9 +13,10 @@ from bot.access.rules import OPERATOR
 from bot.features.documents.auditing import record_change
 from bot.features.documents.folder import content_of, files_in
 from bot.features.documents.indexing import Indexer
-from bot.features.documents.store import Destination, Library
+from bot.features.documents.store import Library
 from bot.features.documents.terms import (
     Collection,
+    Destination,
     Document,
     Original,
     as_collection_name,

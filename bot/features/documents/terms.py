@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from bot.access.labels import Lock
 from bot.access.rules import Resource
@@ -20,6 +20,8 @@ _HAN = re.compile(f"[{HAN}]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
 _SAYS_SOMETHING = re.compile(rf"[^\W\d_]{{2}}|[{HAN}]")
 
+Origin = Literal["added", "source", "answer"]  # who brought a document: a person or plugin, a sync, an editor
+
 
 class Collection(NamedTuple):
     """A named set of documents with its own readers."""
@@ -31,6 +33,12 @@ class Collection(NamedTuple):
     documents: int = 0
     passages: int = 0
     spreadsheets: int = 0  # documents that can be queried
+    editor_role_id: int = 0
+    source: str = ""  # the address that it follows
+
+    @property
+    def outlives_documents(self) -> bool:
+        return bool(self.source or self.editor_role_id)
 
     @property
     def lock(self) -> Lock:
@@ -54,6 +62,10 @@ class Document(NamedTuple):
     folder: str
     source_date: str
     source_url: str
+    origin: Origin
+    editor_id: int
+    entry_id: str
+    entry_version: str
 
     def is_current(self, digest: str) -> bool:
         """Says whether reading the file with this digest again would be of no use."""
@@ -61,11 +73,24 @@ class Document(NamedTuple):
 
 
 class Original(NamedTuple):
-    """What a document's source knows of it. What the file says of itself goes before this."""
+    """Where a document came from. The date and link that the file gives itself go before these."""
 
     folder: str = ""
     source_date: str = ""  # ISO
     source_url: str = ""
+    origin: Origin = "added"
+    editor_id: int = 0  # of a saved answer
+    entry_id: str = ""  # in its source
+    entry_version: str = ""
+
+
+class Destination(NamedTuple):
+    """Where a document is to go, as that was when the rights were checked."""
+
+    server_id: int
+    name: str
+    collection_id: int | None  # None: it is to be made
+    readers: int | None = None  # the role that may read a new one; @everyone has the server's id
 
 
 class StoredPassage(NamedTuple):

@@ -202,3 +202,29 @@ WHERE private_turns.id = question_id;
 CREATE TRIGGER question_heard AFTER INSERT ON open_replies BEGIN
     UPDATE install_notes SET value = new.question_id WHERE name = 'heard_until' AND value < new.question_id;
 END;
+
+
+-- Sources and editors of collections
+
+ALTER TABLE collections ADD COLUMN editor_role_id INTEGER NOT NULL DEFAULT 0;
+
+-- Who brought it: 'added', 'source' or 'answer'. Older ones wait for a folder, which knows them by name.
+ALTER TABLE documents ADD COLUMN origin TEXT NOT NULL DEFAULT 'source';
+ALTER TABLE documents ADD COLUMN editor_id INTEGER NOT NULL DEFAULT 0; -- of a saved answer
+ALTER TABLE documents ADD COLUMN entry_id TEXT NOT NULL DEFAULT ''; -- these two as its source lists it
+ALTER TABLE documents ADD COLUMN entry_version TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE collection_sources (
+    collection_id INTEGER PRIMARY KEY,
+    address TEXT NOT NULL, -- with no password
+    link TEXT NOT NULL,
+    public_only INTEGER NOT NULL, -- it was named in Discord
+    every_s INTEGER NOT NULL, -- 0: the bot does not run it by itself
+    succeeded_at INTEGER NOT NULL DEFAULT 0,
+    failed_at INTEGER NOT NULL DEFAULT 0,
+    failure TEXT NOT NULL DEFAULT '{}', -- JSON: its sentence in each language
+    notes TEXT NOT NULL DEFAULT '{}' -- JSON: what spares the next run work
+);
+CREATE TRIGGER collection_removed AFTER DELETE ON collections BEGIN
+    DELETE FROM collection_sources WHERE collection_id = old.id;
+END;
