@@ -77,6 +77,13 @@ def split(pages: Sequence[Page]) -> Iterator[Passage]:
         yield bare
 
 
+def split_plain(heading: str, text: str) -> list[Passage]:
+    """Cuts a text in which nothing is markup. A short one stays whole."""
+    sentences = (one for line in text.splitlines(keepends=True) for one in _SENTENCE_END.split(line))
+    pieces = [piece for sentence in sentences for piece in _cut(sentence)]
+    return [Passage(None, heading, part) for part in _packed(pieces, MAX_SENTENCE_CHARACTERS)]
+
+
 def _sections(text: str) -> Iterator[tuple[int, str, list[str]]]:
     """Yields each heading's level and words, and the lines under it. The first section has no heading."""
     level, heading, in_code = 0, "", False

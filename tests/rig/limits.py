@@ -83,6 +83,8 @@ def check_components(body: Json) -> list[Json]:
         if part["type"] == BUTTON and part.get("style") == LINK_STYLE:
             require("custom_id" not in part, "a link button has a custom_id")
             require((part.get("url") or "").startswith(("http://", "https://", "discord://")), "not a URL")
+        if part["type"] == TEXT_INPUT:
+            check_sizes(part, value=(0, part.get("max_length") or 4000))
         if part["type"] in SELECTS:
             check_select(part)
     return parts

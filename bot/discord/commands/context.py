@@ -1,7 +1,7 @@
 """What a command, a click or a form is handed: who it is from, and where."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ import discord
 from bot.access.rules import Person, Place
 from bot.access.viewer import Viewer
 from bot.background import spawn
-from bot.discord.ui.screens import Screen, confirm_or_cancel
+from bot.discord.ui.screens import Control, Screen, confirm_or_cancel
 from bot.discord.ui.waitlist import Waitlist
 from bot.locales import Refused, say
 from bot.store.audit import AuditLog
@@ -68,14 +68,19 @@ class UserContext:
         required: bool = True,
         note: str = "",
     ) -> None:
-        """Responds with a form. It goes to the action that `form_id` names, also after a restart."""
-        if self.interaction.response.is_done():  # a form can only be the first response
-            raise Refused("refused.form_too_late")
-        form = discord.ui.Modal(title=title, custom_id=form_id)
+        """Responds with a form that has one field."""
         field: Any = discord.ui.TextInput(
             custom_id=field_id, style=discord.TextStyle.paragraph, max_length=max_length, required=required
         )
-        form.add_item(discord.ui.Label(text=label, component=field))
+        await self.show_form(form_id, title, {label: field}, note)
+
+    async def show_form(self, form_id: str, title: str, fields: Mapping[str, Control], note: str) -> None:
+        """Responds with these fields, by label. They go to the action `form_id`, also after a restart."""
+        if self.interaction.response.is_done():  # a form can only be the first response
+            raise Refused("refused.form_too_late")
+        form = discord.ui.Modal(title=title, custom_id=form_id)
+        for label, field in fields.items():
+            form.add_item(discord.ui.Label(text=label, component=field))
         if note:
             form.add_item(discord.ui.TextDisplay(note))
         form.stop()  # so that discord.py does not keep it
@@ -110,7 +115,13 @@ class CommandContext(UserContext):
     @property
     def typed(self) -> str:
         """Gives the text that was typed into the form that `ask_for_text` opened."""
-        return str(self.sent["components"][0]["component"].get("value") or "")
+        return self.filled_in[0]
+
+    @property
+    def filled_in(self) -> list[str]:
+        """Gives what was typed or picked in each field of a form."""
+        fields = (row["component"] for row in self.sent["components"] if "component" in row)
+        return [field.get("value") or "".join(field.get("values", ())) for field in fields]
 
     async def audit(self, change: str, subject: str = "") -> None:
         """Records in the audit that this member made a change."""

@@ -42,6 +42,7 @@ class Declaration:
     suggest: Mapping[str, Suggest] = field(default_factory=dict)
     in_dms: bool = False  # Discord offers it in a DM with the bot too; not for a command in a group
     more_options: MoreOptions | None = None
+    on_messages: bool = False  # it stands in a message's Apps menu
 
     def __call__(self, handler: H) -> H:
         vars(handler)["declaration"] = self
@@ -73,6 +74,11 @@ def slash(
         more_options=more_options,
         in_dms=in_dms,
     )
+
+
+def message_command(name_key: str, who: Audience, *, defers: bool = True) -> Declaration:
+    """Declares a command in a message's Apps menu, named by that sentence. The handler gets the message."""
+    return Declaration(name_key, who, defers=defers, on_messages=True)
 
 
 def action(control_id: str, who: Audience, *, in_place: bool = False, defers: bool = True) -> Declaration:

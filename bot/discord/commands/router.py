@@ -57,7 +57,7 @@ class Router:
         self.add(self)
 
     def add(self, *owners: object) -> None:
-        """Registers each object's methods that are marked with `@slash` or `@action`."""
+        """Registers each object's methods that are marked with `@slash`, `@message_command` or `@action`."""
         for owner in owners:
             for name, method in vars(type(owner)).items():
                 if declared := getattr(method, "declaration", None):
@@ -88,6 +88,8 @@ class Router:
             )
             for option, source in declared.suggest.items():
                 command.autocomplete(option)(self._autocomplete(owner, declared.who, source))
+        elif declared.on_messages:
+            tree.add_message_command(self.tree, declared, partial(self._respond, declared, handler))
         elif self._actions.setdefault(declared.name, (declared, handler))[1] is not handler:
             raise ValueError(f"Two handlers have the id {declared.name}")
 

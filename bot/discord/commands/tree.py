@@ -62,6 +62,15 @@ def add_command(
     return command
 
 
+def add_message_command(
+    tree: app_commands.CommandTree, declared: Declaration, respond: Callable[..., Awaitable[None]]
+) -> None:
+    async def callback(interaction: discord.Interaction[Any], message: discord.Message) -> None:
+        await respond(interaction, message)
+
+    _publish(tree, app_commands.ContextMenu(name=_described(declared.name), callback=callback), declared.who)
+
+
 async def sync(tree: app_commands.CommandTree, servers: Servers) -> None:
     """Only when the commands have changed: Discord limits how many may be created in a day."""
     translator = _Translator()
@@ -97,7 +106,10 @@ def _option_text(path: str, option: str) -> app_commands.locale_str:
 
 
 def _publish(
-    tree: app_commands.CommandTree, command: Command | app_commands.Group, who: Audience, in_dms: bool = False
+    tree: app_commands.CommandTree,
+    command: Command | app_commands.Group | app_commands.ContextMenu,
+    who: Audience,
+    in_dms: bool = False,
 ) -> None:
     app_commands.guild_install(command)
     app_commands.allowed_contexts(guilds=True, dms=in_dms, private_channels=False)(command)
