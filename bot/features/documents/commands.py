@@ -1,4 +1,4 @@
-"""`/docs add`, `remove` and `list`."""
+"""`/docs add`, `remove`, `list` and `editors`."""
 
 import asyncio
 from dataclasses import dataclass
@@ -6,16 +6,17 @@ from functools import partial
 
 import discord
 
-from bot.access.rules import Place, Rule, has_public_results
+from bot.access.rules import Person, Place, Rule, has_public_results, may_call
 from bot.discord.commands import explaining
-from bot.discord.commands.context import CommandContext, admins, admins_or, anyone
+from bot.discord.commands.context import CommandContext, admins, anyone
 from bot.discord.commands.declaring import Group, action, slash
 from bot.discord.commands.permissions import change
 from bot.discord.incoming.documents import name_of
 from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen, button
 from bot.features.documents.auditing import record_change
-from bot.features.documents.providing import DOCS_ROLE
+from bot.features.documents.editing import changeable, collection_to_change
+from bot.features.documents.providing import editor_role
 from bot.features.documents.store import Library
 from bot.features.documents.terms import (
     Collection,
@@ -37,9 +38,6 @@ MAX_SUGGESTION = 100  # characters; Discord refuses the whole list for a longer 
 DOCS = Group("docs", anyone)
 
 
-keepers = admins_or(DOCS_ROLE)
-
-
 @dataclass
 class DocumentCommands:
     library: Library
@@ -47,7 +45,7 @@ class DocumentCommands:
     audit: AuditLog
 
     def _changeable(self, context: CommandContext) -> dict[str, Collection]:
-        return self.library.collections(context.server.id) if admins(context) else self._readable(context)
+        return changeable(self.library, context)
 
     def _readable(self, context: CommandContext) -> dict[str, Collection]:
         return self.library.readable(context.viewer)
@@ -60,15 +58,16 @@ class DocumentCommands:
 
     async def _suggest_documents(self, context: CommandContext) -> dict[str, str]:
         chosen = as_collection_name(context.interaction.namespace.collection or "")
+        editable = self._changeable(context)
         return {
             name.lower().replace(" ", "_"): name
             for collection in self._readable(context).values()
-            if chosen in ("", collection.name)
+            if chosen in ("", collection.name) and collection.name in editable
             for name in await self.library.documents(collection.id)
             if len(name) <= MAX_SUGGESTION
         }
 
-    @slash("add", keepers, DOCS, suggest={"collection": _suggest_changeable})
+    @slash("add", anyone, DOCS, suggest={"collection": _suggest_changeable})
     async def add(
         self,
         context: CommandContext,
@@ -78,15 +77,16 @@ class DocumentCommands:
     ) -> Screen:
         name, collection = as_document_name(name_of(file)), checked_collection_name(collection)
         if not admins(context):
+            collection_to_change(self.library, context, collection)
             if readers:
                 raise Refused("docs.readers_for_admins")
-            _among(self._readable(context), collection)
         try:
             destination = await self.library.destination(
                 context.server.id, collection, readers.id if readers else None
             )
         except Refused as refusal:
-            return Screen(f"{refusal.sentence(context.language)}\n{self._who_reads(context, collection)}")
+            readers_now = who_reads(context, self._known(context, collection))
+            return Screen(f"{refusal.sentence(context.language)}\n{readers_now}")
         try:
             check_size(file.size)
             async with FileReader() as reader:
@@ -104,14 +104,7 @@ class DocumentCommands:
         lines = [context.say("docs.replaced" if replaces else "docs.added", **values)]
         for remark in reading.remarks(context.language):
             lines.append(context.say("reading.remark", file=literal(name), remark=remark))
-        lines.append(self._who_reads(context, collection))
-        if await self.library.readers(context.server.id, collection):
-            if not has_public_results(context.server.rules, added_to.resource, Place(context.server.id)):
-                lines.append(context.say("docs.how_to_make_public", collection=collection))
-            return Screen("\n".join(lines))
-        lines.append(context.say("docs.locked", collection=collection))
-        opens = button(context.say("button.open_to_everyone"), "docs_open", added_to.id)
-        return Screen("\n".join(lines), [opens])
+        return await with_readers(self.library, context, added_to, lines)
 
     @action("docs_open", admins, in_place=True)
     async def open_to_everyone(self, context: CommandContext, collection_id: str) -> Screen:
@@ -121,25 +114,29 @@ class DocumentCommands:
             raise Refused("refused.expired")
         subject = found[0].resource.name
         await change(self.servers, context, Rule(subject, server_id, "role", server_id, True))
-        return Screen(self._who_reads(context, found[0].name))
+        return Screen(who_reads(context, found[0]))
 
-    @slash("remove", keepers, DOCS, suggest={"name": _suggest_documents, "collection": _suggest_changeable})
+    @slash("remove", anyone, DOCS, suggest={"name": _suggest_documents, "collection": _suggest_changeable})
     async def remove(self, context: CommandContext, name: str, collection: str) -> Screen:
-        chosen, name = _among(self._changeable(context), collection), as_document_name(name)
+        chosen, name = collection_to_change(self.library, context, collection), as_document_name(name)
         held = await self.library.documents(chosen.id)
         going = [document for document in held.values() if name in (ALL, document.name)]
-        if not going:
+        whole = name == ALL and admins(context)  # its source and its editors are not an editor's to end
+        if not going and not whole:
             raise Refused("docs.no_document", file=literal(name), collection=chosen.name)
         values = {"file": literal(name), "collection": chosen.name, "count": len(going)}
         values["passages"] = sum(document.passages for document in going)
         lines = [context.say("docs.ask_remove_all" if name == ALL else "docs.ask_remove", **values)]
-        if len(going) == len(held):
+        if whole or (len(going) == len(held) and not chosen.outlives_documents):
             lines.append(context.say("docs.collection_goes"))
-        return context.ask_first(" ".join(lines), partial(self._remove, chosen, going))
+        return context.ask_first(" ".join(lines), partial(self._remove, chosen, going, whole))
 
-    async def _remove(self, collection: Collection, going: list[Document], context: CommandContext) -> Screen:
-        _among(self._changeable(context), collection.name)
-        if not (count := await self.library.remove(collection, [document.id for document in going])):
+    async def _remove(
+        self, collection: Collection, going: list[Document], whole: bool, context: CommandContext
+    ) -> Screen:
+        collection_to_change(self.library, context, collection.name)
+        count = await self.library.remove(collection, [one.id for one in going], whole and admins(context))
+        if going and not count:
             raise Refused("docs.changed_meanwhile")
         await record_change(self.audit, collection, context.member.id, "remove", (one.name for one in going))
         await self.library.settle()
@@ -149,6 +146,20 @@ class DocumentCommands:
                 "docs.removed" if stays else "docs.removed_all", count=count, collection=collection.name
             )
         )
+
+    @slash("editors", admins, DOCS, suggest={"collection": _suggest_changeable})
+    async def editors(self, context: CommandContext, collection: str, role: discord.Role) -> Screen:
+        chosen, server = self._known(context, collection), context.server
+        await self.library.set_editors(chosen.id, 0 if role.is_default() else role.id)
+        named = "@everyone" if role.is_default() else role.mention
+        await context.audit(f"/docs editors {named}", chosen.resource.name)
+        if not (role_id := editor_role(server, self._known(context, collection))):
+            return Screen(context.say("docs.no_editors", collection=chosen.name))
+        lines = [context.say("docs.editors", collection=chosen.name, role=role_id)]
+        holder = Person(-1, frozenset([role_id]))
+        if not may_call(server.rules, chosen.resource, holder, Place(server.id)).value:
+            lines.append(context.say("docs.editors_must_read", collection=chosen.name))
+        return Screen("\n".join(lines))
 
     @slash("list", anyone, DOCS, suggest={"collection": _suggest_readable})
     async def list_documents(self, context: CommandContext, collection: str = "") -> Screen:
@@ -173,8 +184,23 @@ class DocumentCommands:
     def _known(self, context: CommandContext, name: str) -> Collection:
         return _among(self.library.collections(context.server.id), name)
 
-    def _who_reads(self, context: CommandContext, name: str) -> str:
-        return explaining.state(context, self._known(context, name).resource, Place(context.server.id))
+
+def who_reads(context: CommandContext, collection: Collection) -> str:
+    return explaining.state(context, collection.resource, Place(context.server.id))
+
+
+async def with_readers(
+    library: Library, context: CommandContext, collection: Collection, lines: list[str]
+) -> Screen:
+    """Follows the news of an addition with who can read it, and how to change that."""
+    lines = [*lines, who_reads(context, collection)]
+    if await library.readers(context.server.id, collection.name):
+        if not has_public_results(context.server.rules, collection.resource, Place(context.server.id)):
+            lines.append(context.say("docs.how_to_make_public", collection=collection.name))
+        return Screen("\n".join(lines))
+    lines.append(context.say("docs.locked", collection=collection.name))
+    opens = button(context.say("button.open_to_everyone"), "docs_open", collection.id)
+    return Screen("\n".join(lines), [opens])
 
 
 def _among(collections: dict[str, Collection], typed: str) -> Collection:

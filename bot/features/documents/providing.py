@@ -9,6 +9,7 @@ from bot.access.labels import Label
 from bot.access.viewer import Viewer
 from bot.agent.events import Result
 from bot.agent.library import DocumentLibrary, FoundPassage
+from bot.features.documents import terms
 from bot.features.documents.auditing import record_change
 from bot.features.documents.search import MAX_START_S, DocumentSearch
 from bot.features.documents.store import Library
@@ -27,6 +28,11 @@ from bot.text.reader import FileReader
 DOCS_ROLE = Setting("docs_role", "role")
 SEARCHING_TOOLS = ("search_documents", "read_document")
 EMBEDDED_AT_ONCE = 10  # the least that a hosted embedder takes
+
+
+def editor_role(server: Server, collection: terms.Collection) -> int:
+    """Returns the id of the role that may change it besides admins, or 0."""
+    return collection.editor_role_id or server.settings.id_of(DOCS_ROLE)
 
 
 @dataclass
@@ -75,7 +81,9 @@ class ProvidedLibrary(DocumentLibrary):
         ]
 
     def editor_roles(self, server: Server, locks: Collection[str] | None = None) -> set[int]:
-        return {server.settings.id_of(DOCS_ROLE)} - {0} if locks is None or locks else set()
+        collections = self.library.collections(server.id).values()
+        roles = {editor_role(server, one) for one in collections if locks is None or str(one.lock) in locks}
+        return (roles | {server.settings.id_of(DOCS_ROLE)} if locks is None else roles) - {0}
 
     def was_searched(self, results: Sequence[Result]) -> bool:
         return any(result.call.name in SEARCHING_TOOLS and not result.code for result in results)

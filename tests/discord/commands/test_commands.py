@@ -21,6 +21,9 @@ async def test_no_admin_command_button_or_suggestion_serves_a_member(hr_office):
         "employee": "Bo Lindgren",
         "collection": "handbook",
         "name": "a.md",
+        "role": office.hr,
+        "question": "Why?",
+        "answer": "Because.",
         "file": ("a.csv", STAFF),
     }
     panel, before = await office.admin("permissions panel"), office.sql("SELECT * FROM audit")
