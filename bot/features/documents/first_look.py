@@ -1,5 +1,6 @@
 """Searches for the question before the first request, so that most document questions take only one."""
 
+from math import log10
 import asyncio
 import re
 from dataclasses import dataclass
@@ -20,16 +21,18 @@ from bot.features.documents.terms import StoredPassage
 from tools import Tool
 from tools.text import HAN
 
-MAX_CHARACTERS = 3000  # of the passages, with their refs
-MAX_PASSAGES_FOR_THE_SMALL_MODEL = 3
+MAX_CHARACTERS = 3000  # of the passages' text
+MAX_PASSAGES, MAX_PASSAGES_FOR_THE_SMALL_MODEL = 8, 3
 MAX_WAIT_S = 0.15
 WAIT_FOR_MEANING_S = 0.12  # then keywords answer alone
 FEW_WORDS = 3
 FOLLOWS_UP_WITHIN_S = 600
 NEARLY_ALL = 0.75  # of the question's words
-# Cosines belong to one embedder, the local one. Above the first lie nine in ten questions that a handbook
-# answers, and above the second hardly any other message.
-LIKELY_COSINE, CLEAR_COSINE = 0.825, 0.86
+# Cosines belong to one embedder, the local one. Above the first lie about nine in ten questions that a
+# handbook answers, and above the second few other messages.
+LIKELY_COSINE, CLEAR_COSINE = 0.815, 0.84
+# Among more passages, the nearest is nearer by chance.
+SMALL_LIBRARY, CHANCE_PER_TENFOLD = 300, 0.015
 
 FIRST_GUESS = (
     "[A first guess: passages that a search for this message found in the team's documents. "
@@ -78,8 +81,7 @@ class FirstLook:
     async def _likely_passages(self, turn: Turn, wordings: list[str]) -> list[StoredPassage]:
         attached = turn.question.attachments
         found = await self._search(turn.caller, wordings)
-        embedder = self.search.embedder
-        cosines = found.cosines if embedder and embedder.name == "local" else []
+        cosines = found.cosines
         fitting = _fitting(found.passages)
         if self.has_small_model:
             fitting = fitting[:MAX_PASSAGES_FOR_THE_SMALL_MODEL]
@@ -93,6 +95,7 @@ class FirstLook:
         return fitting if is_near or any(map(partial(_is_held, passages=fitting), wordings)) else []
 
     async def _search(self, caller: Caller, wordings: list[str]) -> Found:
+        """Returns cosines only from the local embedder, and as they would be in a small library."""
         viewer, embedder = caller.viewer, self.search.embedder
         collections = [
             collection
@@ -106,9 +109,13 @@ class FirstLook:
         wait_s = 0 if not (embedder and embedder.is_embedded) else None if waits else WAIT_FOR_MEANING_S
         try:
             async with asyncio.timeout(None if waits else MAX_WAIT_S):
-                return await self.search.find(viewer, wordings, collections, wait_s=wait_s)
+                found = await self.search.find(viewer, wordings, collections, wait_s=wait_s)
         except TimeoutError:
             return Found([], [])
+        size = max(sum(collection.passages for collection in collections), SMALL_LIBRARY)
+        chance = CHANCE_PER_TENFOLD * log10(size / SMALL_LIBRARY)
+        cosines = found.cosines if embedder and embedder.name == "local" else []
+        return Found(found.passages, [cosine - chance for cosine in cosines])
 
 
 def _wordings(caller: Caller) -> list[str]:
@@ -137,11 +144,10 @@ def _is_held(question: str, passages: list[StoredPassage]) -> bool:
 def _fitting(found: list[StoredPassage]) -> list[StoredPassage]:
     fitting: list[StoredPassage] = []
     room = MAX_CHARACTERS
-    for passage in found:
-        if (size := len(_written(len(fitting) + 1, passage)) + 1) > room:
-            break
-        fitting.append(passage)
-        room -= size
+    for passage in found[:MAX_PASSAGES]:
+        if len(passage.text) <= room:
+            fitting.append(passage)
+            room -= len(passage.text)
     return fitting
 
 
