@@ -46,6 +46,7 @@ _PLEASANTRY = re.compile(
       | 非常|太|[谢多感]谢[你您]?|[你您]好|大家好|早上?好|早安|晚安|再见|好的|收到|明白|辛苦|哈+""",
     re.IGNORECASE | re.VERBOSE,
 )
+_SHORT_NUMBER = re.compile(r"\b\d{1,3}\b")  # the asker's own case, as in "after 3 years"
 _MENTION_OR_LINK = re.compile(rf"<[@#:][^\s>]*>|https?://[^\s{HAN}]+")
 
 
@@ -135,9 +136,9 @@ def _wordings(caller: Caller) -> list[str]:
 
 
 def _is_held(question: str, passages: list[StoredPassage]) -> bool:
-    """Says whether nearly all of its words stand in one passage. A lone word must be in a title."""
-    asked = Wording(_PLEASANTRY.sub(" ", question))
-    texts = (passage.searched_text if asked.size > 1 else passage.title for passage in passages)
+    """Says whether nearly all of its words stand in one of the best. A lone word must be in a title."""
+    asked = Wording(_SHORT_NUMBER.sub(" ", _PLEASANTRY.sub(" ", question)))
+    texts = (passage.searched_text if asked.size > 1 else passage.title for passage in passages[:3])
     return any(asked.share_in(stems_of(text)) >= NEARLY_ALL for text in texts)
 
 
