@@ -6,17 +6,15 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from bot.access.rules import OPERATOR
 from bot.agent import prompt
 from bot.agent.core import Core
 from bot.agent.events import Answered, Drafted, Result, ToolsFinished
 from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
-from bot.app import open_app
 from bot.config.settings import Settings
 from bot.evaluation.cases import ZONE, Case
+from bot.evaluation.scratch import open_scratch_app
 from bot.llm.model import Model, open_model
 from bot.llm.types import Failure, ModelError, Usage
 from bot.store.servers import LOCAL_WORKSPACE, Server
@@ -83,18 +81,9 @@ class Examiner:
         )
 
     async def _core(self, with_documents: bool) -> Core:
-        """Opens the app in an empty folder, with no plugins, no MCP and a database of its own."""
         if with_documents not in self._cores:
-            home = Path(self._stack.enter_context(TemporaryDirectory()))
-            settings = self._settings.model_copy(update={"database_path": home / "deskhand.db"})
-            core = (await self._stack.enter_async_context(open_app(settings, {}, home))).core
-            if with_documents:
-                assert core.library
-                files = {path.name: path.read_bytes() for path in sorted(HANDBOOK.glob("*.md"))}
-                await core.library.add(
-                    LOCAL_WORKSPACE, "handbook", files, OPERATOR.id, readers=LOCAL_WORKSPACE
-                )
-            self._cores[with_documents] = core
+            app = open_scratch_app(self._settings, HANDBOOK if with_documents else None)
+            self._cores[with_documents] = (await self._stack.enter_async_context(app)).core
         return self._cores[with_documents]
 
 
@@ -112,8 +101,8 @@ def _canned(tool: Tool, case: Case) -> Tool:
 
 @asynccontextmanager
 async def open_examiner(settings: Settings) -> AsyncIterator[Examiner]:
-    """Opens the model with no fallback to answer for it, and no embedder to spare it a translation."""
-    without = {"fallback_model": "", "searxng_url": None, "embedding_model": "none", "database_key": ""}
+    """Opens the model with no fallback to answer for it."""
+    without = {"fallback_model": "", "searxng_url": None}
     settings = settings.model_copy(update=without | {"timezone": ZONE})
     async with open_model(settings) as model, AsyncExitStack() as stack:
         yield Examiner(settings, model, stack)

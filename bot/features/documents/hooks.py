@@ -18,11 +18,8 @@ from tools import Tool
 
 TOOL_NAMES = ("search_documents", "read_document", "query_table")
 GUIDANCE = (
-    "Answer on this team's own rules, procedures and facts from its documents{names}, never from general "
-    "knowledge. Passages may stand before the last message as a first guess. If they answer it, use them. "
-    "If not, or if there are none, call search_documents with the words that a document would use, and a "
-    "translation. Say that the documents are silent only after two such searches. Prefer the rule in force "
-    "to an archived or older one. After each fact from a passage, cite its ref, like [1]."
+    "For this team's own rules and facts, use search_documents{names}, never general knowledge. "
+    "Prefer the rule in force to an archived one. Cite each passage's ref, like [1]."
 )
 
 

@@ -32,15 +32,11 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
     @feature_tool(public=True, timeout=2 * MAX_START_S)
     async def search_documents(
         caller: Caller,
-        query: Annotated[
-            str, Field(description="A few words that the document itself would use, not the question")
-        ],
-        translation: Annotated[
-            str, Field(description="The same in the team's other language (English, Chinese). Always give it")
-        ] = "",
+        query: Annotated[str, Field(description="Words that the document itself would use")],
+        translation: Annotated[str, Field(description="The same in the other of English and Chinese")] = "",
         collection: str = "",
     ) -> Labelled[Json]:
-        """Search the team's handbook and other documents. If no passage answers, try other words."""
+        """Search the team's documents. If nothing answers, try other words once before you say so."""
         query, translation = query.strip(), translation.strip()
         if not query and not translation:
             raise ToolError("Give some words to search for.", "INVALID_ARGUMENTS")
