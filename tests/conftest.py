@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from bot import clock
 from bot.discord.outgoing import pacing
-from tests import reuse
+from tests import clocks, reuse
 from tests.office import Office
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -51,6 +51,11 @@ def loopback_only(request, monkeypatch):
 def new_clock(monkeypatch):
     """What one test's Discord said of the time must not hold in the next."""
     monkeypatch.setattr(clock, "_discord_offset", None)
+
+
+@pytest.fixture
+async def idle_clock(monkeypatch):
+    clocks.count_only_idle_time(monkeypatch)
 
 
 @pytest.fixture

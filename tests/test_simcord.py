@@ -62,7 +62,10 @@ async def test_a_private_answer_opens_for_its_asker_after_a_restart_and_takes_a_
     assert shown.ephemeral and "SECRET" in shown.content
     form = await sim.ada.click(shown, label="Follow up")
     followed = (await sim.ada.submit_modal(form, {"question": "and then?"})).response
-    assert followed.ephemeral and followed.content == "> and then?\n\nok"
+    assert (
+        followed.ephemeral
+        and followed.content == "> and then?\n\nok\n-# 🔒 Private because it draws on: `salary`"
+    )
 
 
 async def test_the_panel_gives_a_role_a_tool(sim):

@@ -1,7 +1,6 @@
 """Ends a wait on the model after too much silence, or too much time in all."""
 
 import asyncio
-import time
 from collections.abc import Awaitable
 from typing import TypeVar
 
@@ -20,11 +19,12 @@ class Watchdog:
 
     async def wait(self, awaitable: Awaitable[T]) -> T:
         """Raises TimeoutError when either limit is reached."""
-        start = time.monotonic()
+        now = asyncio.get_running_loop().time
+        start = now()
         try:
             async with asyncio.timeout(min(self._silence_left, self.budget)):
                 return await awaitable
         finally:
-            waited = time.monotonic() - start
+            waited = now() - start
             self._silence_left -= waited
             self.budget -= waited

@@ -1,5 +1,7 @@
 """Privacy and erasure where two features meet."""
 
+import asyncio
+
 from tests.features.approvals.helpers import TOOLS, approve, concluded, order, request
 from tests.features.documents.helpers import add
 from tests.features.routines.helpers import confirm_in_private, confirmed, make_due, remind, restart_overdue
@@ -13,11 +15,14 @@ async def test_a_run_that_began_as_a_dm_is_not_posted_in_the_channel(hr_office):
     await confirmed(office, office.ada, call("schedule_question", question="Bo's phone?", when="PT1H"))
     office.general.deny(office.bot, SEND_MESSAGES)
     asked = len(office.model.requests)
-    office.will(find_bo(), Reply(f"It is {PHONE}", first_token_s=0.5))
-    await restart_overdue(office)
+    allowed = asyncio.Event()
+    office.will(find_bo(), Reply(f"It is {PHONE}", held_until=allowed.is_set))
+    restart = asyncio.create_task(restart_overdue(office))  # it may wait for the run's end
     await office.until(lambda: len(office.model.requests) > asked, "the run")
     office.general.allow(office.bot, SEND_MESSAGES)
     await office.update_channel(office.general)
+    allowed.set()
+    await restart
     await office.shown(PHONE)
     assert PHONE not in office.ever_shown_to(office.bob)
 

@@ -6,6 +6,7 @@ import pytest
 
 from bot.discord.outgoing import front
 from bot.features.routines.store import Routines
+from tests.clocks import skip_ahead
 from tests.office import PHONE, call, find_bo
 from tests.rig.model import Reply
 from tests.rig.world import READ_HISTORY, VIEW_CHANNEL
@@ -168,15 +169,19 @@ async def test_a_dm_is_answered_only_for_a_current_member(office):
 async def test_a_right_that_ends_during_the_turn_is_not_used(hr_office, monkeypatch, change):
     office = hr_office
     monkeypatch.setattr("bot.agent.caller.ROLES_TRUSTED_S", 0.1)
-    office.will(Reply(calls=find_bo().calls, first_token_s=0.4))
+    ended = asyncio.Event()
+    office.will(Reply(calls=find_bo().calls, held_until=ended.is_set))
     question = await office.mention(office.ada, "Bo?")
     await office.until(lambda: office.model.requests, "the request")
     if change == "disabled":
-        await office.slash(office.owner, "permissions disable", tool="search_employee")
+        disabling = await office.slash(office.owner, "permissions disable", tool="search_employee")
+        await office.until(lambda: disabling.original.text, "the response")
     elif change == "left":
         del office.server.members[office.ada]
     else:
         office.server.members[office.ada].clear()
+    await asyncio.sleep(0.1)  # for as long as roles are trusted
+    ended.set()
     await office.reply_to(question)
     assert office.codes == ["PERMISSION_DENIED"]
 
@@ -198,13 +203,15 @@ async def test_a_write_shows_its_arguments_and_runs_once_for_the_asker_alone(off
 async def test_a_write_that_is_not_validly_confirmed_never_runs(office, monkeypatch, ending):
     await office.admin("permissions deny", tool="book", target=office.server.everyone)
     await office.admin("permissions allow", tool="book", target=office.hr)
-    monkeypatch.setattr(front, "WAIT_S", 0.2 if ending == "timeout" else 60)
+    monkeypatch.setattr(front, "WAIT_S", 60)
     office.will(call("book", room="A"))
     await office.mention(office.ada, "book it")
     prompt = await office.button("Confirm")
     confirm = prompt.buttons[0]["custom_id"]
     if ending == "cancel":
         await office.click(office.ada, prompt, "Cancel")
+    elif ending == "timeout":
+        skip_ahead(monkeypatch, 60)
     elif ending == "next question":
         await office.mention(office.ada, "never mind")
     elif ending == "role removed":

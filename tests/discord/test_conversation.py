@@ -125,12 +125,14 @@ async def test_a_long_answer_comes_in_ordered_parts(office, monkeypatch):
 
 
 async def test_two_people_do_not_wait_for_each_other_but_one_persons_questions_keep_order(office):
+    def quick_is_answered():
+        return any("quick" in post.text and not post.buttons for post in office.bot_posts())
+
     def script(request):
         word = request.question.split()[-1]
         if not request.results:
-            return Reply(
-                calls=[("calculate", {"expression": str(len(word))})], first_token_s=0.3 * (word == "slow")
-            )
+            calls = [("calculate", {"expression": str(len(word))})]
+            return Reply(calls=calls, held_until=lambda: word != "slow" or quick_is_answered())
         return Reply(f"answer to {word}")
 
     office.model.script = script
@@ -161,7 +163,8 @@ async def test_deleting_the_question_or_the_reply_stops_the_turn(office, deleted
 @pytest.mark.parametrize("ending", ["answer", "error", "cancellation"])
 async def test_typing_ends_with_the_turn(office, monkeypatch, ending):
     monkeypatch.setattr(reply, "TYPING_LASTS_S", 0.03)
-    slow = Reply(deltas=[{}], first_token_s=0.2) if ending == "error" else Reply("ok", first_token_s=0.4)
+    slow = Reply(deltas=[{}]) if ending == "error" else Reply("ok")
+    slow.held_until = lambda: len(office.rest.typing) > 1 and ending != "cancellation"
     office.model.script = lambda request: slow
     question = await office.mention(office.bob, "hi")
     await office.until(lambda: len(office.rest.typing) > 1, "typing")

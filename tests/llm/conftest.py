@@ -41,7 +41,7 @@ async def spare():
 
 
 @pytest.fixture
-async def connect(wire):
+async def connect(wire, idle_clock):
     """Opens a model on `wire`. Keywords are further settings."""
     async with AsyncExitStack() as stack:
 

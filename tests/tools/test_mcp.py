@@ -139,7 +139,7 @@ async def test_a_server_that_dies_while_idle_is_restarted_without_a_call(tmp_pat
         assert await child_id(registry) != first
 
 
-async def test_a_server_stuck_in_a_call_is_replaced(tmp_path, monkeypatch, caplog):
+async def test_a_server_stuck_in_a_call_is_replaced(tmp_path, monkeypatch, caplog, idle_clock):
     monkeypatch.setattr(server, "DEFAULT_TIMEOUT", 0.1)
     monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.1)
     async with connected(tmp_path, s=STDIO | {"timeout": 0.1}) as registry:

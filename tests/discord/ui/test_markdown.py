@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from wcwidth import width
 
@@ -94,12 +94,14 @@ def written(rows):
 
 
 @given(tables, st.integers(0, 60))
+@example([["1  1"], ["https://example.com"]], 0)
 def test_no_cell_is_lost_from_a_ragged_or_half_written_table(rows, missing):
     text = written(rows)[: -missing or None]
     shown = for_discord(text)
     assert shown.count("```") in (0, 2)
     for cell in text.replace("\n", "|").split("|"):
-        assert cell.strip(" -") in shown
+        words = cell.strip(" -")
+        assert words in shown or " ".join(words.split()) in shown  # as a column's name
 
 
 @given(st.lists(st.text("ab预算😀", min_size=1, max_size=12), min_size=1, max_size=6))

@@ -5,7 +5,7 @@ from tests.rig.world import MENTION_EVERYONE
 
 
 @pytest.fixture
-async def desk(empty_office, monkeypatch):
+async def desk(empty_office, monkeypatch, idle_clock):
     """#it-help and a forum are help channels of IT, in which `ian` is."""
     monkeypatch.setattr(listening, "PAUSE_S", 0.01)
     office = empty_office

@@ -10,7 +10,7 @@ from tests.rig.world import SEND_MESSAGES
 
 
 @pytest.fixture
-async def office(empty_office, monkeypatch):
+async def office(empty_office, monkeypatch, idle_clock):
     monkeypatch.setattr(listening, "PAUSE_S", 0.1)
     office = empty_office
     office.forum, office.other, office.mute = office.add_forum("it"), *map(office.add_channel, ("a", "b"))
