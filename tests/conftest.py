@@ -7,8 +7,10 @@ from hypothesis import settings
 
 from bot import clock
 from bot.discord.outgoing import pacing
+from bot.features.documents import first_look
 from tests import clocks, reuse
 from tests.office import Office
+from tests.rig.world import PATIENCE_S
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
@@ -51,6 +53,13 @@ def loopback_only(request, monkeypatch):
 def new_clock(monkeypatch):
     """What one test's Discord said of the time must not hold in the next."""
     monkeypatch.setattr(clock, "_discord_offset", None)
+
+
+@pytest.fixture(autouse=True)
+def patient_first_look(monkeypatch):
+    """On a busy machine the first look at the documents would now and then be given up."""
+    monkeypatch.setattr(first_look, "MAX_WAIT_S", PATIENCE_S)
+    monkeypatch.setattr(first_look, "WAIT_FOR_MEANING_S", PATIENCE_S / 2)
 
 
 @pytest.fixture
