@@ -239,8 +239,8 @@ async def test_a_search_says_so_when_the_store_lacks_older_messages(company, too
 async def test_a_deleted_thread_is_erased_with_no_scan(company, monkeypatch):
     steps, connect = [], DatabaseFile.connect
 
-    def counting(file):
-        connection = connect(file)
+    def counting(file, **options):
+        connection = connect(file, **options)
         connection.set_progress_handler(lambda: steps.append(100), 100)
         return connection
 
