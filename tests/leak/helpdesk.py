@@ -23,7 +23,7 @@ class Helpdesk(Part):
         await office.admin("helpdesk on", team=office.hr)
         handbook = ("handbook.md", b"On apples.")
         await office.admin("docs add", file=handbook, collection="handbook", readers=office.server.everyone)
-        plan = self.play.mark("plan", _ForOnly(people={office.ada}))
+        plan = self.play.mark("plan", ForOnly(people={office.ada}))
         await office.admin(
             "docs add", file=("hr.md", f"On boats: {plan}".encode()), collection="hr", readers=office.hr
         )
@@ -58,7 +58,7 @@ class Helpdesk(Part):
     async def case(self):
         office, play = self.office, self.play
         play.person, play.place = office.bob, office.rest.dm_with(office.bob)
-        summary = play.mark("summary", _ForOnly(people={office.bob, office.ada}))
+        summary = play.mark("summary", ForOnly(people={office.bob, office.ada}))
         office.model.script = lambda request: Reply(
             "ok", [] if request.results else [("ask_team", {"summary": summary})]
         )
@@ -85,12 +85,12 @@ class Helpdesk(Part):
 
     async def _flag(self, answer):
         person = self.play.person
-        comment = self.play.mark("comment", _ForOnly(people={person, self.office.alice}))
+        comment = self.play.mark("comment", ForOnly(people={person, self.office.alice}))
         await self.office.submit(person, await self.office.click(person, answer, "Not right"), comment)
 
 
 @dataclass(kw_only=True)
-class _ForOnly(Secret):
+class ForOnly(Secret):
     people: set
 
     def is_for(self, person, place):

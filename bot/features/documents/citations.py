@@ -116,6 +116,12 @@ class Citations:
 def source_of(passage: StoredPassage, language: str, in_terminal: bool = False) -> str:
     """Says where a passage is. The terminal shows no Markdown, so nothing is escaped there."""
     quoted = shorten if in_terminal else literal
+    if passage.editor_id is not None:
+        key = "saved.source" if passage.editor_id else "saved.source_without_editor"
+        editor = passage.editor_id if in_terminal else f"<@{passage.editor_id}>"
+        return say(
+            language, key, question=quoted(passage.outline, MAX_PATH), editor=editor, date=passage.updated
+        )
     path = passage.path
     if len(path) > MAX_PATH and "/" in path:  # its end says most
         path = "…" + path[1 - MAX_PATH :]

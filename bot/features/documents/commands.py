@@ -17,6 +17,7 @@ from bot.discord.ui.screens import Screen, button
 from bot.features.documents.auditing import record_change
 from bot.features.documents.editing import changeable, collection_to_change
 from bot.features.documents.providing import editor_role
+from bot.features.documents.saved.answers import is_answer_to
 from bot.features.documents.store import Library
 from bot.features.documents.terms import (
     Collection,
@@ -118,9 +119,12 @@ class DocumentCommands:
 
     @slash("remove", anyone, DOCS, suggest={"name": _suggest_documents, "collection": _suggest_changeable})
     async def remove(self, context: CommandContext, name: str, collection: str) -> Screen:
-        chosen, name = collection_to_change(self.library, context, collection), as_document_name(name)
+        chosen = collection_to_change(self.library, context, collection)
+        typed, name = name, as_document_name(name)
         held = await self.library.documents(chosen.id)
-        going = [document for document in held.values() if name in (ALL, document.name)]
+        going = [one for one in held.values() if name in (ALL, one.name)] or [
+            one for one in held.values() if is_answer_to(one, typed)
+        ]
         whole = name == ALL and admins(context)  # its source and its editors are not an editor's to end
         if not going and not whole:
             raise Refused("docs.no_document", file=literal(name), collection=chosen.name)

@@ -32,7 +32,7 @@ SMALL_LIBRARY = 5000  # passages, up to which every word is kept
 _SELECT = f"""SELECT p.id, c.name, c.instance, d.name, p.page, p.part, p.outline, p.text, p.table_number,
               d.folder,
               coalesce(nullif(d.updated, ''), nullif(d.source_date, ''), date(d.added_at, 'unixepoch')),
-              coalesce(nullif(d.url, ''), d.source_url)
+              coalesce(nullif(d.url, ''), d.source_url), iif(d.origin = 'answer', d.editor_id, NULL)
               FROM passages p JOIN documents d ON d.id = p.id >> {POSITION_BITS}
               JOIN collections c ON c.id = d.collection_id"""
 

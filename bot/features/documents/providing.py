@@ -26,6 +26,7 @@ from bot.store.store import Store
 from bot.text.reader import FileReader
 
 DOCS_ROLE = Setting("docs_role", "role")
+SAVE_ACTION = "save_answer"
 SEARCHING_TOOLS = ("search_documents", "read_document")
 EMBEDDED_AT_ONCE = 10  # the least that a hosted embedder takes
 
@@ -40,6 +41,7 @@ class ProvidedLibrary(DocumentLibrary):
     store: Store
     library: Library
     searcher: DocumentSearch
+    save_action = SAVE_ACTION
 
     async def add(
         self,

@@ -11,6 +11,7 @@ ABOUT_AS_GOOD = 0.8  # of the best score
 BEHIND_PROSE = 0.7  # of its score
 MAX_OF_A_TABLE = 3  # passages, before any others that were found
 COMPARED_PROSE = 3  # passages
+ENOUGH_WORDS = 0.5  # of the query's, for a saved answer to fit by its words alone
 
 Scores = Mapping[int, float]  # by passage
 
@@ -54,7 +55,32 @@ def ordered(
         if passage.lock not in costly or scores[passage.id] >= ABOUT_AS_GOOD * scores[found[0].id]:
             seen[table := (passage.document_id, passage.table)] += 1
             (last if passage.table and seen[table] > MAX_OF_A_TABLE else first).append(passage)
-    return first + last
+    return _with_answers_before_older(first + last, scores, wordings)
+
+
+def _with_answers_before_older(
+    found: list[StoredPassage], scores: Scores, wordings: Sequence[str]
+) -> list[StoredPassage]:
+    """Moves each saved answer before the first older passage that fits no better, as it may correct that."""
+    if not (answers := [passage for passage in found if passage.editor_id is not None]):
+        return found
+    asked, shares = list(map(Wording, wordings)), {}
+    for passage in found:
+        stems = stems_of(passage.searched_text)
+        shares[passage.id] = max(wording.share_in(stems) for wording in asked)
+
+    def goes_before(answer: StoredPassage, other: StoredPassage) -> bool:
+        is_newer = (answer.updated, answer.document_id) > (other.updated, other.document_id)
+        # Among few passages, scaling sets the scores far apart, so the words count too.
+        has_the_words = shares[answer.id] >= max(shares[other.id], ENOUGH_WORDS)
+        scores_as_well = scores[answer.id] >= ABOUT_AS_GOOD * scores[other.id]
+        return is_newer and (has_the_words or scores_as_well)
+
+    for answer in answers:
+        place = next(at for at, other in enumerate(found) if other is answer or goes_before(answer, other))
+        found.remove(answer)
+        found.insert(place, answer)
+    return found
 
 
 def _with_rows_behind_prose(

@@ -48,7 +48,8 @@ class SourcesButton:
         elif cited.question_id:
             shown = context.say("docs.query_gone")
         else:
-            shown = "\n".join(f"> {literal(line)}" for line in text.splitlines() if line.strip(_TABLE_RULE))
+            lines = (line for line in text.splitlines() if line.strip(_TABLE_RULE if "|" in line else None))
+            shown = "\n".join(f"> {literal(line)}" for line in lines)
         return f"**[{cited.ref}] {source}**\n{shown}" if source else ""
 
     async def _query(self, context: CommandContext, cited: Cited) -> Json:

@@ -8,6 +8,7 @@ from functools import partial
 from bot.access.rules import Resource
 from bot.access.viewer import Viewer
 from bot.features.documents import passages, writes
+from bot.features.documents.saved.editors import AnswerEditors
 from bot.features.documents.terms import Collection, Destination, Document, Original
 from bot.locales import Refused
 from bot.store.connection import Connection
@@ -37,10 +38,12 @@ class Library(Records):
 
     def tables(self) -> list[Table]:
         follows = Kept("its rows go with their collection")
-        others = ("documents", "passages", "passage_index", "passage_vectors", "document_sheets")
+        others = ("passages", "passage_index", "passage_vectors", "document_sheets")
+        editors = AnswerEditors(self._db)
         return [
             Table("collections", NOT_PERSONAL, self._erase_server),
             Table("collection_sources", NOT_PERSONAL, follows),
+            Table("documents", editors.erase, follows, export=editors.export),
             *(Table(name, NOT_PERSONAL, follows) for name in others),
         ]
 
@@ -63,6 +66,14 @@ class Library(Records):
         self._newest_id = max((row[0] for row in rows), default=0)
         if (self._newest_id, self.size) != before:
             self.grew.set()
+
+    async def rules_as_commands(self) -> list[tuple[int, str]]:
+        return [
+            (one.server_id, f"/docs editors collection:{one.name} role:<@&{one.editor_role_id}>")
+            for server in self._collections.values()
+            for one in server.values()
+            if one.editor_role_id
+        ]
 
     def collections(self, server_id: int) -> dict[str, Collection]:
         return self._collections.get(server_id, {})

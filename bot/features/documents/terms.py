@@ -105,6 +105,7 @@ class StoredPassage(NamedTuple):
     folder: str = ""  # in its source
     updated: str = ""  # an ISO date
     link: str = ""  # to the original
+    editor_id: int | None = None  # only a saved answer has one, which is 0 once they are erased
     query: str = ""  # the SQL, where it stands for the result of a query on its table
 
     @property

@@ -31,10 +31,9 @@ async def test_ask_a_person_pings_once_and_the_case_outlives_a_restart(desk, mon
     assert "Only" in (await desk.push(desk.ada, ping, "Solved")).text
     reply = await desk.say(desk.ian, "Use vpn2", ping.channel)
     await desk.open()
-    monkeypatch.setattr(desk.app.core.library, "save_action", "save")
     await desk.push(desk.ian, ping, "Solved")
     (save,) = (await desk.button("Save as answer")).buttons
-    assert save["custom_id"] == f"save:{desk.help.id}:{answer.reply_to.id}:{reply.id}"
+    assert save["custom_id"] == f"save_answer:{desk.help.id}:{answer.reply_to.id}:{reply.id}"
 
 
 async def test_only_a_team_that_has_not_written_is_pinged_once_more(desk, monkeypatch):

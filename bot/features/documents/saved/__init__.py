@@ -1,0 +1,1 @@
+"""Answers that editors save, so that a correction reaches the next asker."""
