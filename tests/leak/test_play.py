@@ -15,7 +15,7 @@ from bot.discord.outgoing.addressees import Addressee
 from bot.features.approvals.store import ApprovalRequest
 from bot.features.directory.fields import FieldAccess
 from bot.features.documents.saved import commands as saving
-from bot.features.documents.saved.drafts import Draft
+from bot.features.documents.saved.drafts import AnswerDraft
 from bot.features.documents.store import Library
 from bot.features.helpdesk import tools as helpdesk_tools
 from bot.features.helpdesk.cases import Handover
@@ -129,8 +129,8 @@ BREAKS = {
     "the report's questions": ([Helpdesk], ReportReader, "sees_question", awaiting(True)),
     "the report's answers": ([Helpdesk], ReportReader, "sees_answer", awaiting(True)),
     "a flag's readers": ([Helpdesk], ReportReader, "was_named", returning(True)),
-    "a closed channel's question": ([SavedAnswers], Draft, "is_from_closed_place", False),
-    "a private answer in a form": ([SavedAnswers], Draft, "_may_have_a_label", returning(False)),
+    "a closed channel's question": ([SavedAnswers], AnswerDraft, "is_from_closed_place", False),
+    "a private answer in a form": ([SavedAnswers], AnswerDraft, "_may_have_a_label", returning(False)),
     "a form's collections": ([SavedAnswers], saving, "changeable", every_collection),
     "closed history": ([ClosedHistory], Viewer, "history_is_closed_here", False),
     "recaps": ([ClosedHistory], Viewer, "label_of_history", lambda _, place: Label.of(channel_lock(place))),

@@ -10,6 +10,7 @@ from bot.features.documents.saved.answers import fingerprint
 from bot.features.documents.terms import POSITION_BITS, StoredPassage
 from bot.text.passages import split_plain
 from tests.features.documents.helpers import add, answer, found
+from tests.office import call
 from tests.rig.model import Reply
 from tests.rig.world import VIEW_CHANNEL, walk
 
@@ -162,12 +163,29 @@ async def test_the_form_takes_no_closed_question_and_no_labelled_answer(edited):
     assert "Plenty" in posted.text and (await form_on(office, posted))[1] == ""
 
 
+async def test_a_solved_case_fills_the_form_with_its_summary_unless_it_is_private(edited):
+    office, ian, bob = edited, edited.ian, edited.bob
+    await office.admin("helpdesk on", team=office.it)
+    lobby, summary = await office.create_channel("lobby"), "Is *.vpn_2 down?"
+    for place, question in ((lobby, summary), (office.rest.dm_with(bob), "")):
+        office.will(call("ask_team", summary=summary))
+        await office.mention(bob, "I need a human", place)
+        await office.push(bob, await office.button("Confirm"), "Confirm")
+        ping = [post for post in office.bot_posts() if office.it in post.pinged][-1]
+        await office.say(ian, "It is up again.", ping.channel)
+        await office.push(ian, ping, "Solved")
+        solved = await office.button("Save as answer")
+        assert "Only admins" in (await office.push(bob, solved, "Save as answer")).text
+        assert form_of(await office.click(ian, solved, "Save as answer"))[:2] == (question, "It is up again.")
+
+
 @pytest.mark.parametrize(
     ("one", "other", "is_same"),
     [
         ("Wi-Fi password?", " wifi  PASSWORD ", True),
         ("What's the `VPN`?", "What’s the VPN", True),
         ("在中国用哪个 VPN？", "在中国，用哪个ｖｐｎ?", True),
+        ("Is room#4 at 5%?", "Is room # 4 at 5 %", True),
         ("Do we use C#?", "Do we use C?", False),
         ("Do we use C++?", "Do we use C?", False),
         ("Is 1.5 supported?", "Is 15 supported?", False),

@@ -17,7 +17,7 @@ MAX_NAME = 100  # characters; `/docs remove` can suggest no longer one
 FOLDER = "saved answers"  # it tells the model what they are
 
 # Marks that change a question's meaning, as in C#, 5% and 1.5.
-_MEANINGFUL_MARK_OR_ANY = re.compile(r"((?<=\w)[#%]|(?<=\d)[-.:/](?=\d))|.", re.DOTALL)
+_MEANINGFUL_MARK_OR_ANY = re.compile(r"(%|(?<=[a-z])#(?!\d)|(?<=\d)[-.:/](?=\d))|.", re.DOTALL)
 
 
 def fingerprint(question: str) -> str:

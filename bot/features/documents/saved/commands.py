@@ -14,7 +14,7 @@ from bot.features.documents.commands import DOCS, who_reads, with_readers
 from bot.features.documents.editing import changeable, check_is_editor, collection_to_change
 from bot.features.documents.providing import SAVE_ACTION
 from bot.features.documents.saved.answers import MAX_ANSWER, MAX_QUESTION, save
-from bot.features.documents.saved.drafts import Draft
+from bot.features.documents.saved.drafts import AnswerDraft
 from bot.features.documents.store import Library
 from bot.features.documents.terms import MAX_COLLECTION_NAME, checked_collection_name
 from bot.locales import Refused, literal
@@ -73,13 +73,13 @@ class AnswerCommands:
         question, answer, collection = context.filled_in
         return await self.answer(context, question, answer, collection)
 
-    def _new_draft(self, context: CommandContext) -> Draft:
+    def _new_draft(self, context: CommandContext) -> AnswerDraft:
         check_is_editor(self.library, context)
         if not admins(context) and not changeable(self.library, context):
             raise Refused("saved.no_collection")
-        return Draft(context)
+        return AnswerDraft(context)
 
-    async def _open_form(self, context: CommandContext, draft: Draft) -> None:
+    async def _open_form(self, context: CommandContext, draft: AnswerDraft) -> None:
         collection, readers = self._choice_of_collection(context)
         fields = {
             context.say("saved.question"): _text(

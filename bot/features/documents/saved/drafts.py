@@ -24,7 +24,7 @@ _ESCAPED = re.compile(r"\\(\W|_)")
 
 
 @dataclass
-class Draft:
+class AnswerDraft:
     """Reads a question and an answer from messages. One that cannot be had in time leaves its field empty."""
 
     context: CommandContext
