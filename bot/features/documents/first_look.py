@@ -84,7 +84,7 @@ class FirstLook:
 
     async def _likely_passages(self, turn: Turn, wordings: list[str]) -> list[StoredPassage]:
         attached = turn.question.attachments
-        found = await self._search(turn.caller, wordings)
+        found = await self._search(turn, wordings)
         cosines = found.cosines
         fitting = _fitting(found.passages)
         if self.has_small_model:
@@ -99,9 +99,9 @@ class FirstLook:
             return fitting
         return fitting[:FEW_PASSAGES] if any(_is_held(one, fitting) for one in wordings) else []
 
-    async def _search(self, caller: Caller, wordings: list[str]) -> Found:
+    async def _search(self, turn: Turn, wordings: list[str]) -> Found:
         """Returns cosines only from the local embedder, and as they would be in a small library."""
-        viewer, embedder = caller.viewer, self.search.embedder
+        caller, viewer, embedder = turn.caller, turn.caller.viewer, self.search.embedder
         collections = [
             collection
             for collection in self.library.readable(viewer).values()
@@ -114,6 +114,10 @@ class FirstLook:
         wait_s = 0 if not (embedder and embedder.is_embedded) else None if waits else WAIT_FOR_MEANING_S
         try:
             async with asyncio.timeout(None if waits else MAX_WAIT_S):
+                if wait_s == 0 and turn.tool_choice != "none":  # then only a passage with its words is given
+                    groups = [group for one in wordings for group in _asked(one).groups(NEARLY_ALL)]
+                    if not await self.search.may_hold_all_of_any(groups):
+                        return Found([], [])
                 found = await self.search.find(viewer, wordings, collections, wait_s=wait_s)
         except TimeoutError:
             return Found([], [])
@@ -139,9 +143,13 @@ def _wordings(caller: Caller) -> list[str]:
     return list(filter(None, [typed if size else "", context and f"{context.strip()} {typed}"]))
 
 
+def _asked(question: str) -> Wording:
+    return Wording(_SHORT_NUMBER.sub(" ", _PLEASANTRY.sub(" ", question)))
+
+
 def _is_held(question: str, passages: list[StoredPassage]) -> bool:
     """Says whether nearly all of its words stand in one of the best. A lone word must be in a title."""
-    asked = Wording(_SHORT_NUMBER.sub(" ", _PLEASANTRY.sub(" ", question)))
+    asked = _asked(question)
     texts = (
         passage.searched_text if asked.size > 1 else passage.title for passage in passages[:FEW_PASSAGES]
     )

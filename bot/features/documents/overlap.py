@@ -25,7 +25,8 @@ class Wording:
     def __init__(self, text: str) -> None:
         words = _WORD.findall(_ASKING.sub(" ", text[:MAX_CHARACTERS].casefold()))
         self._runs = {word for word in words if _IS_HAN.match(word)}
-        self._stems = stems_of(" ".join(set(words) - self._runs - STOP_WORDS - SMALL_TALK))
+        self._others = set(words) - self._runs - STOP_WORDS - SMALL_TALK
+        self._stems = stems_of(" ".join(self._others))
         self.size = len(self._stems) + sum(map(len, self._runs)) / 2
 
     def count_in(self, stems: set[str]) -> float:
@@ -36,6 +37,13 @@ class Wording:
             for position in range(len(run))
         )
         return len(self._stems & stems) + characters / 2
+
+    def groups(self, share: float) -> list[list[str]]:
+        """Deals its terms into so many groups that a text with that share of it holds all of one."""
+        may_lack = int(self.size * (1 - share) * (2 if self._runs else 1))
+        words = (word for word in self._others if word.isalpha() and len(word) > 1)  # not the parts of 401k
+        terms = sorted({*words, *"".join(self._runs)})
+        return [terms[start :: may_lack + 1] for start in range(may_lack + 1)]
 
     def share_in(self, stems: set[str]) -> float:
         return self.count_in(stems) / self.size if self.size else 0

@@ -18,7 +18,7 @@ from bot.features.documents.store import Library
 from bot.features.documents.terms import Collection, StoredPassage, is_chinese
 from bot.llm.embeddings import Embedder, EmbeddingFailed
 from bot.store.database import Database
-from bot.text.keywords import query_terms
+from bot.text.keywords import match_any, query_terms
 
 if TYPE_CHECKING:
     from bot.features.documents.vectors import VectorTable
@@ -72,6 +72,12 @@ class DocumentSearch:
         best = await passages.fetch(self._db, viewer.place.server_id, ids, most_of_a_kind=COMPARED)
         found = [await one.open_for(viewer) for one in best]
         return Found(ranking.ordered(found, scores, wordings, is_costly), cosines)
+
+    async def may_hold_all_of_any(self, groups: list[list[str]]) -> bool:
+        """Says whether any passage holds all terms of one group. That costs far less than a search."""
+        match = " OR ".join(f"({' AND '.join(match_any([term]) for term in group)})" for group in groups)
+        sql = "SELECT 1 FROM passage_index WHERE passage_index MATCH ? LIMIT 1"
+        return not all(groups) or bool(await self._db.scan(sql, (match,)))
 
     def load_new_vectors(self) -> asyncio.Task[None]:
         if not self._loading or self._loading.done():

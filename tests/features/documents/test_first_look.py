@@ -5,8 +5,11 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import given as for_all
+from hypothesis import strategies as st
 
 from bot.features.documents import first_look
+from bot.features.documents.overlap import Wording, stems_of
 from tests.features.documents.helpers import HANDBOOK, add, answer, found, result_of
 from tests.office import call
 from tests.rig.model import Reply
@@ -189,3 +192,16 @@ async def test_the_model_sees_folder_and_date_and_people_a_path_and_link(office)
     }
     reply = await answer(office, office.bob, "three", "Three [1].")
     assert "-# [1] [HR/main.md](<https://wiki.example/a_%28b%29>) · FAQ" in reply.text
+
+
+WORDS = st.lists(
+    st.sampled_from(["leave", "days", "laptops", "the", "pay", "band", "年假", "出差申请", "发票"])
+)
+
+
+@for_all(WORDS, WORDS)
+def test_the_quick_check_passes_every_passage_that_holds_nearly_all_of_a_question(asked, written):
+    question, stems = Wording(" ".join(asked)), stems_of(" ".join(written))
+    if question.share_in(stems) >= first_look.NEARLY_ALL:
+        groups = question.groups(first_look.NEARLY_ALL)
+        assert any(stems_of(" ".join(group)) <= stems for group in groups)
