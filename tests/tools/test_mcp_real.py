@@ -1,4 +1,8 @@
-"""Servers that others wrote."""
+"""Servers that others wrote.
+
+To try the reference server too, install `@modelcontextprotocol/server-everything@2026.8.31` with npm, and
+set DESKHAND_TEST_MCP_SERVER to the path of its `dist/index.js`.
+"""
 
 import asyncio
 import json
@@ -47,7 +51,7 @@ async def everything(transport):
         await child.wait()
 
 
-@pytest.mark.skipif(not EVERYTHING, reason="DESKHAND_TEST_MCP_SERVER is not set: see docs/mcp.md")
+@pytest.mark.skipif(not EVERYTHING, reason="DESKHAND_TEST_MCP_SERVER is not set")
 @pytest.mark.parametrize("transport", ["stdio", "streamableHttp", "sse"])
 async def test_server_everything(tmp_path, transport):
     async with everything(transport) as entry, connected(tmp_path, all=entry) as registry:
