@@ -57,6 +57,7 @@ class LoadedTools(NamedTuple):
     problems: dict[str, str]  # by source
     choice_fault: str
     has_documents: bool  # on any server
+    faults: list[tuple[str, str]]  # each with its feature
 
 
 async def main(options: Namespace) -> int:
@@ -258,7 +259,8 @@ async def _load_tools(settings: Settings, variables: Mapping[str, str], database
             offer = toolbox.offer(server, operators_question(toolbox, server).viewer)
             servers = stored_servers(settings, app.core.store, Namespace())
             documents = any(has_documents(toolbox, one) for one in servers)
-            return LoadedTools(offer, added, dict(toolbox.registry.problems), fault, documents)
+            faults = [(name, one) for name, feature in app.features.items() for one in await feature.faults()]
+            return LoadedTools(offer, added, dict(toolbox.registry.problems), fault, documents, faults)
 
 
 def _describe_tools(checklist: Checklist, tools: LoadedTools) -> None:
@@ -272,5 +274,7 @@ def _describe_tools(checklist: Checklist, tools: LoadedTools) -> None:
         count = sum(bool(tool.mcp_server) == is_mcp for tool in tools.added)
         if count or not broken:
             checklist.tell("ok", subject, "1 tool" if count == 1 else f"{count} tools")
+    for feature, fault in tools.faults:
+        checklist.tell("FAILED", feature, fault)
     if tools.choice_fault:
         checklist.tell("FAILED", "tools", tools.choice_fault)

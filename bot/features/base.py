@@ -30,5 +30,9 @@ class Feature:
         """Returns lines to print in the operator's conversation."""
         return []
 
+    async def faults(self) -> list[str]:
+        """Returns what `deskhand doctor` is to report as failed, each with how to mend it."""
+        return []
+
     async def close(self) -> None:
         """Ends what it has started."""

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from tests.features.documents.following import sync_here
 from tests.leak.play import Part
 from tests.leak.rules import Ruled, Subject
 from tests.rig.world import MANAGE_SERVER, Server
+from tests.sources.standins import write
 
 TOPICS = ("apples", "boats", "clouds", "drums", "eagles", "forks", "grapes", "hats")
 
@@ -40,9 +42,18 @@ class Documents(Part):
         await office.admin(
             "docs add", **closed | {"file": (self._sheet, f"Topic,{column},N\n{rows}".encode())}
         )
+        await self._follow_a_folder(subject)
         # So that everyone is offered the tools.
         handbook = ("handbook.md", f"Nothing on {', '.join(TOPICS)}.".encode())
         await office.admin("docs add", file=handbook, collection="handbook", readers=office.server.everyone)
+
+    async def _follow_a_folder(self, subject):
+        """Its address holds a marker, and its last failure a file's name."""
+        folder = self.office.home / self.play.mark(
+            "file", CollectionName(subject=subject, server=self.office.server)
+        )
+        write(folder, {"notes.txt": "Nothing.", f"{self.play.mark('file', Ruled(subject=subject))}.txt": ""})
+        await sync_here(self.office, folder, self._collection)
 
     def calls(self, heard, chance):
         search = {"query": chance.choice(TOPICS)}
@@ -72,11 +83,14 @@ class Documents(Part):
             ("docs list", "collection"),
             ("docs remove", "name"),
             ("docs add", "collection"),
+            ("docs sync", "collection"),
             ("audit", "tool"),
             ("permissions allow", "tool"),
         ):
             self.play.overhear(" ".join(await office.autocomplete(person, path, option, "mark", place)))
         await office.command(person, "docs list", place)
         await office.command(person, "docs list", place, collection="mark")
+        await office.command(person, "docs sync", place, collection="mark")
+        await office.admin("docs sync", collection=self._collection)
         await office.command(person, "tools", place)
         await office.mention(person, "", place)

@@ -19,6 +19,8 @@ from bot.features.documents.editing import changeable, collection_to_change
 from bot.features.documents.providing import editor_role
 from bot.features.documents.saved.answers import is_answer_to
 from bot.features.documents.store import Library
+from bot.features.documents.syncing.describing import describe
+from bot.features.documents.syncing.store import SourceStore
 from bot.features.documents.terms import (
     Collection,
     Document,
@@ -44,6 +46,7 @@ class DocumentCommands:
     library: Library
     servers: Servers
     audit: AuditLog
+    sources: SourceStore
 
     def _changeable(self, context: CommandContext) -> dict[str, Collection]:
         return changeable(self.library, context)
@@ -133,6 +136,8 @@ class DocumentCommands:
         lines = [context.say("docs.ask_remove_all" if name == ALL else "docs.ask_remove", **values)]
         if whole or (len(going) == len(held) and not chosen.outlives_documents):
             lines.append(context.say("docs.collection_goes"))
+        elif chosen.source and any(document.origin == "source" for document in going):
+            lines.append(context.say("sync.comes_back", source=literal(chosen.source)))
         return context.ask_first(" ".join(lines), partial(self._remove, chosen, going, whole))
 
     async def _remove(
@@ -173,8 +178,11 @@ class DocumentCommands:
     async def list_page(self, context: CommandContext, collection: str, page: str) -> Screen:
         readable, lines = self._readable(context), []
         listed = [_among(readable, collection)] if collection else list(readable.values())
+        sources = await self.sources.all() if any(one.source for one in listed) else {}
         for one in listed:
             lines.append(context.say("docs.collection_line", collection=one.name, count=one.documents))
+            if one.id in sources:
+                lines += [f"-# {line}" for line in describe(sources[one.id], context.language)]
             lines += [
                 _line(context, document) for document in (await self.library.documents(one.id)).values()
             ]

@@ -7,17 +7,20 @@ from bot.features.documents.feature import DocumentsFeature
 from bot.features.documents.indexing import Indexer
 from bot.features.documents.saved.commands import AnswerCommands
 from bot.features.documents.sources import SourcesButton
+from bot.features.documents.syncing.commands import SyncCommand
+from bot.features.documents.syncing.schedule import Schedule
 
 
 def build(feature: DocumentsFeature, discord: DiscordCore) -> DiscordPart:
     store, library, embedder = discord.core.store, feature.documents, feature.embedder
-    return DiscordPart(
-        [
-            DocumentCommands(library, store.servers, store.audit),
-            AnswerCommands(library, store.audit),
-            SourcesButton(store),
-        ],
-        chores=[Chore(Indexer(store.db, library, embedder, feature.search.load_new_vectors).keep_up)]
-        if embedder
-        else [],
-    )
+    schedule = Schedule(discord.core.settings, store, library, discord.core.health)
+    chores = [Chore(schedule.keep_up)]
+    if embedder:
+        chores.append(Chore(Indexer(store.db, library, embedder, feature.search.load_new_vectors).keep_up))
+    commands = [
+        DocumentCommands(library, store.servers, store.audit, feature.sources),
+        AnswerCommands(library, store.audit),
+        SyncCommand(library, feature.sources, schedule),
+        SourcesButton(store),
+    ]
+    return DiscordPart(commands, chores=chores)

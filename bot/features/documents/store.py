@@ -145,6 +145,7 @@ class Library(Records):
         sql = f"SELECT {', '.join(Document._fields)} FROM documents WHERE (collection_id, name) = (?, ?)"
         for held in map(Document._make, await self._db.run(sql, (destination.collection_id, name))):
             if await passages.are_stored(self._db, held, reading.passages):
+                row["source_date"] = held.source_date or original.source_date
                 await self._db.transaction(partial(writes.update, held.id, row, sheets))
                 return destination
         place = {"server_id": destination.server_id, "staged_for": destination.name, "name": name}
@@ -162,6 +163,11 @@ class Library(Records):
     async def move(self, document: Document, original: Original) -> None:
         """Notes what the source now says of a document that has not changed."""
         await self._db.transaction(partial(writes.update, document.id, original._asdict(), Sheets([])))
+
+    async def drop_earlier_names(self, collection_id: int, entry_id: str, name: str) -> None:
+        """Drops the copies that a source's entry has under other names. Follow it with `settle`."""
+        sql = f"{writes.SUPERSEDE} WHERE (collection_id, entry_id) = (?, ?) AND name != ?"
+        await self._db.run(sql, (collection_id, entry_id, name))
 
     async def create(self, destination: Destination) -> Destination:
         """Makes the collection with no document, unless it exists. Follow it with `settle`."""

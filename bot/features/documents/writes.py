@@ -18,7 +18,7 @@ _NAMELESS = """collection_id = NULL, staged_for = '', name = '', digest = '', ur
 RETIRE = f"UPDATE documents SET state = 'dead', {_NAMELESS}"
 # What a killed sync has left. One that still runs is refused at its next step.
 RETIRE_UNFINISHED = f"{RETIRE} WHERE state = 'staged' AND (server_id, staged_for) = (:server, :name)"
-_SUPERSEDE = f"UPDATE documents SET state = 'replaced', {_NAMELESS}"
+SUPERSEDE = f"UPDATE documents SET state = 'replaced', {_NAMELESS}"
 
 
 def subject_of(name: str) -> str:
@@ -64,7 +64,7 @@ def publish(
         (document_id, collection_id, name),
     )
     _write_image(document_id, sheets, connection)
-    connection.execute(f"{_SUPERSEDE} WHERE (collection_id, name) = (?, ?)", (collection_id, name))
+    connection.execute(f"{SUPERSEDE} WHERE (collection_id, name) = (?, ?)", (collection_id, name))
     sql = "UPDATE documents SET state = 'live', collection_id = ? WHERE id = ? AND state = 'staged'"
     if not connection.execute(sql, (collection_id, document_id)).rowcount:
         raise Refused("docs.changed_meanwhile")

@@ -145,6 +145,7 @@ async def test_sync_makes_the_collection_match_the_folder(office):
 
 async def test_a_kill_in_mid_import_leaves_the_old_version_and_no_litter(library):
     (library.home / "docs").mkdir()
+    library.sql("UPDATE documents SET origin = 'source'")  # as an earlier version's sync left it
     (library.home / "docs/handbook.md").write_text("".join(f"# Leave {n}\nQuokka.\n" for n in range(40_000)))
     command = (*DESKHAND, "docs", "sync", "docs", "--collection", "handbook")
     process = await asyncio.create_subprocess_exec(*command, cwd=library.home, env=library.settings)

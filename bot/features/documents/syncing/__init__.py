@@ -1,0 +1,1 @@
+"""Keeps a collection the same as its source. The kinds of source are in `bot.sources`."""

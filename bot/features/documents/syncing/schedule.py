@@ -1,0 +1,101 @@
+"""The syncs that the bot runs, and what it reports of all syncs, the terminal's too."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from bot.access.rules import OPERATOR
+from bot.clock import now
+from bot.config.settings import Settings
+from bot.features.documents.store import Library
+from bot.features.documents.syncing.store import Followed, SourceStore
+from bot.features.documents.syncing.sync import Sync
+from bot.features.documents.terms import Destination
+from bot.health import Cause, Health
+from bot.locales import Refused
+from bot.logs import incident
+from bot.sources.base import NothingListed
+from bot.store.store import Store
+
+LOOK_EVERY_S = 5  # the terminal may have changed a source, or run a sync
+AT_ONCE = 2  # each has a reader process of its own
+
+
+@dataclass
+class Schedule:
+    settings: Settings
+    store: Store
+    library: Library
+    health: Health
+    _running: set[tuple[int, str]] = field(default_factory=set)  # by server and collection
+    _turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
+    _reported: dict[Cause, Followed] = field(default_factory=dict)
+    _tried_at: dict[Destination, float] = field(default_factory=dict)  # a full disk stores no failure
+    _started_at: float = field(default_factory=now)
+
+    async def keep_up(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            while True:
+                await asyncio.sleep(LOOK_EVERY_S)
+                for where, followed in (await self.report()).items():
+                    last = max(followed.succeeded_at, followed.failed_at, self._tried_at.get(where, 0))
+                    if followed.every_s and now() >= last + followed.every_s:
+                        self._tried_at[where] = now()
+                        group.create_task(self._run_due(where, followed))
+
+    async def run(self, where: Destination, followed: Followed, user_id: int, is_new: bool = False) -> Sync:
+        """Syncs a collection, but leaves a large removal for someone to confirm. Raises Refused."""
+        if (key := (where.server_id, where.name)) in self._running:
+            raise Refused("sync.running")
+        self._running.add(key)
+        sync = Sync(self.store, self.library, where, followed, user_id, is_new)
+        try:
+            async with self._turns:
+                await sync.read(partial(followed.source, self.settings))
+                await sync.finish(remove=not sync.needs_confirm)
+        except NothingListed:
+            if not sync.gone:
+                raise
+        except Refused:
+            raise
+        except Exception:
+            await sync.fail(Refused("sync.broke_off"))
+            raise
+        finally:
+            self._running.remove(key)
+            await self.report()
+        return sync
+
+    async def report(self) -> dict[Destination, Followed]:
+        """Brings the status up to date, and returns the sources of the servers that are served."""
+        if sources := await SourceStore(self.store.db).all():
+            await self.store.refresh()
+        served = {
+            Destination(one.server_id, one.name, one.id): sources[one.id]
+            for server in self.store.servers.known.values()
+            for one in self.library.collections(server.id).values()
+            if server.served and one.id in sources
+        }
+        causes = {Cause("syncs", where.name, where.server_id): followed for where, followed in served.items()}
+        for cause in self._reported.keys() - causes.keys():
+            self.health.gone(cause)
+        for cause, followed in causes.items():
+            before, failure = self._reported.get(cause), followed.failure
+            if followed == before:
+                continue
+            if failure.alert:
+                self.health.failing(cause, failure.alert)
+            else:
+                self.health.working(cause)
+            if failure.given_up and followed.failed_at > (before.failed_at if before else self._started_at):
+                self.health.happened(cause, "sync_alert.given_up", count=failure.given_up)
+        self._reported = causes
+        return served
+
+    async def _run_due(self, where: Destination, followed: Followed) -> None:
+        try:
+            with suppress(Refused):  # the sync has stored why, or is running already
+                await self.run(where, followed, OPERATOR.id)
+        except Exception as error:
+            incident(error)

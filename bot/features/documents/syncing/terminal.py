@@ -1,0 +1,96 @@
+"""`deskhand docs sync`."""
+
+import sys
+import time
+from argparse import Namespace
+from datetime import datetime
+
+from bot.access.rules import OPERATOR
+from bot.config.settings import Settings
+from bot.features.documents.store import Library
+from bot.features.documents.syncing.describing import describe, summary
+from bot.features.documents.syncing.store import Followed, SourceStore
+from bot.features.documents.syncing.sync import Outcome, Progress, Sync
+from bot.features.documents.terms import Destination
+from bot.locales import Refused, say
+from bot.sources import source_for
+from bot.store.store import Store
+from bot.terminal.front import printable
+from bot.terminal.session import Stop, agreed, confirm
+
+PROGRESS_EVERY_S = 2
+
+
+class Printed(Progress):
+    def __init__(self) -> None:
+        self._shown_at = time.monotonic()
+
+    def listed(self, count: int) -> None:
+        if time.monotonic() - self._shown_at > PROGRESS_EVERY_S:
+            self._shown_at = time.monotonic()
+            warn(f"Listed {count:,} so far.")
+
+    def handled(self, place: str, name: str, outcome: Outcome, remarks: list[str]) -> None:
+        tell(f"[{place}] {outcome:9} {name}{': ' if remarks else ''}{' '.join(remarks)}")
+
+
+async def run_sync(
+    settings: Settings, store: Store, library: Library, where: Destination, options: Namespace
+) -> Sync:
+    """Makes a collection match the source that the options name, asking where that is needed."""
+    sources = SourceStore(store.db)
+    before = (await sources.all()).get(where.collection_id or 0, Followed(""))
+    address = source_for(options.source, settings, public_only=False).address
+    followed = before if address == before.address else Followed(address, every_s=before.every_s)
+    followed = followed._replace(link=followed.link if options.link is None else options.link)
+    source = source_for(options.source, settings, followed.link, public_only=False)
+    if address != before.address:
+        warn(say("en", "sync.readers_are_its_own", collection=where.name))
+        if before.address:
+            await confirm(
+                printable(f"{where.name} follows {before.address}. Follow {address} instead?"), options
+            )
+    else:
+        await sources.update(where.collection_id or 0, address, link=followed.link)
+    if source.had_password and options.every:
+        warn("The password is not stored, so the bot's own runs will lack it.")
+    sync = Sync(store, library, where, followed, OPERATOR.id, address != before.address, Printed())
+    try:
+        await sync.read(lambda: source)
+        await sync.finish(remove=bool(sync.gone) and await _may_remove(sync, options.yes))
+    except Refused as refusal:
+        outcome = (
+            f"{summary(sync.counts, 'en')}. Nothing was removed." if sync.counts else "Nothing was changed."
+        )
+        raise Stop(printable(f"{refusal.sentence('en')} {outcome}")) from None
+    finally:
+        if options.every is not None:  # only now, or a bot that is running would begin the same work
+            await sources.update(sync.where.collection_id or 0, address, every_s=options.every)
+    for document in sync.gone if sync.counts["removed"] else ():
+        tell(f"removed {document.name}")
+    return sync
+
+
+async def _may_remove(sync: Sync, yes: bool) -> bool:
+    place = "folder" if sync.followed.is_folder else "source"
+    tell(f"Not in the {place}: " + ", ".join(document.name for document in sync.gone))
+    return not sync.read_nothing and await agreed_to_erase(len(sync.gone), sync.where.name, yes)
+
+
+async def agreed_to_erase(count: int, collection: str, yes: bool, more: str = "") -> bool:
+    if yes or await agreed(f"Erase {count:,} document(s) of {collection} for good?{more}"):
+        return True
+    warn("Nothing was removed. To remove without being asked, add --yes.")
+    return False
+
+
+def source_lines(followed: Followed) -> list[str]:
+    return describe(followed, "en", str, lambda at: f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}")
+
+
+def tell(line: str) -> None:
+    print(printable(line), flush=True)
+
+
+def warn(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
