@@ -114,6 +114,17 @@ async def test_a_correction_reaches_the_next_asker_until_it_is_replaced_or_remov
     assert await found(office, bob, "china") == ["From China, use the VPN vpn1."]
 
 
+async def test_no_sync_touches_a_saved_answer(edited):
+    await save(edited, edited.ian, "vpn.md", "Use vpn2.")
+    (folder := edited.home / "it").mkdir()
+    (folder / "vpn.md").write_text("Use vpn1.")
+    (folder / "lunch.md").write_text("Lunch is at noon.")
+    await edited.run("docs", "sync", folder, "--collection", "it", "--yes")
+    assert await found(edited, edited.bob, "lunch") == ["Lunch is at noon."]
+    assert await found(edited, edited.bob, "vpn") == ["Use vpn2."]
+    assert "What is it?" in (await edited.command(edited.bob, "docs list")).text
+
+
 async def test_long_questions_that_begin_alike_keep_their_own_answers(edited):
     for end in ("cats", "dogs", "DOGS"):
         await save(edited, edited.ian, f"{'May I really ' * 20}bring {end}?", end)
