@@ -11,6 +11,7 @@ from bot.agent.hooks import Guess, Turn
 from bot.agent.toolbox import Offer
 from bot.clock import time_of
 from bot.llm.types import Grounded, PastTurn, Prompt
+from bot.locales import language_of
 
 SYSTEM = """\
 You are Deskhand, a team's assistant on Discord.
@@ -31,6 +32,8 @@ FROM_PASSAGES_ALONE = (
     "Answer in one or two sentences, from the passages alone, and cite the one that you used, like [1]. "
     "If they do not answer the question, say so."
 )
+
+IN_CHINESE = "[请用中文回答。]"  # a small model follows the language of its instructions
 
 PRIVATE_NOTE = "(Answered in private. The answer is not available here.)"
 FAILED_NOTE = "(No answer was given.)"
@@ -120,6 +123,7 @@ def build(turn: Turn, offer: Offer | None, history: list[PastTurn], guess: Guess
         silence.INVITATION if question.overheard else "",
         quoted and f"[The last message replies to]\n{quoted}\n[The last message]",
         line(question.message.speaker, named(attachments.earlier_lines, caller), asked, attachments.attached),
+        IN_CHINESE if not offer and language_of(question.words, "en") == "zh-CN" else "",
     ]
     last = "\n".join(filter(None, parts))
     grounded = Grounded(question.words, guess.documents) if guess and guess.documents else None

@@ -18,6 +18,9 @@ MAX_HEADER_ROWS = 5
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
 _UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})")
 _FENCE = re.compile(r"\s*(```|~~~)")
+_UNFINISHED = re.compile(r"[\w,，、]\s*\Z")
+_LEAD_IN = re.compile(r"[?？:：][*_]*\s*\Z")
+_ITEM = re.compile(r"\s*(?:[-*+|]|\d+[.)]) ")
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?] )(?![a-z])|(?<=[。！？；])(?![”’）」])")
 _CLAUSE_NUMBER = re.compile(r"[\s-]*(?:\(?(?:[A-Za-z]|[IVXivx]+|[\d.]+|Art|Sec|No)[.)]|第\w{1,8}条)\s*")
 _HEADING_MARKS = re.compile(r"\*\*|\\(?=\W|_)|(?<=\s)#+$")
@@ -120,10 +123,10 @@ def _texts(lines: list[str], is_sheet: bool, tables: Iterator[int]) -> Iterator[
         elif not is_sheet and sum(map(len, block)) <= MAX_SENTENCE_CHARACTERS:
             prose.append("".join(block))
         else:
-            yield from ((text, 0) for text in _packed(_with_numbers(prose)))
+            yield from ((text, 0) for text in _packed(_with_their_sequels(prose)))
             yield from _table_texts(block, is_sheet, tables)
             prose = []
-    yield from ((text, 0) for text in _packed(_with_numbers(prose)))
+    yield from ((text, 0) for text in _packed(_with_their_sequels(prose)))
 
 
 def sentences_of(text: str) -> list[str]:
@@ -132,14 +135,17 @@ def sentences_of(text: str) -> list[str]:
     return list(filter(None, parts))
 
 
-def _with_numbers(sentences: list[str]) -> list[str]:
-    """Joins a clause's number, which looks like a sentence, to the words after it."""
+def _with_their_sequels(pieces: list[str]) -> list[str]:
+    """Joins what makes no sense alone to what follows: a clause's number, a question, a wrapped line."""
     joined: list[str] = []
-    for sentence in sentences:
-        if joined and _CLAUSE_NUMBER.fullmatch(joined[-1]):
-            joined[-1] += sentence
+    for piece in pieces:
+        last = joined[-1] if joined else ""
+        is_wrapped = _UNFINISHED.search(last) and not _ITEM.match(piece)
+        fits = len(last) + len(piece) <= PASSAGE_CHARACTERS
+        if _CLAUSE_NUMBER.fullmatch(last) or (fits and (is_wrapped or _LEAD_IN.search(last))):
+            joined[-1] += piece
         else:
-            joined.append(sentence)
+            joined.append(piece)
     return joined
 
 

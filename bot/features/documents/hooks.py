@@ -18,8 +18,8 @@ from tools import Tool
 
 TOOL_NAMES = ("search_documents", "read_document", "query_table")
 GUIDANCE = (
-    "For this team's own rules and facts, use search_documents{names}, never general knowledge. "
-    "Prefer the rule in force to an archived one. Cite each passage's ref, like [1]."
+    "Take this team's rules and facts from its documents{names}, never from general knowledge. "
+    "Prefer the rule in force to an archived one. Cite the refs that you use, like [1]."
 )
 
 

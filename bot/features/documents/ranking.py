@@ -51,10 +51,13 @@ def ordered(
     first: list[StoredPassage] = []
     last: list[StoredPassage] = []
     seen: Counter[tuple[int, int]] = Counter()
+    texts: set[str] = set()
     for passage in found:
         if passage.lock not in costly or scores[passage.id] >= ABOUT_AS_GOOD * scores[found[0].id]:
             seen[table := (passage.document_id, passage.table)] += 1
-            (last if passage.table and seen[table] > MAX_OF_A_TABLE else first).append(passage)
+            is_more_of_the_same = passage.text in texts or (passage.table and seen[table] > MAX_OF_A_TABLE)
+            (last if is_more_of_the_same else first).append(passage)
+            texts.add(passage.text)
     return _with_answers_before_older(first + last, scores, wordings)
 
 

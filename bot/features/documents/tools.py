@@ -36,7 +36,7 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
         translation: Annotated[str, Field(description="The same in the other of English and Chinese")] = "",
         collection: str = "",
     ) -> Labelled[Json]:
-        """Search the team's documents. If nothing answers, try other words once before you say so."""
+        """Search the team's handbook and documents. If two searches find no answer, say so."""
         query, translation = query.strip(), translation.strip()
         if not query and not translation:
             raise ToolError("Give some words to search for.", "INVALID_ARGUMENTS")

@@ -122,6 +122,8 @@ async def test_with_no_tools_the_prompt_is_short_and_any_find_is_given(library):
     await library.ask(library.bob, "Is there a rule on leave for people who have just joined?")
     assert LEAVE in given(library) and "tools" not in library.prompt.body
     assert "search_documents" not in library.prompt.text and len(library.prompt.text) < 1000
+    await library.ask(library.bob, "我有几天年假？")
+    assert library.prompt.question.endswith("[请用中文回答。]")
 
 
 async def test_a_hosted_embedder_hears_no_question(empty_office):
