@@ -18,6 +18,7 @@ _AS_WINDOWS_WRITES = {
 }
 
 has_han = re.compile(f"[{HAN}]").search
+is_year = re.compile(r"(?:19|20)\d\d").fullmatch
 
 
 def encoding_of(data: bytes) -> str:
@@ -45,6 +46,17 @@ def shorten(text: str, limit: int | None = None) -> str:
     """Puts a text on one line of at most `limit` characters, with a mark where it was cut."""
     line = " ".join(text.split())
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def clipped(text: str, most_bytes: int, mark: str) -> str:
+    """Cuts a text that takes more than so many bytes of UTF-8, and puts `mark` after the cut."""
+    whole = text.encode(errors="replace")
+    return text if len(whole) <= most_bytes else whole[:most_bytes].decode(errors="ignore") + mark
+
+
+def with_newlines(text: str) -> str:
+    """Turns Windows' and old Macs' line ends into newlines, also those that were converted twice."""
+    return re.sub(r"\r{1,2}\n|\r", "\n", text)
 
 
 def redact(text: str, secrets: Iterable[str], mark: str = "[secret]", shortest: int = SHORTEST_SECRET) -> str:

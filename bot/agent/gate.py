@@ -60,9 +60,8 @@ class Gate:
         self._toolbox = toolbox
         self._runner = runner
         self._audit, self._refresh = store.audit, store.refresh
-        self._no_rewrite = (
-            store.db.scrubber.postponed
-        )  # it would use up the time of a tool that needs the store
+        # A rewrite would use up the time of a tool that needs the store.
+        self._no_rewrite = store.db.scrubber.postponed
 
     async def run_round(self, caller: Caller, calls: list[Call], choice: str = "auto") -> list[Result]:
         """Takes the calls through both steps, side by side. A failure comes back as a result."""

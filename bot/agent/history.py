@@ -14,7 +14,7 @@ from bot.agent.hooks import Hooks
 from bot.llm.types import PastCall, PastTurn
 from bot.store.encoding import dump_rounds, load_rounds
 from bot.store.history import MAX_MESSAGES, Answer, Origin, StoredMessage, own_part
-from tools.text import estimate_tokens
+from tools.text import clipped, estimate_tokens
 
 BUDGET_TOKENS = 18_000
 AFTER_CUT_TOKENS = 12_000  # a big step, so that the prompt's start then stays the same for long
@@ -103,9 +103,9 @@ async def tell_request_states(history: list[PastTurn], caller: Caller, features:
 
 
 def _clipped(message: StoredMessage) -> StoredMessage:
-    if message.answer and len(whole := message.answer.encode(errors="replace")) > MAX_REPLAYED_BYTES:
-        start = whole[:MAX_REPLAYED_BYTES].decode(errors="ignore")
-        message = message._replace(answer=f"{start}\n{prompt.CLIPPED_NOTE}")
+    if message.answer:
+        answer = clipped(message.answer, MAX_REPLAYED_BYTES, f"\n{prompt.CLIPPED_NOTE}")
+        message = message._replace(answer=answer)
     if message.rounds and len(message.rounds.encode(errors="replace")) > MAX_REPLAYED_BYTES:
         message = message._replace(rounds="")
     return message

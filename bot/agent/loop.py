@@ -95,8 +95,8 @@ class Agent:
             return
         with footnotes.despite_storage(language, answer.notes):
             await self._history.keep(caller, answer, turn.text if failure else None)
-        shown = answer.text if answer.shown is None else answer.shown
-        yield Answered(shown, answer.notes, turn.exchange.usage, failure, answer.buttons, answer.files)
+        usage = turn.exchange.usage
+        yield Answered(answer.for_people, answer.notes, usage, failure, answer.buttons, answer.files)
 
     async def _begin(self, caller: Caller) -> _Running:
         offer = self._toolbox.offer(caller.server, caller.viewer)
@@ -120,7 +120,8 @@ class Agent:
         """Calls tools until the model has what it needs. The answer grows in `turn.text`."""
         caller, exchange, plan = turn.caller, turn.exchange, self._plan(turn.choice, turn.offer)
         while plan:
-            (choice, tools), earlier, text, reply = plan[0], turn.text, "", Reply("", [])
+            choice, tools = plan[0]
+            earlier, text, reply = turn.text, "", Reply("", [])
             async with aclosing(exchange.stream(self._tools_now(turn, choice, tools), choice)) as stream:
                 async for piece in stream:
                     if isinstance(piece, Reply):

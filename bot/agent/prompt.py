@@ -99,19 +99,19 @@ def build(turn: Turn, offer: Offer | None, history: list[PastTurn], guess: Guess
     question, caller = turn.question, turn.caller
     attachments = question.attachments
     zone = str(caller.profile.timezone).replace("Etc/UTC", "UTC")  # the name that every model knows
-    system = [
-        SYSTEM if offer else SYSTEM_WITHOUT_TOOLS,
-        f"Local time zone: {zone}.",
-    ]  # beside the question, its city reads as part of it
+    # The zone stands here: beside the question, its city would read as part of it.
+    system = [SYSTEM if offer else SYSTEM_WITHOUT_TOOLS, f"Local time zone: {zone}."]
     if instructions := question.server.settings.instructions:
         system.append(f"From this server's admins: {instructions}")
     if offer and (locked := [tool.name for tool in offer.locked]):
-        names = ", ".join(locked[:MAX_LOCKED_NAMED]) + (
-            ", and more" if len(locked) > MAX_LOCKED_NAMED else ""
-        )
+        more = ["and more"] if len(locked) > MAX_LOCKED_NAMED else []
+        names = ", ".join([*locked[:MAX_LOCKED_NAMED], *more])
         system.append(f"Locked for this person (if one is needed, say to ask an admin): {names}.")
     system += turn.system
-    system += turn.tool_guidance if offer else [FROM_PASSAGES_ALONE] if guess else []
+    if offer:
+        system += turn.tool_guidance
+    elif guess:
+        system.append(FROM_PASSAGES_ALONE)
     if channel_id := question.place.channel_id:
         system.append(f"This is the channel {named(f'<#{channel_id}>', caller)}.")
     quoted, asked = (named(text, caller) for text in (attachments.quoted, question.message.text))

@@ -80,7 +80,6 @@ class Bot(discord.AutoShardedClient):
             recorder,
             questions,
             inbox,
-            pacer,
             verifier,
             notices,
             addressees,

@@ -15,7 +15,6 @@ from bot.discord.incoming.verifier import Verifier
 from bot.discord.members import Members
 from bot.discord.outgoing.addressees import Addressees
 from bot.discord.outgoing.notices import Notices
-from bot.discord.outgoing.pacing import Pacer
 from bot.discord.serving import Serving
 from tools import Tool
 from tools.mcp import McpServers
@@ -33,7 +32,6 @@ class DiscordCore:
     recorder: Recorder
     questions: Questions
     inbox: Inbox
-    pacer: Pacer
     verifier: Verifier
     notices: Notices
     addressees: Addressees

@@ -90,3 +90,7 @@ async def locate(guild: discord.Guild, channel: Any) -> tuple[Place, discord.abc
     if not parent:
         raise Refused("refused.unknown_channel")
     return place_of(channel, parent), parent
+
+
+def link_to(place: Place, message_id: int | str) -> str:
+    return f"https://discord.com/channels/{place.server_id}/{place.conversation_id}/{message_id}"

@@ -64,6 +64,10 @@ def _plain(text: str) -> str:
 def _pattern(words: str) -> str:
     """Matches the words with any white space, but not 5 in 25 or 2.5, nor "ten" in "often"."""
     letters = "".join(_plain(words).split())
-    before = r"(?<!\d)(?<!\d[.,])" if letters[0].isdigit() else "(?<![a-z])" * ("a" <= letters[0] <= "z")
+    before = ""
+    if letters[0].isdigit():
+        before = r"(?<!\d)(?<!\d[.,])"
+    elif "a" <= letters[0] <= "z":
+        before = "(?<![a-z])"
     after = r"(?!\d|,\d{3}|\.\d*[1-9])" if letters[-1].isdigit() else ""
     return before + r"\s*".join(map(re.escape, letters)) + after

@@ -15,6 +15,7 @@ from bot.store.database import named_values
 from bot.store.encoding import dump_label, load_label
 from bot.store.history import Origin
 from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Exported, Records, Table
+from bot.store.spans import END
 
 KEPT_DAYS = 365
 ROWS_IN_A_READ = 500
@@ -124,7 +125,7 @@ class AuditLog(Records):
             ) ORDER BY id DESC LIMIT {ROWS_IN_A_READ}"""
         values = {
             "server": viewer.place.server_id,
-            "before": 2**63 - 1,
+            "before": END,
             "user": only.user_id,
             "tool": only.tool or "*",
             "since": only.since,
@@ -166,7 +167,7 @@ class AuditLog(Records):
         for detail, label, subjects, *stored in await self._db.scan(sql, person.values, whole_table=True):
             returned = _returned(subjects)
             row = dict(zip(AuditRow._fields, [*stored, detail, [one.name for one in returned]], strict=False))
-            locks = [one.lock for one in returned] + [str(row["tool"])] * bool(returned)
+            locks = [*(one.lock for one in returned), str(row["tool"])] if returned else []
             rows.append(Labelled(row, load_label(label) | Label.of(*map(Lock.parse, filter(None, locks)))))
         return rows
 

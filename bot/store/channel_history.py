@@ -18,6 +18,7 @@ from bot.store.encoding import dump_label, load_label
 from bot.store.history import HERE, MAX_MESSAGES, Answer, Message, Origin, StoredMessage, where
 from bot.store.records import (
     BATCH,
+    BY_AUTHOR,
     IN_SERVER,
     LISTED,
     OWN_WORDS,
@@ -29,7 +30,7 @@ from bot.store.records import (
     not_erased,
 )
 from bot.store.servers import Server
-from bot.store.verified import END
+from bot.store.spans import END
 
 MAX_EDITS_REMEMBERED = 1000
 
@@ -90,7 +91,7 @@ class ChannelHistory(Records):
         )
         messages = Table(
             "messages",
-            person=partial(self._erase, everywhere, f"{IN_SERVER} AND author_id = :user"),
+            person=partial(self._erase, everywhere, BY_AUTHOR),
             server=partial(self._erase, everywhere, IN_SERVER),
             history=partial(self._erase, _WITH_THREADS, IN_SERVER),
             age=partial(self._erase, everywhere, f"{IN_SERVER} AND id < :before"),
@@ -238,7 +239,7 @@ class ChannelHistory(Records):
         return {row[0] for row in rows if row[0]}
 
     async def _erase(self, conversations: str, condition: str, erasure: Erasure) -> int:
-        await self._db.run("SELECT 1")  # so that the scan sees every write that was asked for before this
+        await self._db.wait_for_writes()
         holds_any = f"SELECT 1 FROM messages WHERE conversation_id = listed.conversation AND {condition}"
         sql = f"""WITH listed (conversation) AS ({conversations})
                   SELECT conversation FROM listed WHERE EXISTS ({holds_any})"""

@@ -22,7 +22,7 @@ BUSY_TIMEOUT_S = 10
 LOCK_PATIENCE_S = 0.5
 
 
-class _Patient(sqlite3.Connection):
+class _WaitingConnection(sqlite3.Connection):
     """Waits for a rewrite of the file, however long that takes and whichever process makes it."""
 
     rewrite_lock: Path
@@ -64,9 +64,9 @@ class DatabaseFile:
         Without `timeout_s`, a write waits BUSY_TIMEOUT_S for another write, and for a rewrite until it ends.
         """
         uri = Path(self.path).absolute().as_uri() + ("?mode=ro" if read_only else "")
-        factory = Connection if timeout_s else _Patient
+        factory = Connection if timeout_s else _WaitingConnection
         connection = factory(uri, uri=True, isolation_level=None, timeout=timeout_s or BUSY_TIMEOUT_S)
-        if isinstance(connection, _Patient):
+        if isinstance(connection, _WaitingConnection):
             connection.rewrite_lock = self.rewrite_lock
         try:
             connection.execute("PRAGMA cipher_log_level = NONE")  # it would print to stderr

@@ -51,6 +51,10 @@ class Database:
             self.scrubber.give_way()
         return await self._in_use(self._main.rows(sql, parameters))
 
+    async def wait_for_writes(self) -> None:
+        """Waits until a `scan` would see every write that has been asked for."""
+        await self.run("SELECT 1")
+
     async def scan(self, sql: str, parameters: Parameters = (), *, whole_table: bool = False) -> list[Row]:
         """Runs a read that may be slow on a second connection, so that no answer waits for it.
 

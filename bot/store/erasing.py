@@ -14,15 +14,15 @@ from bot.store.records import (
     IN_CHANNELS,
     IN_SERVER,
     LISTED,
-    NO_END,
-    Cause,
     Erasure,
+    ErasureCause,
     How,
     Kept,
     Table,
 )
 from bot.store.replies import unlink
 from bot.store.servers import Servers
+from bot.store.spans import END
 
 _ROWS = "(server_id, subject_id, cause, until_id) SELECT :server, value, :cause, :until FROM json_each(:ids)"
 _BEGIN = f"REPLACE INTO erasures {_ROWS}"
@@ -35,7 +35,7 @@ _END = (
 class PastErasure(NamedTuple):
     """An erasure that has begun or ended, which a restore can repeat."""
 
-    cause: Cause
+    cause: ErasureCause
     server_id: int
     subject_id: int  # a person, a channel, a thread or the server
     until_id: int  # its moment; 0 for a deleted channel, where nothing can follow
@@ -119,14 +119,16 @@ class Eraser:
         """Carries out another database's erasure on what is as old. The caller sees to marks and traces."""
         await self._db.run(_REMEMBER, _noted(past.cause, past.server_id, [past.subject_id], past.until_id))
         erasure = _erasure(past.cause, past.server_id, [past.subject_id])
-        return await self._delete(past.cause, replace(erasure, until_id=past.until_id or NO_END))
+        return await self._delete(past.cause, replace(erasure, until_id=past.until_id or END))
 
     async def _count(self, condition: str, erasure: Erasure) -> int:
         counts = (f"(SELECT count(*) FROM {name} WHERE {condition})" for name in CONVERSATION_TABLES)
         ((count,),) = await self._db.scan(f"SELECT {' + '.join(counts)}", erasure.values, whole_table=True)
         return int(count)
 
-    async def _erase(self, cause: Cause, server_id: int, subject_ids: Collection[int], until_id: int) -> int:
+    async def _erase(
+        self, cause: ErasureCause, server_id: int, subject_ids: Collection[int], until_id: int
+    ) -> int:
         noted = _noted(cause, server_id, subject_ids, until_id)
 
         def begin(connection: Connection) -> None:
@@ -145,7 +147,7 @@ class Eraser:
         await self._db.run(_END, noted)
         return count
 
-    async def _delete(self, cause: Cause, erasure: Erasure) -> int:
+    async def _delete(self, cause: ErasureCause, erasure: Erasure) -> int:
         count = await self._delete("history", erasure) if cause == "channels" else 0
         for table in self.tables:
             how: How | None = getattr(table, cause)
@@ -158,11 +160,13 @@ class Eraser:
         return count
 
 
-def _erasure(cause: Cause, server_id: int, subject_ids: Collection[int]) -> Erasure:
+def _erasure(cause: ErasureCause, server_id: int, subject_ids: Collection[int]) -> Erasure:
     user_id = min(subject_ids) if cause == "person" else 0  # people are erased one at a time
     return Erasure(server_id, user_id, ids=subject_ids)
 
 
-def _noted(cause: Cause, server_id: int, subject_ids: Collection[int], until_id: int) -> dict[str, object]:
+def _noted(
+    cause: ErasureCause, server_id: int, subject_ids: Collection[int], until_id: int
+) -> dict[str, object]:
     """Gives the parameters of the statements that note an erasure."""
     return Erasure(server_id, ids=subject_ids, until_id=until_id).values | {"cause": cause}

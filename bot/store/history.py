@@ -60,6 +60,10 @@ class Answer:
     buttons: Sequence[Button] = ()
     files: Sequence[File] = ()
 
+    @property
+    def for_people(self) -> str:
+        return self.text if self.shown is None else self.shown
+
     def columns(self) -> dict[str, str]:
         return {
             "answer": self.text,

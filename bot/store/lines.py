@@ -6,7 +6,7 @@ from collections.abc import Collection
 from bot.access.rules import Place
 from bot.store.connection import Connection
 from bot.store.history import where
-from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Kept, Records, Table
+from bot.store.records import BY_AUTHOR, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Kept, Records, Table
 
 
 class QuestionLines(Records):
@@ -14,7 +14,7 @@ class QuestionLines(Records):
         # Retention leaves these rows, because a fact or a reminder can outlive it.
         lines = Table(
             "question_lines",
-            person=f"{IN_SERVER} AND author_id = :user",
+            person=BY_AUTHOR,
             server=IN_SERVER,
             channels=IN_CHANNELS,
             export=Kept("it holds only the ids of messages"),

@@ -13,7 +13,17 @@ from bot.store.connection import StorageError
 from bot.store.database import Database
 from bot.store.encoding import load_label
 from bot.store.history import HERE, MAX_MESSAGES, Answer, Button, Message, Origin, StoredMessage, where
-from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, OWN_WORDS, Erasure, Records, Table, not_erased
+from bot.store.records import (
+    BY_AUTHOR,
+    IN_CHANNELS,
+    IN_SERVER,
+    LISTED,
+    OWN_WORDS,
+    Erasure,
+    Records,
+    Table,
+    not_erased,
+)
 from tools import File
 
 MAX_UNSAVED = 20
@@ -39,7 +49,7 @@ class PrivateHistory(Records):
         listed = [f"DELETE FROM private_turns WHERE id {LISTED}"]
         turns = Table(
             "private_turns",
-            person=partial(self._erase, f"{IN_SERVER} AND author_id = :user"),
+            person=partial(self._erase, BY_AUTHOR),
             server=partial(self._erase, IN_SERVER),
             history=partial(self._erase, IN_CHANNELS),
             age=partial(self._erase, f"{IN_SERVER} AND id < :before"),
@@ -66,8 +76,9 @@ class PrivateHistory(Records):
                 values,
             )
         except StorageError:
-            text = answer.text if answer.shown is None else answer.shown
-            unsaved = PrivateAnswer(text, list(answer.notes), answer.buttons, answer.files, saved=False)
+            unsaved = PrivateAnswer(
+                answer.for_people, list(answer.notes), answer.buttons, answer.files, saved=False
+            )
             label = answer.label | Label.of(person_lock(question.author_id))
             self._unsaved[question.id] = (place, Labelled(unsaved, label))
             self.drop_unsaved(list(self._unsaved)[:-MAX_UNSAVED])

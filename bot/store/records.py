@@ -10,9 +10,9 @@ from bot.access.labelled import Labelled
 from bot.access.labels import Label
 from bot.store.connection import Connection, Row
 from bot.store.database import Database
+from bot.store.spans import END
 
 BATCH = 500  # rows in one statement: answers are committed in between
-NO_END = 2**63 - 1  # later than any id
 CONVERSATION_TABLES = ("messages", "private_turns")  # what people are told the number of
 
 # For `Table.own`.
@@ -22,9 +22,10 @@ OWN_WORDS = ("speaker", "text", "attached")  # of a turn: the question, and the 
 # Conditions for a Table.
 LISTED = "IN (SELECT value FROM json_each(:ids))"
 IN_SERVER = "server_id = :server"
+BY_AUTHOR = f"{IN_SERVER} AND author_id = :user"
 IN_CHANNELS = f"{IN_SERVER} AND (conversation_id {LISTED} OR channel_id {LISTED})"
 
-Cause = Literal["person", "server", "history", "channels", "age"]
+ErasureCause = Literal["person", "server", "history", "channels", "age"]
 Exported = dict[str, Any]  # a row, as a person is shown it
 
 
@@ -55,7 +56,7 @@ class Erasure:
     conversation_id: int = 0
     ids: Collection[int] = ()  # of messages, questions or channels
     before_id: int = 0
-    until_id: int = NO_END  # when a restore repeats it, what was made after this id stays
+    until_id: int = END  # when a restore repeats it, what was made after this id stays
 
     @property
     def values(self) -> dict[str, object]:
@@ -150,7 +151,7 @@ class Records:
         def delete(batch: list[int], connection: Connection) -> int:
             return connection.execute(sql, erasure.values | {"batch": json.dumps(batch)}).rowcount
 
-        await self._db.run("SELECT 1")  # so that the scan sees every write that was asked for before this
+        await self._db.wait_for_writes()
 
         async def batch_after(last_id: int) -> list[int]:
             """Looking for a few rows among many is the slow part, so no answer waits for that."""

@@ -60,7 +60,7 @@ class Scrubber:
 
     async def request(self) -> None:
         """Rewrites now if that holds up nobody. Otherwise `tend` will."""
-        await self._store_wish()
+        await self._store_request()
         if await self.size() <= MAX_BYTES_AT_ONCE:
             await self._rewrite(yields=False)
         elif not await asyncio.to_thread(bot_is_running, self._path):
@@ -83,7 +83,7 @@ class Scrubber:
         if last != [(today,)]:
             if last:
                 await prepare()
-                await self._store_wish()
+                await self._store_request()
             await self._main.rows(
                 "REPLACE INTO install_notes (name, value) VALUES ('scrub_day', ?)", (today,)
             )
@@ -107,7 +107,7 @@ class Scrubber:
                 await self._main.call(_truncate_log)
 
     async def _look(self, now: float) -> None:
-        if now >= self._rest_until and await self._wish():
+        if now >= self._rest_until and await self._stored_request():
             self._wanted_since = self._wanted_since or now
             overdue = now - self._wanted_since > MAX_WAIT_FOR_QUIET_S
             is_quiet = now - self._written_at > min(QUIET_S * 2**self._times_given_way, MAX_QUIET_S)
@@ -118,17 +118,17 @@ class Scrubber:
         if now - self._log_emptied_at > EMPTY_LOG_EVERY_S:
             await self.empty_log()
 
-    async def _store_wish(self) -> None:
+    async def _store_request(self) -> None:
         await self._main.rows("REPLACE INTO install_notes (name, value) VALUES ('scrub', random())")
 
-    async def _wish(self) -> int | None:
+    async def _stored_request(self) -> int | None:
         rows = await self._main.rows("SELECT value FROM install_notes WHERE name = 'scrub'")
         return rows[0][0] if rows else None
 
     async def _rewrite(self, yields: bool) -> None:
         async with self._one_at_a_time:
             began = time.monotonic()
-            if began < self._rest_until or not (wish := await self._wish()):
+            if began < self._rest_until or not (request := await self._stored_request()):
                 return
             if self.free_bytes() < 2 * await self.size():  # it would fill the disk, and so fail answers
                 self._rest("too little space")
@@ -141,7 +141,7 @@ class Scrubber:
                 if error_name(error) not in ("SQLITE_INTERRUPT", "SQLITE_BUSY"):
                     self._rest(error)
                 return
-            await self._main.rows("DELETE FROM install_notes WHERE name = 'scrub' AND value = ?", (wish,))
+            await self._main.rows("DELETE FROM install_notes WHERE name = 'scrub' AND value = ?", (request,))
             self._wanted_since = self._times_given_way = 0
 
     def _rest(self, why: object) -> None:

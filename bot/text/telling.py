@@ -5,7 +5,7 @@ import unicodedata
 from urllib.parse import unquote
 
 from bot.text.keywords import STOP_WORDS
-from tools.text import HAN
+from tools.text import HAN, is_year
 
 MIN_DIGITS = 4
 
@@ -23,7 +23,6 @@ _COMPOUND = re.compile(rf"[^\W_{HAN}]+(?:_[^\W_{HAN}]+)+")  # such as a login or
 _AMOUNT = re.compile(r"\d+(?:[,.']\d{3})+")  # such as 85,000
 _PHONE = re.compile(r"\d+(?:(?:[ .-]|\) ?| \()\d+)+")  # such as 1 (202) 555-0110
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d-\d\d-\d\d(?:t\d\d)?(?!\d)")
-_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 def telling_words(text: str) -> set[str]:
@@ -37,5 +36,5 @@ def telling_words(text: str) -> set[str]:
 
 def _is_telling(word: str) -> bool:
     if word.isdecimal():
-        return len(word) >= MIN_DIGITS and not _YEAR.fullmatch(word)
+        return len(word) >= MIN_DIGITS and not is_year(word)
     return word not in STOP_WORDS and word not in SMALL_TALK

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.store.verified import END, Spans
+from bot.store.spans import END, Spans
 
 IDS = st.integers(0, 30)
 

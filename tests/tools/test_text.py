@@ -1,6 +1,6 @@
 import pytest
 
-from tools.text import decode
+from tools.text import clipped, decode, with_newlines
 from tools.zones import zone_named, zone_of_place
 
 NAMES = {
@@ -32,3 +32,11 @@ def test_a_zone_is_found_by_its_city():
     found = [zone_named(typed) for typed in ("Berlin", " new  york ", "europe/paris", "上海", "utc", "Mars")]
     assert found == ["Europe/Berlin", "America/New_York", "Europe/Paris", "Asia/Shanghai", "UTC", None]
     assert zone_of_place("EST") is None
+
+
+def test_clipping_counts_bytes_and_never_halves_a_character():
+    assert [clipped("ab年", most, "…") for most in (2, 4, 5)] == ["ab…", "ab…", "ab年"]
+
+
+def test_each_kind_of_line_end_is_one_newline():
+    assert with_newlines("a\r\nb\rc\r\r\nd\n\r\re") == "a\nb\nc\nd\n\n\ne"

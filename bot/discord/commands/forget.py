@@ -60,8 +60,8 @@ class ForgetCommands:
         named = {"server": self._names([server.id]), "member": user_id}
 
         def check_allowed(context: CommandContext) -> None:
-            if not is_own and not admins(context):
-                raise Refused("refused.admins_only")
+            if not is_own:
+                admins.check(context)
 
         async def erase(context: CommandContext) -> Screen:
             check_allowed(context)

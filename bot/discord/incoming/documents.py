@@ -68,13 +68,18 @@ async def _read_in_turn(file: discord.Attachment, kind: str, asker: Asker, room:
     """Waits for a reader and reads the file. If that takes long, the asker is shown which of both goes on."""
     status, is_slow = "file.waiting", False
 
-    def show(key: str = "") -> None:
-        nonlocal status, is_slow
-        status, is_slow = key or status, is_slow or not key
+    def show(key: str) -> None:
+        nonlocal status
+        status = key
         if is_slow:
             asker.show_status(say(asker.language, status))
 
-    timer = asyncio.get_running_loop().call_later(STATUS_AFTER_S, show)
+    def start_showing() -> None:
+        nonlocal is_slow
+        is_slow = True
+        show(status)
+
+    timer = asyncio.get_running_loop().call_later(STATUS_AFTER_S, start_showing)
     try:
         async with (
             _turns.setdefault(asker.id, asyncio.Lock()),

@@ -19,7 +19,8 @@ def read(data: bytes, question: str, **job: Any) -> dict[str, Any]:
         return reading
     passages, text = reading["passages"], reading["beginning"]
     is_whole = reading["characters"] <= room and len(text.encode()) <= room
-    sheets, tables = None, [] if is_whole else [table for table, _ in by_table(passages)]
+    tables = [] if is_whole else [table for table, _ in by_table(passages)]
+    sheets = None
     if can_be_queried(job["name"], passages):
         from bot.store.sheets.loading import loaded
 
@@ -30,7 +31,8 @@ def read(data: bytes, question: str, **job: Any) -> dict[str, Any]:
     chosen = "whole"
     if not is_whole:
         ranked = _ranked(passages, question)
-        chosen, room = "nearest" if ranked else "beginning", min(room, MAX_EXCERPT_BYTES) - len(top.encode())
+        chosen = "nearest" if ranked else "beginning"
+        room = min(room, MAX_EXCERPT_BYTES) - len(top.encode())
         text = _excerpts(passages, ranked or range(len(passages)), room)
     added = {"text": top + text, "chosen": chosen, "sheets": sheets}
     return reading | {"passages": [], "beginning": "", "added": added}

@@ -22,8 +22,8 @@ from bot.store.channel_history import Arrival, kept_from
 from bot.store.connection import StorageError
 from bot.store.history import Message
 from bot.store.records import BATCH
+from bot.store.spans import END
 from bot.store.store import Store
-from bot.store.verified import END
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import discord
 from bot.access.rules import Place
 from bot.clock import id_at
 from bot.discord.places import bots_permissions, cached_parent, newest_id, place_of
-from bot.store.verified import END, Spans
+from bot.store.spans import END, Spans
 
 
 @dataclass

@@ -119,7 +119,8 @@ class Inbox:
     def asked(self, lines: Sequence[discord.Message], server: Server | None) -> Asked:
         """Returns these lines as one question that is yet to be started."""
         last, language = lines[-1], self._language(lines, server)
-        server, overheard = server if last.guild else None, not any(map(self.is_for_bot, lines))
+        server = server if last.guild else None
+        overheard = not any(map(self.is_for_bot, lines))
         return Asked(last.id, last.author.id, last.channel, language, server, None, lines, overheard)
 
     def _language(self, messages: Sequence[discord.Message], server: Server | None) -> str:

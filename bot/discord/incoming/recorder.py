@@ -19,8 +19,8 @@ from bot.store.channel_history import Arrival
 from bot.store.connection import StorageError
 from bot.store.history import Message
 from bot.store.servers import Recording, Server
+from bot.store.spans import END
 from bot.store.store import Store
-from bot.store.verified import END
 
 
 class Recorder:

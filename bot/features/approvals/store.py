@@ -12,7 +12,7 @@ from bot.clock import now
 from bot.store.connection import Connection, Parameters
 from bot.store.database import Database, named_values
 from bot.store.encoding import dump_label, load_label
-from bot.store.records import IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
+from bot.store.records import BY_AUTHOR, IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
 from bot.timer import Timer
 from tools.base import Json
 
@@ -150,7 +150,7 @@ class ApprovalRequests(Records):
         return [
             Table(
                 "approvals",
-                f"{IN_SERVER} AND author_id = :user",
+                BY_AUTHOR,
                 IN_SERVER,
                 messages=unlink,
                 answers=unlink,
@@ -160,7 +160,7 @@ class ApprovalRequests(Records):
             Table("approval_posts", self._edit_posts_soon, self._edit_posts_soon, export=only_ids),
             Table(
                 "approval_outcomes",
-                f"{IN_SERVER} AND author_id = :user",
+                BY_AUTHOR,
                 IN_SERVER,
                 age=f"{IN_SERVER} AND id < :before",
                 counted=False,

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 import discord
@@ -36,21 +37,14 @@ MAX_WAITING = 20  # for each person and server
 _call_of = attrgetter("tool", "definition", "arguments")
 
 
+@dataclass
 class Submitter:
-    def __init__(
-        self,
-        client: discord.Client,
-        requests: ApprovalRequests,
-        decider: Decider,
-        addressees: Addressees,
-        notices: Notices,
-    ) -> None:
-        self._client = client
-        self._requests = requests
-        self._decider = decider
-        self._addressees = addressees
-        self._notices = notices
-        self._one_at_a_time = asyncio.Lock()
+    client: discord.Client
+    requests: ApprovalRequests
+    decider: Decider
+    addressees: Addressees
+    notices: Notices
+    _one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def submit(
         self,
@@ -83,14 +77,14 @@ class Submitter:
     ) -> ApprovalRequest:
         for approvers in candidates:
             request = request._replace(approvers=approvers)
-            with self._requests.in_hand(request.id):
+            with self.requests.in_hand(request.id):
                 if earlier := await self._add_unless_waiting(request, candidates):
                     return earlier
                 with suppress(TryLater):
                     if post := await self._post(request, rule, server):
-                        await self._requests.add_post(request.id, post)
+                        await self.requests.add_post(request.id, post)
                         return request
-                await self._requests.remove(request.id)
+                await self.requests.remove(request.id)
         cause, code = (
             ("The approvers could not be asked in their channel.", "REQUEST_NOT_POSTED")
             if rule.role_id
@@ -103,16 +97,16 @@ class Submitter:
     ) -> ApprovalRequest | None:
         """Returns an equal request that waits for the same people. One that waits for others is ended."""
         async with self._one_at_a_time:
-            own = await self._requests.open_in(request.place.server_id, request.author_id)
+            own = await self.requests.open_in(request.place.server_id, request.author_id)
             if earlier := next((one for one in own if _call_of(one) == _call_of(request)), None):
                 if earlier.approvers in candidates:
                     return earlier
                 own.remove(earlier)
                 with suppress(Refused):
-                    await self._decider.move(earlier, State.REPLACED)
+                    await self.decider.move(earlier, State.REPLACED)
             if len(own) >= MAX_WAITING:
                 raise ToolError(f"A person can have {MAX_WAITING} requests waiting.", "TOO_MANY_REQUESTS")
-            await self._requests.add(request)
+            await self.requests.add(request)
         return None
 
     async def _post(self, request: ApprovalRequest, rule: ApprovalRule, server: Server) -> RequestPost | None:
@@ -133,18 +127,18 @@ class Submitter:
             note = f"{literal(server.standing.name)} · {note}"
         screen = Screen("\n".join(lines), [review], [note])
         notice = Notice(f"a{request.id:x}", language, screen, role_ids=role_ids)
-        posted = await self._notices.post(channel_id, notice)
+        posted = await self.notices.post(channel_id, notice)
         return RequestPost(channel_id, posted[0], language) if posted else None
 
     async def _channel_for(self, request: ApprovalRequest, rule: ApprovalRule) -> int | None:
         server_id, manager_id = request.place.server_id, request.approvers.manager_id
         if manager_id:
             try:
-                await self._addressees.member(server_id, manager_id)
+                await self.addressees.member(server_id, manager_id)
             except Gone:
                 return None
-            return await self._notices.dm_channel(manager_id)
-        guild = self._client.get_guild(server_id)
+            return await self.notices.dm_channel(manager_id)
+        guild = self.client.get_guild(server_id)
         return rule.channel_id if guild and can_ask(guild, rule) else None
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from bot.agent.caller import Caller
 from bot.clock import id_at, time_of
-from bot.store.verified import END
+from bot.store.spans import END
 from bot.text.times import past_moment_of, written
 
 _MESSAGE_ID = re.compile(r"\d{15,19}")

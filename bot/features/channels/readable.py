@@ -51,10 +51,6 @@ def label_of_reading(caller: Caller, place: Place) -> Label:
     return label
 
 
-def link_to(place: Place, message_id: int | str) -> str:
-    return f"https://discord.com/channels/{place.server_id}/{place.conversation_id}/{message_id}"
-
-
 class ReadableChannels:
     def __init__(self, client: discord.Client, erase: Eraser) -> None:
         self._client = client

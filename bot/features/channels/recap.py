@@ -9,13 +9,13 @@ from bot.access.labels import Label
 from bot.agent import prompt
 from bot.agent.caller import Caller
 from bot.discord.incoming.verifier import Verifier
-from bot.discord.places import newest_id
+from bot.discord.places import link_to, newest_id
 from bot.features.channels import periods
-from bot.features.channels.readable import ReadableChannels, Source, label_of_reading, link_to
+from bot.features.channels.readable import ReadableChannels, Source, label_of_reading
 from bot.locales import say
 from bot.store.channel_history import ChannelHistory, kept_from
 from bot.store.history import StoredMessage
-from bot.store.verified import Spans
+from bot.store.spans import Spans
 from tools import ToolError
 from tools.base import Json
 from tools.output import MAX_RESULT_CHARACTERS

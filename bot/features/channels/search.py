@@ -11,15 +11,15 @@ from bot.agent import prompt
 from bot.agent.caller import Caller
 from bot.clock import id_days_ago
 from bot.discord.incoming.verifier import Verifier
-from bot.discord.places import newest_id
+from bot.discord.places import link_to, newest_id
 from bot.features.channels import periods
 from bot.features.channels.index import MessageIndex, searched_text
 from bot.features.channels.ranking import Match, Ranking, Within, best_first, words_of
-from bot.features.channels.readable import ReadableChannels, Source, label_of_reading, link_to
+from bot.features.channels.readable import ReadableChannels, Source, label_of_reading
 from bot.locales import say
 from bot.store.channel_history import ChannelHistory, kept_from
 from bot.store.history import StoredMessage
-from bot.store.verified import END
+from bot.store.spans import END
 from tools.base import Json
 
 MAX_HITS = 10

@@ -72,39 +72,43 @@ class HelpCases:
     def __post_init__(self) -> None:
         self._opening: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
-    def checked_channel(self, wish: Handover) -> HelpChannel:
+    def checked_channel(self, handover: Handover) -> HelpChannel:
         """Returns the help channel. Raises Refused, with what an admin must allow, if that is in the way."""
-        channel, ids = self.client.get_channel(wish.desk.channel_id), _ids(wish.desk)
-        if not isinstance(channel, HelpChannel) or not channel.guild.get_role(wish.desk.team_id):
+        channel, ids = self.client.get_channel(handover.desk.channel_id), _ids(handover.desk)
+        if not isinstance(channel, HelpChannel) or not channel.guild.get_role(handover.desk.team_id):
             raise Refused("case.no_team")
         is_forum = isinstance(channel, discord.ForumChannel)
-        if wish.is_private and (is_forum or channel.type is discord.ChannelType.news):
+        if handover.is_private and (is_forum or channel.type is discord.ChannelType.news):
             raise Refused("case.no_private_threads", **ids)
-        to_open = "create_private_threads" if wish.is_private else "create_public_threads"
-        needed = [] if wish.thread_here else ["send_messages" if is_forum else to_open]
-        if names := lacking(wish.language, channel, *needed, "send_messages_in_threads"):
+        to_open = "create_private_threads" if handover.is_private else "create_public_threads"
+        needed = [] if handover.thread_here else ["send_messages" if is_forum else to_open]
+        if names := lacking(handover.language, channel, *needed, "send_messages_in_threads"):
             raise Refused("case.must_allow", permissions=names, **ids)
-        if wish.is_private and not can_ping(channel, wish.desk.team_id):  # only the ping lets the team in
+        if handover.is_private and not can_ping(
+            channel, handover.desk.team_id
+        ):  # only the ping lets the team in
             raise Refused("case.cannot_ping", **ids)
         return channel
 
-    async def open(self, wish: Handover) -> str:
+    async def open(self, handover: Handover) -> str:
         """Pings the team, unless it has the case. Returns what to tell the asker, or raises Refused."""
-        async with self._opening.setdefault(wish.desk.channel_id, asyncio.Lock()):
-            for case in await self.outcomes.cases_about(wish.question_id, wish.thread_here or wish.post_id):
-                is_same = case.question_id == wish.question_id
-                if case.channel_id == wish.desk.channel_id and (is_same or not case.solved):
-                    return say(wish.language, "case.exists", thread=case.conversation_id)
-            channel = self.checked_channel(wish)
+        async with self._opening.setdefault(handover.desk.channel_id, asyncio.Lock()):
+            for case in await self.outcomes.cases_about(
+                handover.question_id, handover.thread_here or handover.post_id
+            ):
+                is_same = case.question_id == handover.question_id
+                if case.channel_id == handover.desk.channel_id and (is_same or not case.solved):
+                    return say(handover.language, "case.exists", thread=case.conversation_id)
+            channel = self.checked_channel(handover)
             try:
-                case = await self._post(wish, channel)
+                case = await self._post(handover, channel)
             except (*DISCORD_FAILURES, TryLater):
-                raise Refused("case.discord_refused", **_ids(wish.desk)) from None
+                raise Refused("case.discord_refused", **_ids(handover.desk)) from None
             await self.outcomes.add_case(case)
         if can_ping(channel, case.team_id):
-            return say(wish.language, "case.opened", thread=case.conversation_id)
-        why = say(wish.language, "case.cannot_ping", **_ids(wish.desk))
-        return say(wish.language, "case.opened_unheard", thread=case.conversation_id, why=why)
+            return say(handover.language, "case.opened", thread=case.conversation_id)
+        why = say(handover.language, "case.cannot_ping", **_ids(handover.desk))
+        return say(handover.language, "case.opened_unheard", thread=case.conversation_id, why=why)
 
     async def solve(self, case: HelpCase, by_id: int) -> None:
         if not await self.outcomes.solve_case(case.id):
@@ -148,50 +152,51 @@ class HelpCases:
         desk = Desk(case.channel_id, case.server_id, case.team_id)
         return await self.following.teams_last(desk, case.conversation_id, case.author_id)
 
-    async def _post(self, wish: Handover, channel: HelpChannel) -> HelpCase:
+    async def _post(self, handover: Handover, channel: HelpChannel) -> HelpCase:
         """Opens the thread if there is none, and pings the team in it."""
-        desk, language = wish.desk, wish.language
-        thread_id = wish.thread_here or await self._new_thread(wish, channel)
-        heading = say(language, "case.ping", team=desk.team_id, asker=wish.asker_id)
-        quoted = [f"> {literal(line)}" for line in wish.summary.splitlines() if line.strip()]
-        solved = button(say(language, "button.solved"), "case_solved", wish.question_id)
+        desk, language = handover.desk, handover.language
+        thread_id = handover.thread_here or await self._new_thread(handover, channel)
+        heading = say(language, "case.ping", team=desk.team_id, asker=handover.asker_id)
+        quoted = [f"> {literal(line)}" for line in handover.summary.splitlines() if line.strip()]
+        solved = button(say(language, "button.solved"), "case_solved", handover.question_id)
         screen = Screen("\n".join([heading, *quoted]), [solved])
-        notice = Notice(f"c{new_id()}", language, screen, [wish.asker_id], [desk.team_id])
+        notice = Notice(f"c{new_id()}", language, screen, [handover.asker_id], [desk.team_id])
         if not (posted := await self.notices.post(thread_id, notice)):
             raise Refused("case.discord_refused", **_ids(desk))
-        shows_question = wish.post_id and not wish.summary
+        shows_question = handover.post_id and not handover.summary
         return HelpCase(
             id=posted[0],
             server_id=desk.server_id,
             conversation_id=thread_id,
             channel_id=desk.channel_id,
-            private_thread=wish.is_private or (bool(wish.thread_here) and wish.place.private_thread),
-            author_id=wish.asker_id,
+            private_thread=handover.is_private
+            or (bool(handover.thread_here) and handover.place.private_thread),
+            author_id=handover.asker_id,
             team_id=desk.team_id,
             language=language,
-            question_id=wish.question_id,
-            post_id=wish.post_id if shows_question else posted[0],
-            post_channel_id=wish.place.conversation_id if shows_question else thread_id,
-            summary=wish.summary,
+            question_id=handover.question_id,
+            post_id=handover.post_id if shows_question else posted[0],
+            post_channel_id=handover.place.conversation_id if shows_question else thread_id,
+            summary=handover.summary,
         )
 
-    async def _new_thread(self, wish: Handover, channel: HelpChannel) -> int:
+    async def _new_thread(self, handover: Handover, channel: HelpChannel) -> int:
         """Its title holds none of the question, as a title stays when that is erased."""
-        title = say(wish.language, "case.title", name=wish.asker_name)
+        title = say(handover.language, "case.title", name=handover.asker_name)
         if isinstance(channel, discord.ForumChannel):
             return (await channel.create_thread(name=title, content=literal(title))).thread.id
-        if wish.is_private:
+        if handover.is_private:
             thread = await channel.create_thread(name=title, invitable=False)
-            await thread.add_user(discord.Object(wish.asker_id))
+            await thread.add_user(discord.Object(handover.asker_id))
             return thread.id
-        origin = discord.Object(wish.post_id) if wish.post_id else None
+        origin = discord.Object(handover.post_id) if handover.post_id else None
         try:
             kind = discord.ChannelType.public_thread
             return (await channel.create_thread(name=title, message=origin, type=kind)).id
         except discord.HTTPException as error:
             if error.code != ALREADY_HAS_THREAD:
                 raise
-            return wish.post_id
+            return handover.post_id
 
 
 def _ids(desk: Desk) -> dict[str, int]:

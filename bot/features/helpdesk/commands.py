@@ -13,9 +13,8 @@ from bot.features.helpdesk.cases import HelpChannel, can_ping, lacking
 from bot.features.helpdesk.store import Desk, HelpChannels
 from bot.locales import Refused
 
-HELPDESK = Group(
-    "helpdesk", anyone
-)  # Discord hides a group as a whole, and the report is not only for admins
+# Discord hides a group as a whole, and the report is not only for admins.
+HELPDESK = Group("helpdesk", anyone)
 MAX_INSTRUCTIONS_CHARACTERS = 1500
 
 
@@ -40,10 +39,8 @@ class HelpdeskCommands:
         desk = self.channels.desks.get(named.id, Desk(named.id, context.server.id))
         change = f"/helpdesk on <#{named.id}>"
         if team:
-            desk, change = (
-                desk._replace(team_id=0 if team.is_default() else team.id),
-                f"{change} <@&{team.id}>",
-            )
+            desk = desk._replace(team_id=0 if team.is_default() else team.id)
+            change += f" <@&{team.id}>"
         if instructions := instructions.strip():
             desk = desk._replace(instructions="" if instructions == "-" else instructions)
             change += " instructions"

@@ -1,7 +1,7 @@
 """The help desk's part in a turn: a short prompt before it, and buttons and an outcome after it."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import discord
@@ -12,12 +12,13 @@ from bot.agent.hooks import FinishedTurn, Hooks, Turn
 from bot.agent.library import DocumentLibrary
 from bot.features.helpdesk.outcomes import Outcome, Outcomes
 from bot.features.helpdesk.phrases import corrects_for_everyone
-from bot.features.helpdesk.store import HelpChannels
+from bot.features.helpdesk.store import Desk, HelpChannels
 from bot.features.helpdesk.tools import described, open_desks
 from bot.locales import say
 from bot.store.encoding import dump_label
 from bot.store.history import Button, StoredMessage, own_part
 from bot.store.servers import Server
+from tools.text import clipped
 
 OWN_LINES, OWN_BYTES = 6, 4000
 OTHERS_LINES, OTHERS_BYTES = 5, 2000
@@ -61,25 +62,27 @@ class HelpdeskHooks(Hooks):
         caller, question = turn.caller, turn.question
         desk = None if question.direct else self.channels.desks.get(caller.place.channel_id)
         searched = self.library.was_searched(caller.results)
-        is_answer = bool(turn.text) and not turn.failure
-        has_case = any(one.call.name == "ask_team" and not one.code for one in caller.results)
         is_counted = searched or turn.cited or turn.closest or (desk and (turn.text or turn.failure))
         if not is_counted or question.unattended or question.was_erased:
             return
         no_source = not (turn.cited or turn.failure) and (searched or bool(desk and not caller.results))
         await self.outcomes.add(_outcome(turn, no_source))
-        wanted = {
-            "solved": desk and is_answer,
-            "ask_person": desk and desk.team_id and not has_case,
-            "not_right": not desk
-            and is_answer
-            and (turn.cited or turn.closest or self.library.gave_passages(caller.results)),
-        }
-        turn.buttons.extend(
-            Button(say(caller.language, f"button.{name}"), name, str(question.message.id))
-            for name, is_wanted in wanted.items()
-            if is_wanted
-        )
+        for name in self._buttons(turn, desk):
+            turn.buttons.append(
+                Button(say(caller.language, f"button.{name}"), name, str(question.message.id))
+            )
+
+    def _buttons(self, turn: FinishedTurn, desk: Desk | None) -> Iterator[str]:
+        """Yields the action of each button that belongs under this answer."""
+        results, is_answer = turn.caller.results, bool(turn.text) and not turn.failure
+        if desk:
+            has_case = any(one.call.name == "ask_team" and not one.code for one in results)
+            if is_answer:
+                yield "solved"
+            if desk.team_id and not has_case:
+                yield "ask_person"
+        elif is_answer and (turn.cited or turn.closest or self.library.gave_passages(results)):
+            yield "not_right"
 
 
 def _outcome(turn: FinishedTurn, no_source: bool) -> Outcome:
@@ -106,13 +109,9 @@ def _newest(messages: list[StoredMessage], room: int) -> list[StoredMessage]:
     """Returns as many of the newest as fit into so many bytes, clipped and without files or calls."""
     chosen = []
     for message in reversed(messages):
-        text, answer = _clipped(message.text), message.answer and _clipped(message.answer)
+        text = clipped(message.text, CLIPPED_BYTES, "…")
+        answer = message.answer and clipped(message.answer, CLIPPED_BYTES, "…")
         room -= len(f"{text}{answer}".encode(errors="replace"))
         if room >= 0:
             chosen.append(message._replace(text=text, answer=answer, attached="", rounds=""))
     return chosen
-
-
-def _clipped(text: str) -> str:
-    whole = text.encode(errors="replace")
-    return text if len(whole) <= CLIPPED_BYTES else whole[:CLIPPED_BYTES].decode(errors="ignore") + "…"

@@ -27,37 +27,32 @@ class _Row:
     waiting: asyncio.Task[None] | None = None
 
 
+@dataclass
 class HelpListener:
-    def __init__(
-        self,
-        channels: HelpChannels,
-        following: Following,
-        inbox: Inbox,
-        questions: Questions,
-        replies: Replies,
-    ) -> None:
-        self._replies = replies
-        self._channels = channels
-        self._following = following
-        self._inbox = inbox
-        self._questions = questions
+    channels: HelpChannels
+    following: Following
+    inbox: Inbox
+    questions: Questions
+    replies: Replies
+
+    def __post_init__(self) -> None:
         self._rows: dict[tuple[int, int], _Row] = {}  # by channel and person, until the answer is written
 
     async def on_thread_create(self, thread: discord.Thread) -> None:
-        if thread.parent_id in self._channels.desks:
-            self._following.first_writers.put(thread.id, 0)
+        if thread.parent_id in self.channels.desks:
+            self.following.first_writers.put(thread.id, 0)
 
     async def on_message(self, message: discord.Message) -> None:
         channel, key = message.channel, (message.channel.id, message.author.id)
         if not (desk := self._desk_of(message)):
             return
-        if self._following.first_writers.get(channel.id) == 0:
-            self._following.first_writers.put(channel.id, message.author.id)
+        if self.following.first_writers.get(channel.id) == 0:
+            self.following.first_writers.put(channel.id, message.author.id)
         if isinstance(message.author, discord.Member) and message.author.get_role(desk.team_id):
-            self._following.taken_over.put(channel.id, None)
+            self.following.taken_over.put(channel.id, None)
             return
         row = self._rows.get(key)
-        for_bot = self._inbox.is_for_bot(message)
+        for_bot = self.inbox.is_for_bot(message)
         for_another = not for_bot and is_for_another(message)
         if not for_bot and _is_only_courtesy(message):
             return
@@ -78,8 +73,8 @@ class HelpListener:
             return
         if row := self._rows.get((message.channel.id, message.author.id)):
             row.lines = [message if line.id == message.id else line for line in row.lines]
-        elif not is_for_another(message) and await self._replies.has_failed(message.id):
-            await self._inbox.ask_edited(message)
+        elif not is_for_another(message) and await self.replies.has_failed(message.id):
+            await self.inbox.ask_edited(message)
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
         self._drop({event.message_id})
@@ -93,7 +88,7 @@ class HelpListener:
 
     def _withdraw(self, line: discord.Message) -> bool:
         """Withdraws a line's answer, so that all lines get one. Returns False if it is too late."""
-        if asked := self._questions.in_progress.get(line.id):
+        if asked := self.questions.in_progress.get(line.id):
             if asked.answered or asked.used_tools:
                 return False
             asked.withdraw()
@@ -105,16 +100,16 @@ class HelpListener:
             is_wanted = row.lines and not row.for_another and await self._is_wanted(row.lines)
             if is_wanted and row.lines:  # they may have been deleted meanwhile
                 *before, last = row.lines
-                if not self._inbox.is_for_bot(last):  # which the inbox has asked at once
-                    await self._inbox.ask(last, before)
-                await self._questions.ended(last.id)
+                if not self.inbox.is_for_bot(last):  # which the inbox has asked at once
+                    await self.inbox.ask(last, before)
+                await self.questions.ended(last.id)
         finally:
             if row.waiting is asyncio.current_task() and self._rows.get(key) is row:
                 del self._rows[key]
 
     def _desk_of(self, message: discord.Message) -> Desk | None:
         """Returns the help channel in which a person has said something."""
-        desk = self._channels.desks.get(getattr(message.channel, "parent_id", message.channel.id))
+        desk = self.channels.desks.get(getattr(message.channel, "parent_id", message.channel.id))
         has_content = message.content or message.attachments or message.message_snapshots
         return desk if has_content and reading.is_written_by_person(message) else None
 
@@ -122,9 +117,9 @@ class HelpListener:
         if not (desk := self._desk_of(first := lines[0])):
             return False  # switched off meanwhile
         thread = first.channel
-        if not isinstance(thread, discord.Thread) or any(map(self._inbox.is_for_bot, lines)):
+        if not isinstance(thread, discord.Thread) or any(map(self.inbox.is_for_bot, lines)):
             return True
-        return await self._following.is_followed(first, thread, desk)
+        return await self.following.is_followed(first, thread, desk)
 
 
 def _is_only_courtesy(message: discord.Message) -> bool:

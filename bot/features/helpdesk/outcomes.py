@@ -9,9 +9,7 @@ from bot.access.rules import Place
 from bot.store.database import named_values
 from bot.store.encoding import load_label
 from bot.store.history import Origin
-from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Records, Table, not_erased
-
-_OF_PERSON = f"{IN_SERVER} AND author_id = :user"
+from bot.store.records import BY_AUTHOR, IN_CHANNELS, IN_SERVER, LISTED, Records, Table, not_erased
 
 
 class Outcome(NamedTuple):
@@ -40,6 +38,11 @@ class Outcome(NamedTuple):
     @property
     def origin(self) -> Origin:
         return Origin(self.place, self.question_id, self.slash)
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether the report lists it."""
+        return self.flagged or self.no_source
 
     @property
     def answer_label(self) -> Label:
@@ -74,7 +77,7 @@ class Outcomes(Records):
         with_its_question = f"DELETE FROM help_questions WHERE question_id {LISTED}"
         questions = Table(
             "help_questions",
-            _OF_PERSON,
+            BY_AUTHOR,
             IN_SERVER,
             history=IN_CHANNELS,
             age=f"{IN_SERVER} AND question_id < :before",
@@ -87,7 +90,7 @@ class Outcomes(Records):
         )
         cases = Table(
             "help_cases",
-            _OF_PERSON,
+            BY_AUTHOR,
             IN_SERVER,
             history=IN_CHANNELS,
             age=f"{IN_SERVER} AND id < :before",

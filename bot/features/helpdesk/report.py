@@ -14,6 +14,7 @@ from bot.clock import id_at, id_days_ago, time_of
 from bot.discord.commands.context import CommandContext, admins, anyone
 from bot.discord.commands.declaring import slash
 from bot.discord.incoming.verifier import Verifier
+from bot.discord.places import link_to
 from bot.discord.ui.screens import Screen
 from bot.features.helpdesk.commands import HELPDESK
 from bot.features.helpdesk.grouping import groups_of
@@ -86,17 +87,14 @@ class ReportCommand:
         async def visible() -> tuple[list[Outcome], list[HelpCase]]:
             outcomes = await self.outcomes.since(server.id, first_id)
             cases = await self.outcomes.cases_since(server.id, kept_from)
+            cases = [one for one in cases if one.id >= first_id or not one.solved]
             return (
                 [one for one in outcomes if await reader.sees_question(one)],
-                [
-                    one
-                    for one in cases
-                    if (one.id >= first_id or not one.solved) and await reader.reads(one.place)
-                ],
+                [one for one in cases if await reader.reads(one.place)],
             )
 
         outcomes, cases = await visible()
-        wanted = [one for one in outcomes if one.flagged or one.no_source]
+        wanted = [one for one in outcomes if one.is_gap]
         origins = [
             *(one.origin for one in wanted[-MAX_LISTED:]),
             *(_post(one) for one in cases if not one.solved),
@@ -104,7 +102,7 @@ class ReportCommand:
         doubted = await self.verifier.verify(origins)
         verified = {one.question_id for one in origins} - doubted
         outcomes, cases = await visible()  # again, since that check erases what it finds deleted
-        listed = [one for one in outcomes if (one.flagged or one.no_source) and one.question_id in verified]
+        listed = [one for one in outcomes if one.is_gap and one.question_id in verified]
         gaps = [await self._gap(one, reader) for one in listed]
         lines = [_counts(context, outcomes, [one for one in cases if one.id >= first_id], first_id)]
         lines.append(context.say("report.gaps" if gaps else "report.no_gaps"))
@@ -140,7 +138,7 @@ class ReportCommand:
             question = case.summary or (await self.outcomes.words(_post(case), is_private=False))[0]
         return context.say(
             "report.case",
-            link=_link(case.place, case.id),
+            link=link_to(case.place, case.id),
             team=case.team_id,
             opened=int(time_of(case.id)),
             question=literal(question.removeprefix("# "), QUESTION_CHARACTERS),
@@ -168,7 +166,7 @@ def _group_lines(context: CommandContext, gaps: list[Gap]) -> Iterator[str]:
         return literal(gap.question, QUESTION_CHARACTERS) or context.say("report.not_stored")
 
     public = [gap.outcome for gap in gaps if not gap.outcome.direct]
-    links = (f"[{number}]({_link(one.place, one.question_id)})" for number, one in enumerate(public, 1))
+    links = (f"[{number}]({link_to(one.place, one.question_id)})" for number, one in enumerate(public, 1))
     yield " ".join([f"- **{len(gaps)}×** {question(gaps[0])}", *links])
     for gap in gaps:
         if gap.outcome.flagged:
@@ -184,7 +182,3 @@ def _group_lines(context: CommandContext, gaps: list[Gap]) -> Iterator[str]:
 def _post(case: HelpCase) -> Origin:
     place = Place(case.server_id, case.post_channel_id, case.channel_id, 0, case.private_thread)
     return Origin(place, case.post_id, slash=False)
-
-
-def _link(place: Place, message_id: int) -> str:
-    return f"https://discord.com/channels/{place.server_id}/{place.conversation_id}/{message_id}"

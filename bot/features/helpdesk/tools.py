@@ -62,7 +62,7 @@ def ask_team_tool(client: discord.Client, channels: HelpChannels, cases: HelpCas
             raise ToolError(f"Give one `channel` of: {described(client, desks, caller)}", "INVALID_ARGUMENTS")
         return found[0]
 
-    def handover(caller: Caller, summary: str, channel: str = "") -> Handover:
+    def handover_of(caller: Caller, summary: str, channel: str = "") -> Handover:
         if not 0 < len(summary := summary.strip()) <= MAX_SUMMARY_CHARACTERS:
             raise ToolError(f"A summary takes 1 to {MAX_SUMMARY_CHARACTERS} characters.", "INVALID_ARGUMENTS")
         desk, question = desk_named(caller, channel), caller.question
@@ -81,10 +81,10 @@ def ask_team_tool(client: discord.Client, channels: HelpChannels, cases: HelpCas
 
     async def say_who_reads(caller: Caller, arguments: Json) -> str:
         with _telling_the_asker(caller):
-            cases.checked_channel(wish := handover(caller, **arguments))
-        team = literal(role_name(client, wish.desk.server_id, wish.desk.team_id))
-        key = "case.form_private" if wish.is_private else "case.form_public"
-        return say(caller.language, key, team=team, channel=wish.desk.channel_id)
+            cases.checked_channel(handover := handover_of(caller, **arguments))
+        team = literal(role_name(client, handover.desk.server_id, handover.desk.team_id))
+        key = "case.form_private" if handover.is_private else "case.form_public"
+        return say(caller.language, key, team=team, channel=handover.desk.channel_id)
 
     @feature_tool(public=True, writes=True, precheck=say_who_reads)
     async def ask_team(
@@ -94,7 +94,7 @@ def ask_team_tool(client: discord.Client, channels: HelpChannels, cases: HelpCas
     ) -> Json:
         """Hand the question to a person of a team, if the asker wants one or you cannot help."""
         with _telling_the_asker(caller):
-            caller.notes.append(told := await cases.open(handover(caller, summary, channel)))
+            caller.notes.append(told := await cases.open(handover_of(caller, summary, channel)))
         return {"told_to_the_asker": told}
 
     return ask_team

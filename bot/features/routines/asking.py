@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bot.access.labels import Label, channel_lock
 from bot.agent.footnotes import despite_storage
@@ -26,27 +26,22 @@ MCP_PATIENCE_S = 60
 MAX_QUOTED_CHARACTERS = 300
 
 
+@dataclass
 class ScheduledQuestions:
-    def __init__(
-        self,
-        questions: Questions,
-        recorder: Recorder,
-        replies: Replies,
-        addressees: Addressees,
-        mcp: McpServers,
-    ) -> None:
+    questions: Questions
+    recorder: Recorder
+    replies: Replies
+    addressees: Addressees
+    mcp: McpServers
+
+    def __post_init__(self) -> None:
         self._slots = asyncio.Semaphore(MAX_AT_ONCE)
         self._answers: dict[tuple[int, int], tuple[Question, Screen]] = {}  # by routine and due time
-        self._questions = questions
-        self._recorder = recorder
-        self._replies = replies
-        self._addressees = addressees
-        self._mcp = mcp
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
         """Waits for room, and after a restart for the MCP servers, whose tools the question may need."""
-        await self._mcp.settled(MCP_PATIENCE_S)
+        await self.mcp.settled(MCP_PATIENCE_S)
         async with self._slots:
             yield
 
@@ -64,9 +59,9 @@ class ScheduledQuestions:
         notice = heading.followed_by(answer)
         if question.direct:  # the bot may have regained the channel meanwhile
             owner = replace(owner, parent=None)
-        posted = await self._addressees.tell(owner, notice)
+        posted = await self.addressees.tell(owner, notice)
         with despite_storage(routine.language, []):
-            await self._replies.link(owner.place, question.message.id, posted)
+            await self.replies.link(owner.place, question.message.id, posted)
 
     async def _answer(
         self, routine: Routine, owner: Addressee, text: str, label: Label
@@ -84,7 +79,7 @@ class ScheduledQuestions:
         )
         # The history has no label for a question's words, and guards only this channel's own secrets.
         if not owner.needs_privacy(label) and label.restricted <= {channel_lock(owner.place)}:
-            await self._recorder.record_question(question)
-        if not (answer := await self._questions.answer_unattended(question)):
+            await self.recorder.record_question(question)
+        if not (answer := await self.questions.answer_unattended(question)):
             raise TryLater  # it was stopped by a shutdown, or by an erasure that takes the routine too
         return question, answer

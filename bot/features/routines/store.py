@@ -11,7 +11,7 @@ from bot.store.connection import Parameters, StorageError
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
 from bot.store.history import Origin
-from bot.store.records import EVERY_COLUMN, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
+from bot.store.records import BY_AUTHOR, EVERY_COLUMN, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
 from bot.timer import Timer
 
 MAX_ROUTINES = 50  # for each person and server
@@ -66,7 +66,7 @@ class Routines(Records):
     def tables(self) -> list[Table]:
         routines = Table(
             "reminders",
-            person=f"{IN_SERVER} AND author_id = :user",
+            person=BY_AUTHOR,
             server=IN_SERVER,
             channels=self._end_in_channels,
             messages=[_ending("question_deleted", f"question_id {LISTED}")],

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 
-END = 2**63 - 1  # later than any message
+END = 2**63 - 1  # later than any id
 
 
 class Spans:
