@@ -83,7 +83,7 @@ async def open_features(settings: Settings) -> AsyncIterator[tuple[Core, dict[st
 async def open_app(
     settings: Settings, variables: Mapping[str, str], home: Path, only_tool: str | None = None
 ) -> AsyncIterator[App]:
-    """`home` holds `plugins/` and `mcp.json`; `variables` are for both.
+    """Opens the app with all its tools. `home` holds `plugins/` and `mcp.json`; `variables` are for both.
 
     With `only_tool`, what that tool does not need is not started.
     """

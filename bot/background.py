@@ -14,7 +14,7 @@ running: set[asyncio.Task[Any]] = set()  # the event loop holds tasks only weakl
 
 
 def spawn(work: Coroutine[Any, Any, T], quiet: bool = False) -> asyncio.Task[T]:
-    """A failure is logged, unless `quiet`."""
+    """Starts a task that nobody has to wait for. A failure is logged, unless `quiet`."""
 
     def ended(task: asyncio.Task[T]) -> None:
         running.discard(task)

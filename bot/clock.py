@@ -25,7 +25,7 @@ def now() -> float:
 
 
 def latest() -> float:
-    """The later of this machine's time and Discord's."""
+    """Returns the later of this machine's time and Discord's."""
     return time.time() if _discord_offset is None else max(time.time(), time.monotonic() + _discord_offset)
 
 

@@ -49,7 +49,7 @@ def start_logging(secrets: list[str], level: int) -> None:
 
 
 def kind_of(error: BaseException) -> str:
-    """Its type and its codes, such as `Forbidden status=403 code=50013`, without its text."""
+    """Names an error's type and codes, such as `Forbidden status=403 code=50013`, without its text."""
     codes = {name: getattr(error, name, None) for name in _CODES}
     shown = (
         f"{name}={code}"

@@ -44,13 +44,13 @@ class Timer:
         self._sources.append(source)
 
     def look_by(self, unix_time: float) -> None:
-        """For something that falls due before the next look."""
+        """Brings the next look forward, for something that falls due before it."""
         if unix_time < self._next_look:
             self._next_look = unix_time
             self._moved.set()
 
     async def run(self) -> None:
-        """Until it is cancelled, which stops its work too."""
+        """Does whatever falls due until it is cancelled, which stops that work too."""
         async with asyncio.TaskGroup() as group:
             while True:
                 now = clock.now()

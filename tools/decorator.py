@@ -52,7 +52,7 @@ def tool(
     max_concurrent: int = DEFAULT_MAX_CONCURRENT,
 ) -> Callable[[Function], FunctionTool]: ...
 def tool(function: Function | None = None, /, **traits: Any) -> Tool | Callable[[Function], Tool]:
-    """Make a tool of a function. Without `public=True` it is locked and its answers are private."""
+    """Makes a tool of a function. Without `public=True` it is locked and its answers are private."""
     if function is None:
         return lambda function: from_function(function, traits)
     return from_function(function, traits)

@@ -24,7 +24,7 @@ _PACKAGE = "deskhand_plugins"
 
 
 def load_plugins(registry: Registry, folder: Path) -> None:
-    """Add the tools of each file whose name starts with neither `_` nor `.`."""
+    """Adds the tools of each file whose name starts with neither `_` nor `.`."""
     for name in [name for name in sys.modules if name.partition(".")[0] == _PACKAGE]:
         del sys.modules[name]
     package = sys.modules[_PACKAGE] = module_from_spec(ModuleSpec(_PACKAGE, None, is_package=True))
@@ -36,7 +36,7 @@ def load_plugins(registry: Registry, folder: Path) -> None:
 
 
 def _load(registry: Registry, source: str, path: Path) -> str | None:
-    """Add one file's tools, or return why not."""
+    """Adds one file's tools, or returns why not."""
     imported = SideLoop(partial(_import_tools, path)).prepared
     try:
         error = imported.exception(IMPORT_SECONDS)

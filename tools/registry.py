@@ -24,7 +24,7 @@ class Registry:
         return self._all if extensions else self._builtin
 
     def provide(self, source: str, tools: Iterable[Tool]) -> None:
-        """Replace all the tools of one source."""
+        """Replaces all the tools of one source."""
         self._sources[source] = list(tools)
         self._combine()
 
@@ -37,7 +37,7 @@ class Registry:
         return source in self._sources
 
     def build_in(self, tools: Iterable[Tool]) -> None:
-        """Add built-in tools, or replace those of the same names."""
+        """Adds built-in tools, or replaces those of the same names."""
         self._builtin = _by_name([*self._builtin.values(), *tools])
         self._combine()
 
@@ -52,7 +52,7 @@ class Registry:
         return next(sources, None)
 
     def report(self, source: str, cause: str | None) -> None:
-        """Note what is wrong with a source, or with None that it is mended."""
+        """Notes what is wrong with a source, or with None that it is mended."""
         if cause is None:
             self.problems.pop(source, None)
         elif self.problems.get(source) != (line := " ".join(cause.split())):

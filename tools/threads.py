@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 async def in_thread(function: Callable[[], T]) -> T:
-    """Call a function on a thread of its own."""
+    """Calls a function on a thread of its own."""
     return await _outcome(start_thread(function))
 
 
@@ -35,7 +35,7 @@ class SideLoop:
         self._loop.close()
 
     async def run(self, function: Callable[..., Awaitable[T]], *arguments: object) -> T:
-        """Await a function on this loop. Cancelling the caller cancels it too."""
+        """Awaits a function on this loop. Cancelling the caller cancels it too."""
         future: Future[T] = Future()
         task: asyncio.Task[None] | None = None
 

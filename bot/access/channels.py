@@ -53,7 +53,7 @@ class Channels(Protocol):
     """What Discord says of one server's channels, at the moment of asking."""
 
     def rights(self, channel_id: int) -> ChannelRights | None:
-        """None for a channel that is unknown, or hidden from the bot."""
+        """Returns who may do what in a channel, or None if it is unknown or hidden from the bot."""
 
     def find(self, channel_id: int) -> tuple[str, Place] | None:
         """Returns the name and place of a channel or thread, if it is known."""

@@ -28,7 +28,7 @@ class Labelled(Carrier, Generic[T]):
     def __init__(
         self, value: T, label: Label, returned: Sequence[Returned] = (), kept_by: int | None = None
     ) -> None:
-        """`kept_by` is the person who keeps it for themselves. Its label then binds only others."""
+        """Wraps a value. If a person keeps it for themselves (`kept_by`), its label binds only others."""
         self.kept_by = kept_by
         self._value = value
         self.label = label

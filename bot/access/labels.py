@@ -49,7 +49,7 @@ def person_lock(person_id: int) -> Lock:
 
 
 def channel_lock(place: Place) -> Lock:
-    """A public thread has the readers of its parent, and so its lock."""
+    """Returns the lock of a place. A public thread has the readers of its parent, and so its lock."""
     thread = f"/{place.conversation_id}" if place.private_thread else ""
     return Lock("channel", f"{place.channel_id}{thread}")
 

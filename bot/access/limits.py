@@ -28,7 +28,7 @@ class QuestionLimit:
         self._records: OrderedDict[int, _Record] = OrderedDict()  # by their last admitted question
 
     def admit(self, person_id: int, now: float) -> Literal["yes", "tell", "ignore"]:
-        """A flood is told so at most once a minute."""
+        """Counts a question, and says whether it may go on. A flood is told so at most once a minute."""
         while self._records and next(iter(self._records.values())).times[-1] <= now - WINDOW_S:
             self._records.popitem(last=False)
         record = self._records.setdefault(person_id, _Record())
@@ -40,7 +40,7 @@ class QuestionLimit:
         return "tell" if self.may_tell(person_id, now) else "ignore"
 
     def may_tell(self, person_id: int, now: float) -> bool:
-        """After `admit`: whether a refusal is the first of its minute."""
+        """Says whether a refusal is the first of its minute. It must follow `admit`."""
         record = self._records[person_id]
         if record.told_at > now - WINDOW_S:
             return False

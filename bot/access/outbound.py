@@ -15,7 +15,7 @@ _BETWEEN_WORDS = f"(?:(?<!{_LETTER})|(?!{_LETTER}))"
 
 
 def could_leak(tool: Tool, arguments: Json, read: Label, exposure: Exposure) -> bool:
-    """`read` is the label of what the model had read when it wrote the call."""
+    """Says whether the call needs a click. `read` is the label of what the model had read by then."""
     if not (tool.outbound or tool.mcp_server) or tool.internal:
         return False
     server = tool.mcp_server

@@ -65,7 +65,7 @@ class Place:
 
     @property
     def scopes(self) -> list[int]:
-        """Nearest first."""
+        """The ids of the channel, the category and the server, nearest first."""
         return [scope for scope in (self.channel_id, self.category_id, self.server_id) if scope]
 
     @property

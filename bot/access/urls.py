@@ -15,7 +15,7 @@ _ASCII_RUN = re.compile(r"[!-~]+")
 
 
 def found_in(text: str) -> set[str]:
-    """Each also without the punctuation, or the Chinese, that may have run on after it."""
+    """Returns a text's URLs, each also without the punctuation or Chinese that may run on after it."""
     written = _URL.findall(text.replace("](", "] ("))
     written += [head[0] for url in written if (head := _ASCII_RUN.match(url))]
     trimmed = [url.rstrip(marks) for url in written for marks in ("", ".,;:!?*_~'", ".,;:!?*_~')]")]
@@ -37,7 +37,7 @@ def is_unknown(tool: Tool, arguments: Json, given: set[str]) -> bool:
 
 
 def unmasked(text: str, is_known: Callable[[str], bool]) -> str:
-    """A space after its `]` makes a masked link show where it leads."""
+    """Makes each unknown masked link show where it leads, by a space after its `]`."""
     return _MASKED.sub(lambda link: link[0] if "(" not in link[1] and is_known(link[1]) else "] (", text)
 
 

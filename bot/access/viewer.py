@@ -105,7 +105,7 @@ class Viewer:
         return name if not is_closed_thread or rights.lets_manage_threads(self.person) else None
 
     def label_of_results(self, tool: Tool) -> Label:
-        """A public tool takes no lock, unless its results are private here."""
+        """Labels a tool's results. A public tool takes no lock, unless they are private here."""
         lock = lock_of(tool)
         if not tool.public or self.needs_privacy(lock):
             return Label.of(lock)
@@ -126,7 +126,7 @@ class Viewer:
         return Label.of(lock)
 
     def label_of_copied_answer(self) -> Label:
-        """A copy does not say what stood behind it: it may be anything with a rule on its results here."""
+        """Returns the label of a copy, which may rest on anything with a rule on its results here."""
         opened = (
             lock_of(subject)
             for subject in self.subjects().values()

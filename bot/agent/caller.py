@@ -97,7 +97,7 @@ class Caller:
 
     @property
     def hidden_from_channel(self) -> bool:
-        """Others read the reply, so the answer must go behind `Show answer`."""
+        """Whether the answer must go behind `Show answer`, as it is private and others read the reply."""
         return self.private and not self.question.direct
 
     @property

@@ -27,7 +27,7 @@ class FeatureTool(Tool):
 
 
 def feature_tool(**traits: Any) -> Callable[[Function], FeatureTool]:
-    """`traits` are fields of the tool."""
+    """Makes a tool of a function that takes a Caller. `traits` are fields of the tool."""
 
     def declare(function: Function) -> FeatureTool:
         plain = from_function(function, {}, context_type=Caller)

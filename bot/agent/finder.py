@@ -34,7 +34,7 @@ class ToolIndex:
         self._index = ScratchIndex(map(_texts, self._listed), _WEIGHTS)
 
     def ranked(self, query: str) -> list[Tool]:
-        """A tool's exact name always finds it."""
+        """Returns the tools that fit a query, best first. A tool's exact name always finds it."""
         exact = [tool] if (tool := self.tools.get(query.strip())) else []
         found = (
             self._listed[position]

@@ -32,7 +32,7 @@ def about_tools(language: str, rounds: list[list[Result]], used_ahead: list[Tool
 
 
 def about_privacy(language: str, locks: list[Lock], subjects: Mapping[str, Subject]) -> list[str]:
-    """Inside a private answer: which sources made it so."""
+    """Returns the note that says which sources made an answer private."""
 
     def source(lock: Lock) -> str:
         if lock.kind == "channel":
@@ -49,7 +49,7 @@ def about_privacy(language: str, locks: list[Lock], subjects: Mapping[str, Subje
 
 @contextmanager
 def despite_storage(language: str, notes: list[str]) -> Iterator[None]:
-    """For bookkeeping after the work is done. "Try again" would invite a write a second time."""
+    """Turns a failure of bookkeeping into a note, as "try again" would invite a second write."""
     try:
         yield
     except StorageError as error:

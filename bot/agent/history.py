@@ -37,7 +37,7 @@ class History(Protocol):
 
 
 async def nothing_to_verify(origins: Iterable[Origin]) -> set[int]:
-    """The terminal's `Verify`."""
+    """Doubts no question. It is the terminal's `Verify`."""
     return set()
 
 
@@ -132,7 +132,7 @@ def replay(messages: list[StoredMessage], caller: Caller) -> list[PastTurn]:
 
 
 def _expose(message: StoredMessage, rounds: list[list[PastCall]], is_closed: bool, caller: Caller) -> None:
-    """`is_closed` says that not every member may read this channel."""
+    """Adds a message to the turn's exposure. `is_closed` says that not every member may read here."""
     exposure, is_private = caller.exposure, message.label.owner_id is not None
     calls = [call for calls in rounds for call in calls]
     if message.attached:

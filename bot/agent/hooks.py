@@ -127,7 +127,7 @@ class Hooks:
         return None
 
     def approval(self, caller: Caller, tool: Tool) -> Callable[[], Awaitable[Approval]] | None:
-        """If the tool needs an approval, returns what finds the approvers or else raises ToolError."""
+        """Returns what finds the approvers or else raises ToolError, if the tool needs an approval."""
         return None
 
     async def request_state(self, caller: Caller, request_id: int) -> str | None:

@@ -56,7 +56,7 @@ class Agent:
         self._history = history
 
     async def answer(self, question: Question, front: Front) -> AsyncIterator[Event]:
-        """Nothing of a private turn gets past here, so no front can show it by mistake."""
+        """Yields a turn's events. Nothing of a private turn gets past here, so no front can show it."""
         caller = await self._profiles.caller(question, front)
         async with aclosing(self._answer(caller)) as events:
             async for event in events:

@@ -11,7 +11,7 @@ from bot.agent.hooks import Guess, Turn
 from bot.agent.toolbox import Offer
 from bot.clock import time_of
 from bot.llm.types import Grounded, PastTurn, Prompt
-from bot.locales import language_of
+from bot.locales.language import language_of
 
 SYSTEM = """\
 You are Deskhand, a team's assistant on Discord.
@@ -46,7 +46,7 @@ _CHANNEL_MENTION = re.compile(r"<#(\d{1,20})>")
 
 
 def speaker(username: str, display_name: str, is_app: bool) -> str:
-    """Anyone can take any display name, and a webhook any name at all; a username is unique."""
+    """Names who wrote a message. Only a username is unique: anyone can take any display name."""
     name = json.dumps(" ".join(display_name.split()), ensure_ascii=False)
     if is_app:
         return f"app {name}"
@@ -59,7 +59,7 @@ def is_app(speaker: str) -> bool:
 
 
 def line(speaker: str, *texts: str) -> str:
-    """Only the first line starts at the margin, so no text can open a line of someone else's."""
+    """Writes a message. Only its first line starts at the margin, so it cannot pass for someone else's."""
     text = "\n".join(filter(None, texts))
     if not speaker:
         return text

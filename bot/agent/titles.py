@@ -15,7 +15,7 @@ _BLANK = re.compile(
 
 
 def tool_title(language: str, tool: Tool) -> str:
-    """As Markdown. Another's server may give its tool any title, so there the name stands beside it."""
+    """Returns a tool's title as Markdown. An MCP server may choose any title, so its tool's name follows."""
     own = tool.title.get(language) or tool.title.get("") or next(iter(tool.title.values()), "")
     if not own:
         return catalogue(language).get(f"title.{tool.name}", f"`{tool.name}`")
@@ -24,7 +24,7 @@ def tool_title(language: str, tool: Tool) -> str:
 
 
 def visible(text: str) -> str:
-    """With an escape for each character that would show as nothing."""
+    """Returns the text with an escape for each character that would show as nothing."""
 
     def escaped(found: re.Match[str]) -> str:
         shows = found[0].isprintable() and not _BLANK.match(found[0])

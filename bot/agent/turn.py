@@ -91,4 +91,4 @@ class Front(Protocol):
     async def confirm(self, request: Confirmation) -> bool: ...
 
     async def fresh_person(self) -> Person | None:
-        """The asker with the roles of this moment, or None if those cannot be had."""
+        """Returns the asker with the roles of this moment, or None if those cannot be had."""

@@ -67,7 +67,7 @@ def _add_data_commands(commands: Any, on_server: argparse.ArgumentParser) -> Non
 
 
 def _discord_id(typed: str) -> int:
-    """Also as a mention, and as the audit's CSV has it."""
+    """Reads an id, also as a mention or as the audit's CSV has it."""
     digits = typed.strip().strip("<@!>'")
     if not digits.isdecimal() or not 0 < int(digits) < 2**63:
         raise argparse.ArgumentTypeError("must be a Discord id, which is a number (right-click, Copy ID)")

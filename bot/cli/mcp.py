@@ -67,7 +67,7 @@ async def _ask(url: str) -> str | None:
 
 
 def _has_browser() -> bool:
-    """With no desktop, `webbrowser` would start a text browser in this terminal."""
+    """Says whether there is a desktop. With none, `webbrowser` would start a text browser here."""
     desktop = any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
     return desktop or sys.platform in ("darwin", "win32")
 

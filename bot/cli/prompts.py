@@ -10,7 +10,7 @@ from bot.terminal.session import Stop, typed
 
 
 async def ask(question: str, default: str = "", *, shown: str = "", secret: bool = False) -> str:
-    """`shown` stands in the prompt for a default that must not be printed."""
+    """Asks the operator. `shown` stands in the prompt for a default that must not be printed."""
     prompt = f"{question} [{shown or default}]: " if default else f"{question}: "
     at_terminal = sys.stdin.isatty()
     answer = _typed_unseen(prompt) if secret and at_terminal else await typed(prompt)
@@ -22,7 +22,7 @@ async def ask(question: str, default: str = "", *, shown: str = "", secret: bool
 
 
 def _typed_unseen(prompt: str) -> str | None:
-    """On the main thread and with the usual Ctrl-C, or an interrupt would leave the echo off."""
+    """Reads a secret on the main thread, with the usual Ctrl-C, or an interrupt would leave the echo off."""
     asyncios_handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         return getpass.getpass(prompt)
@@ -38,7 +38,7 @@ def show_numbered(choices: Sequence[str]) -> None:
 
 
 def picked(answer: str, choices: Sequence[str]) -> str:
-    """The choice with this number or name, or else the answer itself."""
+    """Returns the choice with this number or name, or else the answer itself."""
     numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
     return (numbered | {choice.lower(): choice for choice in choices}).get(answer.lower(), answer)
 

@@ -32,7 +32,7 @@ def is_transient(failure: BaseException) -> bool:
 
 
 def discord_proxy() -> str | None:
-    """discord.py ignores HTTPS_PROXY and NO_PROXY."""
+    """Returns the proxy for Discord, since discord.py ignores HTTPS_PROXY and NO_PROXY."""
     return proxy_for(discord.http.Route.BASE)
 
 
@@ -73,7 +73,7 @@ class Application:
         return discord.utils.oauth_url(self.id, permissions=PERMISSIONS)
 
     def serves(self, guild: "discord.Guild | Joined", listed: tuple[int, ...], vouched: bool) -> bool:
-        """`listed` is SERVER_IDS; `vouched`, that the application's owner used the bot there as an admin."""
+        """Says whether to serve it, given SERVER_IDS and whether the owner has vouched for it."""
         if listed:
             return guild.id in listed
         return vouched or not self.public or guild.owner_id == self.owner_id
@@ -98,7 +98,7 @@ async def inspect_token(token: str) -> Application:
 
 
 async def joined_servers(token: str) -> list[Joined]:
-    """Over REST alone, so that a running bot is not disturbed."""
+    """Lists the bot's servers over REST alone, so that a running bot is not disturbed."""
     async with _logged_in(token) as client:
         listed = [guild async for guild in client.fetch_guilds(limit=None, with_counts=False)]
         # Discord's list need not say who owns each.
@@ -117,7 +117,7 @@ def _lacking(bits: object) -> tuple[str, ...]:
 
 @asynccontextmanager
 async def _logged_in(token: str) -> AsyncIterator[discord.Client]:
-    """A client of its own, as intents must be known before the real one is made."""
+    """Opens a client of its own, as intents must be known before the real one is made."""
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     try:
         async with discord.Client(intents=discord.Intents(guilds=True), proxy=discord_proxy()) as client:

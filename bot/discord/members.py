@@ -58,12 +58,12 @@ class Members:
         return self._toolbox.viewer(server, person_of(member), place, channels, reads_here)
 
     async def fetch(self, server_id: int, user_id: int) -> discord.Member | None:
-        """None if they are no member. Raises one of DISCORD_FAILURES if that cannot be told."""
+        """Returns the member, or None if they are none. Raises one of DISCORD_FAILURES if that is unknown."""
         guild = self._client.get_guild(server_id)
         return await fetch_member(guild, user_id) if guild else None
 
     async def fresh_person(self, server_id: int, user_id: int) -> Person | None:
-        """With the roles of this moment, or None if those cannot be had."""
+        """Returns them with the roles of this moment, or None if those cannot be had."""
         with suppress(*DISCORD_FAILURES):
             if member := await self.fetch(server_id, user_id):
                 return person_of(member)

@@ -28,7 +28,7 @@ def can_view(channel: discord.abc.GuildChannel, permissions: discord.Permissions
 
 
 async def fetch_member(guild: discord.Guild, user_id: int) -> discord.Member | None:
-    """With their roles as they are now. None if they are no member."""
+    """Returns a member with their roles as they are now, or None if they are no member."""
     try:
         return await guild.fetch_member(user_id)
     except discord.NotFound:
@@ -36,7 +36,7 @@ async def fetch_member(guild: discord.Guild, user_id: int) -> discord.Member | N
 
 
 def is_hidden(channel: discord.abc.GuildChannel) -> bool:
-    """Discord gives a channel that the bot cannot view this name, and overwrites that are made up."""
+    """Says whether the bot cannot view it. Discord then gives it this name, and made-up overwrites."""
     return channel.name == "___hidden___"
 
 
@@ -58,7 +58,7 @@ def may_write(member: discord.Member, parent: discord.abc.GuildChannel, in_threa
 
 
 def bot_may_attach(parent: discord.abc.GuildChannel | None) -> bool:
-    """A DM has no parent."""
+    """Says whether the bot may attach files there. It may in a DM, which has no parent."""
     return not parent or parent.permissions_for(parent.guild.me).attach_files
 
 
@@ -67,7 +67,7 @@ def newest_id(channel: object) -> int:
 
 
 def cached_parent(channel: object) -> discord.abc.GuildChannel | None:
-    """The channel whose rules and permissions hold: itself, or a thread's parent."""
+    """Returns the channel whose rules and permissions hold: itself, or a thread's parent."""
     if isinstance(channel, discord.Thread):
         return channel.parent
     return channel if isinstance(channel, discord.abc.GuildChannel) else None

@@ -32,7 +32,7 @@ def say(language: str, key: str, /, **values: object) -> str:
 
 
 def literal(text: str, limit: int | None = None) -> str:
-    """People's text on one line, of at most so many characters, so that Markdown shows it as it was typed."""
+    """Puts people's text on one line of at most `limit` characters, which Markdown shows as it was typed."""
     return _MARKDOWN.sub(r"\\\1", shorten(text, limit))
 
 

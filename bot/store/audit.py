@@ -61,7 +61,7 @@ class AuditFilter:
 
 class AuditLog(Records):
     def tables(self) -> list[Table]:
-        """The rows stay for a year. A call's arguments go with its question, but not when that expires."""
+        """Keeps the rows for a year. A call's arguments go with its question, but not when that expires."""
         of_questions = f"{_ERASE_ARGUMENTS} AND question_id {LISTED}"
         audit = Table(
             "audit",
@@ -109,7 +109,7 @@ class AuditLog(Records):
     async def record_change(
         self, server_id: int, user_id: int, detail: str, subject: str = "", label: Label = PLAIN
     ) -> None:
-        """A change concerns the whole server, so every admin who passes its label sees it."""
+        """Records a change. It concerns the whole server, so every admin who passes its label sees it."""
         await self.record(Place(server_id), user_id, subject, CHANGE, detail, label)
 
     async def amend(self, row_id: int, outcome: str, ms: int, returned: Sequence[Returned] = ()) -> None:
@@ -161,7 +161,7 @@ class AuditLog(Records):
         return 0
 
     async def _export(self, person: Erasure) -> list[Labelled[Exported]]:
-        """A row that names what a tool returned takes that tool's lock."""
+        """Returns a person's rows. One that names what a tool returned takes that tool's lock."""
         sql = f"SELECT detail, label, subjects, {_AS_STORED} FROM audit WHERE {IN_SERVER} AND user_id = :user"
         rows = []
         for detail, label, subjects, *stored in await self._db.scan(sql, person.values, whole_table=True):

@@ -14,7 +14,7 @@ LOCKED = "(locked)"
 
 
 def csv_header() -> str:
-    """With the mark by which Excel knows UTF-8."""
+    """Returns the header, behind the mark by which Excel knows UTF-8."""
     return "\ufeff" + _line(COLUMNS)
 
 
@@ -27,7 +27,7 @@ def csv_line(row: AuditRow, zone: ZoneInfo) -> str:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a formula, and round an id. Where it splits at semicolons, also after one."""
+    """Keeps a spreadsheet from running a formula or rounding an id, also where it splits at semicolons."""
     cell = re.sub(r"([;\t\r\n][\s\"]*)(?=[=+\-@])", r"\1'", cell)
     return f"'{cell}" if re.match(r"[\s=+\-@＝＋－＠\d]", cell) else cell
 

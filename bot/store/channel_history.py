@@ -44,13 +44,13 @@ class Arrival(NamedTuple):
 
 
 def kept_from(server: Server, place: Place) -> int:
-    """Earlier messages of this place have expired or were erased."""
+    """Returns the first id that may be kept. Earlier messages of this place have expired or were erased."""
     marks = (server.erased_until.get(scope, 0) for scope in (place.conversation_id, *place.scopes))
     return max(id_days_ago(server.settings.retention_days), *marks) + 1
 
 
 def containing(word: str) -> str:
-    """A pattern for LIKE, with a backslash as ESCAPE."""
+    """Builds a pattern for LIKE, with a backslash as ESCAPE."""
     return "%" + re.sub(r"[\\%_]", r"\\\g<0>", word) + "%"
 
 
@@ -113,7 +113,7 @@ class ChannelHistory(Records):
         return [messages]
 
     async def add(self, arrivals: Iterable[Arrival]) -> None:
-        """Those that may be kept. One that is stored already keeps its answer, and takes the new text."""
+        """Stores those that may be kept. One that is there already keeps its answer, and takes the text."""
         rows = [
             (place.server_id, place.conversation_id, place.channel_id, *message)
             for server, place, message in arrivals
@@ -127,7 +127,7 @@ class ChannelHistory(Records):
             await self._db.run(f"{_INSERT} {values} ON CONFLICT DO UPDATE {change}", parameters)
 
     async def edit(self, place: Place, message_id: int, text: str) -> None:
-        """In the channel, in a thread's copy, and in a private conversation."""
+        """Changes a message's text in the channel, in a thread's copy, and in a private conversation."""
         self._edits[message_id] = text
         if len(self._edits) > MAX_EDITS_REMEMBERED:
             del self._edits[next(iter(self._edits))]
@@ -152,7 +152,7 @@ class ChannelHistory(Records):
         await self._db.transaction(change)
 
     def as_edited(self, question: Message, answer: Answer) -> tuple[Message, Answer]:
-        """A turn, less what was edited out of its question while it ran."""
+        """Returns a turn, less what was edited out of its question while it ran."""
         old, new = question.text, self._edits.pop(question.id, None)
         if new is None:
             return question, answer
@@ -173,7 +173,7 @@ class ChannelHistory(Records):
     async def newest(
         self, server: Server, place: Place, first_id: int, before_id: int
     ) -> Labelled[list[StoredMessage]]:
-        """From `first_id` on, oldest first. For a span that is known to be true."""
+        """Returns the newest messages of a span that is known to be true, oldest first."""
         rows = await self._db.run(
             f"{_SELECT} AND {_SPAN} ORDER BY id DESC LIMIT {MAX_MESSAGES + 1}",
             where(place) | {"first": max(first_id, kept_from(server, place)), "before": before_id},
@@ -197,7 +197,7 @@ class ChannelHistory(Records):
         return [Origin(place, one, slash[one]) for one in message_ids if one in slash]
 
     async def ids(self, place: Place, first_id: int, before_id: int, limit: int) -> list[int]:
-        """The oldest in a span."""
+        """Returns the oldest ids in a span."""
         rows = await self._db.run(
             f"SELECT id FROM messages WHERE {_SPAN} ORDER BY id LIMIT :limit",
             where(place) | {"first": first_id, "before": before_id, "limit": limit},
@@ -207,7 +207,7 @@ class ChannelHistory(Records):
     async def ids_containing(
         self, place: Place, words: list[str], first_id: int, before_id: int, limit: int
     ) -> list[int]:
-        """Newest first. A scan, so that it finds any part of a word, and signs too."""
+        """Finds messages, newest first. It scans, so that it finds any part of a word, and signs too."""
         patterns = {f"word{number}": containing(word) for number, word in enumerate(words)}
         matches = " AND ".join(map(holds, patterns))
         rows = await self._db.scan(
@@ -219,7 +219,7 @@ class ChannelHistory(Records):
     async def posts_between(
         self, place: Place, first_id: int, before_id: int
     ) -> list[tuple[int, str | None]]:
-        """The id and text of all that is stored and that Discord should list. Some have only an id."""
+        """Returns the id and text of all stored messages that Discord should list. Some have only an id."""
         return await self._db.scan(
             f"""SELECT id, text FROM messages WHERE {_SPAN} AND NOT slash AND id != conversation_id
                 UNION ALL SELECT id, text FROM private_turns WHERE {_SPAN} AND NOT slash AND speaker != ''
@@ -229,7 +229,7 @@ class ChannelHistory(Records):
         )
 
     async def channel_ids(self, server_id: int) -> Collection[int]:
-        """Where anything was said that is still stored."""
+        """Returns the channels in which anything was said that is still stored."""
         rows = await self._db.scan(
             f"""{_CONVERSATIONS} SELECT (
                     SELECT channel_id FROM messages WHERE {IN_SERVER} AND conversation_id = found.id

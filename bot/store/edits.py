@@ -11,12 +11,12 @@ UNREAD_FILE = "[{} could not be read]"
 
 
 def lost_words(old: str, new: str) -> bool:
-    """Then the arguments of its calls may hold words that the question no longer does."""
+    """Says whether an edit took words out, which the arguments of the turn's calls may still hold."""
     return any(line not in new for line in old.splitlines())
 
 
 def files_left(attached: str, old: str, new: str) -> str:
-    """The text of the files that are still there. Of two with one name, neither outlasts the other."""
+    """Returns the text of the files that are still there. Of two with one name, neither stays alone."""
     names = Counter(_FILE.findall(old))
     removed = names - Counter(_FILE.findall(new))
     if not removed:

@@ -86,7 +86,7 @@ class PrivateHistory(Records):
         await self._db.run(f"UPDATE messages SET answered_privately = 1 WHERE {HERE} AND id = :id", values)
 
     async def newest(self, server_id: int, author_id: int, first_id: int) -> list[Labelled[StoredMessage]]:
-        """From `first_id` on, oldest first."""
+        """Returns their newest turns from `first_id` on, oldest first."""
         rows = await self._db.run(
             f"""SELECT label, id, speaker, text, attached, answer, rounds FROM private_turns
                 WHERE server_id = ? AND author_id = ? AND id >= ? AND {not_erased("private_turns")}

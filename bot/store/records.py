@@ -154,7 +154,7 @@ class Records:
         await self._db.wait_for_writes()
 
         async def batch_after(last_id: int) -> list[int]:
-            """Looking for a few rows among many is the slow part, so no answer waits for that."""
+            """Finds the next ids on another connection, as looking for a few rows among many is slow."""
             rows = await self._db.scan(find, erasure.values | {"after": last_id}, whole_table=True)
             return [row[0] for row in rows]
 

@@ -82,7 +82,7 @@ class Servers(Records):
         ]
 
     async def load(self) -> None:
-        """In place, as turns in progress hold the servers."""
+        """Updates the servers in place, as turns in progress hold them."""
         self.first_served_id = await self.install_note("first_server") or 0
         sql = f"SELECT id, settings, {', '.join(Standing._fields)} FROM servers"
         for server_id, settings, *standing in await self._db.run(sql):
@@ -117,7 +117,7 @@ class Servers(Records):
         return server
 
     async def set_first(self, server_id: int) -> None:
-        """The one that gets the plugins, for good."""
+        """Notes which server gets the plugins, for good."""
         if not self.first_served_id:
             self.first_served_id = server_id
             await self.set_install_note("first_server", server_id)
@@ -146,7 +146,7 @@ class Servers(Records):
             await self._save_mark(server, subject_id)
 
     async def pull_back_marks(self, server: Server, latest_id: int) -> None:
-        """A mark that a wrong clock put in the future would keep every new message from being stored."""
+        """Moves back a mark that a wrong clock put in the future, which would keep new messages out."""
         for subject_id, until_id in list(server.erased_until.items()):
             if time_of(until_id) > time_of(latest_id) + MAX_AHEAD_S:
                 server.erased_until[subject_id] = latest_id
@@ -176,7 +176,7 @@ class Servers(Records):
         return int(rows[0][0]) if rows else 0
 
     async def where_seen(self, user_id: int) -> set[int]:
-        """The servers in which someone has written or asked. Slow."""
+        """Returns the servers in which someone has written or asked. It is slow."""
         sql = """SELECT server_id FROM usage WHERE user_id = :user
                  UNION SELECT server_id FROM messages WHERE author_id = :user"""
         return {row[0] for row in await self._db.scan(sql, {"user": user_id}, whole_table=True)}

@@ -16,7 +16,7 @@ class Setting(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Under which it is stored."""
+        """The name under which it is stored."""
         return f"{self.name}_id"
 
 

@@ -25,7 +25,7 @@ class Spans:
             self._runs = sorted([joined, *(run for run in self._runs if run not in touched)])
 
     def next_gap(self, first: int) -> tuple[int, int]:
-        """The first run of missing ids from this one on."""
+        """Returns the first run of missing ids from this one on."""
         later = bisect_right(self._runs, (first, END))
         start = max(first, self._runs[later - 1][1]) if later else first
         return start, self._runs[later][0] if later < len(self._runs) else END

@@ -64,7 +64,7 @@ class UsageLog(Records):
         return list(map(UsageRow._make, rows))
 
     async def models_since(self, server_id: int, day: date) -> list[ModelRow]:
-        """The one that answered last comes first."""
+        """Lists the models that have answered. The one that answered last comes first."""
         rows = await self._db.scan(
             """SELECT model, sum(answers), max(last_at) FROM model_answers WHERE server_id = ? AND day >= ?
                GROUP BY model ORDER BY max(last_at) DESC""",

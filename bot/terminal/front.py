@@ -49,5 +49,5 @@ def has_documents(toolbox: Toolbox, server: Server) -> bool:
 
 
 def printable(text: str) -> str:
-    """Without the control characters with which a page or a model could take over the terminal."""
+    """Removes the control characters with which a page or a model could take over the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)

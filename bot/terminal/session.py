@@ -65,7 +65,7 @@ def load_settings(*needs: str, log_level: int = logging.WARNING) -> Settings:
 
 
 def require_database(settings: Settings) -> None:
-    """For a command that must not make an empty one."""
+    """Raises Stop if there is no database, for a command that must not make an empty one."""
     if not (path := settings.database_path).exists():
         raise Stop(f"There is no database at {path}. Run this in the bot's folder, or set DATABASE_PATH.")
 
@@ -85,7 +85,7 @@ def chosen_server(settings: Settings, store: Store, options: Namespace) -> Serve
 
 
 def stored_servers(settings: Settings, store: Store, options: Namespace) -> list[Server]:
-    """Every server that may have data, served or not; or the one that `--server` names."""
+    """Returns every server that may have data, served or not; or the one that `--server` names."""
     servers = {one: Server(one) for one in (LOCAL_WORKSPACE, *settings.server_ids)} | store.servers.known
     if (chosen := getattr(options, "server", None)) is None:
         return list(servers.values())
@@ -95,7 +95,7 @@ def stored_servers(settings: Settings, store: Store, options: Namespace) -> list
 
 
 async def typed(prompt: str) -> str | None:
-    """A line from the person, or None at the end of their input."""
+    """Reads a line from the person, or returns None at the end of their input."""
     print(prompt, end="", file=sys.stderr, flush=True)
 
     def read_line() -> bytes:

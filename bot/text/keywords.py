@@ -29,19 +29,19 @@ STOP_WORDS = frozenset(
 
 
 def indexable(text: str) -> str:
-    """What an FTS5 table with TOKENIZER is given in place of the text."""
+    """Returns what an FTS5 table with TOKENIZER is given in place of the text."""
     return text if text.isascii() else _HAN_RUN.sub(_singles_and_pairs, unicodedata.normalize("NFKC", text))
 
 
 def query_terms(query: str, most: int = MAX_QUERY_TERMS) -> list[str]:
-    """Without the small words of English, unless it has no others."""
+    """Returns a query's words, without the small words of English unless it has no others."""
     text = indexable(query[:MAX_QUERY_CHARACTERS]).lower()
     terms = list(dict.fromkeys([*_WORD.findall(text), *_other_spellings(text)]))
     return ([term for term in terms if term not in STOP_WORDS] or terms)[:most]
 
 
 def match_any(terms: list[str]) -> str:
-    """For MATCH, which ranks by `bm25`. Quoted, so that no word is taken for an operator."""
+    """Builds the text for MATCH. Each term is quoted, so that no word is taken for an operator."""
     return " OR ".join(f'"{term}"' for term in terms) or '""'
 
 

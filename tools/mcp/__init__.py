@@ -35,7 +35,7 @@ class McpServers:
         self._task = asyncio.create_task(self._run(entries))
 
     async def settled(self, timeout: float) -> None:
-        """Wait until each server has listed its tools or failed once. One that has not is a problem."""
+        """Waits until each server has listed its tools or failed once. One that has not is a problem."""
         try:
             async with asyncio.timeout(timeout):
                 for tried in self._tried.values():
@@ -81,7 +81,7 @@ async def connect_servers(
     tokens: TokenStore | None = None,
     only_tool: str | None = None,
 ) -> AsyncIterator[McpServers]:
-    """Keep the tools of the servers in `path` in the registry. Entering waits for none of them.
+    """Keeps the tools of the servers in `path` in the registry. Entering waits for none of them.
 
     With `only_tool`, no server is started but the one that such a tool would be on.
     """

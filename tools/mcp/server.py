@@ -78,7 +78,7 @@ class McpServer:
             await anyio.sleep_forever()
 
     async def _connect(self) -> None:
-        """Serve one connection until it fails, and report why."""
+        """Serves one connection until it fails, and reports why."""
         entry = self._entry
         link, error = await self._attempt(sse=entry.transport == "sse", legacy=entry.transport == "sse")
         if not link.up and entry.command and isinstance(error, ConnectionClosedError):
@@ -135,7 +135,7 @@ class McpServer:
                     self._client = None
 
     async def _watch(self, client: Client) -> None:
-        """Follow changes to the list, and raise once the server is gone or stuck."""
+        """Follows changes to the list, and raises once the server is gone or stuck."""
         while True:
             with anyio.move_on_after(HEARTBEAT_SECONDS if self._entry.url else None):
                 await self._look.wait()

@@ -39,13 +39,13 @@ class AnswerButtons:
 
     @action("decide", unchecked, defers=False)
     async def decide(self, context: UserContext, token: str, choice: str) -> None:
-        """The prompt is the reply itself, which moves on by itself."""
+        """Takes Confirm or Cancel. The form is the reply itself, which moves on by itself."""
         self.confirmations.of(context.interaction.user.id, token).decide(choice == "yes")
         await context.interaction.response.defer()
 
     @action("decide_reviewed", anyone, in_place=True, defers=False)
     async def decide_reviewed(self, context: CommandContext, token: str, choice: str) -> Screen | None:
-        """After Confirm, the private answer takes the form's place."""
+        """Takes the click on a private form. After Confirm, the private answer takes the form's place."""
         waiting = self.confirmations.of(context.member.id, token)
         waiting.decide(choice == "yes")
         if choice != "yes":

@@ -35,7 +35,7 @@ auditors = admins_or(AUDIT_ROLE)
 
 
 def _may_know(context: CommandContext, name: str) -> bool:
-    """Only admins and its readers learn a secret name. A resource that is gone may have had one."""
+    """Says whether they may learn a name. A resource that is gone may have had a secret one."""
     if admins(context) or Lock.parse(name).kind == "tool":
         return True
     known = context.viewer.subjects().get(name)

@@ -85,7 +85,7 @@ def who_may(context: CommandContext, tool: Subject, place: Place, most: int = MA
 
 
 def state(context: CommandContext, tool: Subject, place: Place) -> str:
-    """Who can use a tool at a place, who sees its answers, and where other rules hold."""
+    """Says who can use a tool at a place, who sees its answers, and where other rules hold."""
     rules = context.server.rules
     lines = [
         context.say(

@@ -81,7 +81,7 @@ class HistoryCommands:
         return await self.store.erase.history_of(context.server.id, scope.ids, context.interaction.id)
 
     async def _switch(self, context: CommandContext, scope: _Scope, recording: Recording) -> None:
-        """A channel or thread inside that was switched off by itself stays off."""
+        """Switches history. A channel or thread inside that was switched off by itself stays off."""
         server, named = context.server, scope.named.conversation_id
         set_switch = partial(self.store.servers.set_recording, server)
         for place in scope.spared:
@@ -123,12 +123,12 @@ async def _scope(context: CommandContext, picked: Picked) -> _Scope:
 
 
 def _can_view(context: CommandContext, channel: discord.abc.GuildChannel) -> bool:
-    """Of a channel that is hidden from the bot, that is known only for an Administrator, or inside it."""
+    """Says whether they see it. If the bot does not, that is known only inside it or for an Administrator."""
     return channel.id == context.place.channel_id or channel.permissions_for(context.member).view_channel
 
 
 async def _threads_switched_on(context: CommandContext, channel_ids: list[int]) -> list[int]:
-    """In these channels, archived ones too."""
+    """Lists the threads in these channels whose history is switched on, archived ones too."""
     guild, found = context.member.guild, []
     for thread_id, switch in list(context.server.recording.items()):
         if switch is Recording.ON:

@@ -20,7 +20,7 @@ PERMISSIONS = Group("permissions", admins)
 
 
 def nameable(context: CommandContext) -> dict[str, Subject]:
-    """What a rule can name: each tool and resource, each whole MCP server, and what has a rule already."""
+    """Returns what a rule can name: tools, resources, whole MCP servers, and what has a rule already."""
     subjects = dict(context.viewer.subjects())
     servers = [f"{subject.mcp_server}__*" for subject in subjects.values() if subject.mcp_server]
     others = [*servers, *(rule.subject for rule in context.server.rules)]
@@ -43,7 +43,7 @@ class PermissionCommands:
         channel: ServerChannel | None,
         value: bool | None,
     ) -> Screen:
-        """A value of None removes the rule."""
+        """Sets a rule, or with a value of None removes it."""
         if not (tool := nameable(context).get(name.strip())):
             raise Refused("rule.no_such_tool", tool=literal(name, 100))
         place = (await locate(context.member.guild, channel))[0] if channel else Place(context.server.id)

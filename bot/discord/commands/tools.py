@@ -29,7 +29,7 @@ class ToolsCommands:
         built_in = self.toolbox.registry.tools(extensions=False)
 
         def own_first(tool: Tool) -> tuple[bool, bool]:
-            """The company's tools, then the features, and last those that store nothing."""
+            """Sorts the company's tools first, then the features', and last those that store nothing."""
             return (tool.name in built_in, not isinstance(tool, FeatureTool))
 
         lines = [_line(context, tool) for tool in sorted(offer.usable, key=own_first) if tool.name != FINDER]

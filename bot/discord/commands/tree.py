@@ -72,7 +72,7 @@ def add_message_command(
 
 
 async def sync(tree: app_commands.CommandTree, servers: Servers) -> None:
-    """Only when the commands have changed: Discord limits how many may be created in a day."""
+    """Sends Discord the commands if they have changed, as it limits how many may be created in a day."""
     translator = _Translator()
     await tree.set_translator(translator)
     payload = [await command.get_translated_payload(tree, translator) for command in tree.get_commands()]
@@ -100,7 +100,7 @@ def _described(key: str) -> app_commands.locale_str:
 
 
 def _option_text(path: str, option: str) -> app_commands.locale_str:
-    """The command's own description of the option, else its group's, else the common one."""
+    """Returns the command's own description of the option, else its group's, else the common one."""
     keys = (f"option.{path}_{option}", f"option.{path.split('_')[0]}_{option}", f"option.{option}")
     return _described(next(key for key in keys if key in catalogue("en")))
 

@@ -37,13 +37,13 @@ class AttachedText(NamedTuple):
 
 
 def name_of(file: discord.Attachment) -> str:
-    """Discord takes spaces and Chinese out of a file's name, and keeps the original as its title."""
+    """Returns a file's original name. Discord takes spaces and Chinese out, and keeps that as its title."""
     extension = PurePosixPath(file.filename).suffix
     return file.title.removesuffix(extension) + extension if file.title else file.filename
 
 
 async def read_attached(file: discord.Attachment, asker: Asker, room: int) -> AttachedText:
-    """`room` is in bytes of text. Raises what discord.py does if the file cannot be downloaded."""
+    """Reads a file into `room` bytes of text. Raises what discord.py does if it cannot be downloaded."""
     name, kind = name_of(file), file.content_type or "text/plain"
     shown, language = literal(name, 100), asker.language
     try:

@@ -49,7 +49,7 @@ class Fetcher:
         self._verifying = asyncio.Semaphore(MAX_VERIFYING_AT_ONCE)
 
     def note_change(self, message_ids: set[int]) -> None:
-        """A fetch that is on its way may hold these as they were."""
+        """Notes that messages have changed, as a fetch that is on its way may hold them as they were."""
         for changed in self._changed_during_fetches.values():
             changed |= message_ids
 
@@ -57,7 +57,7 @@ class Fetcher:
         return self._hearing.knowledge(place).true_from
 
     async def store_arrivals(self) -> None:
-        """Before a read. What cannot be written counts as missed."""
+        """Writes the messages that wait, before a read. What cannot be written counts as missed."""
         await self._arrivals.write()
 
     async def catch_up(self, place: Place, question_id: int) -> int:
@@ -77,13 +77,13 @@ class Fetcher:
         return set(_unverified(place, known, message_ids))
 
     def whole_part(self, place: Place, first_id: int, before_id: int) -> tuple[int, int] | None:
-        """The first part of a span in which the store is true and lacks nothing."""
+        """Returns the first part of a span in which the store is true and lacks nothing."""
         spans = self._hearing.knowledge(place).spans
         parts = ((max(first, first_id), min(before, before_id)) for first, before in spans)
         return next((part for part in parts if part[0] < part[1]), None)
 
     async def fetch(self, place: Place, first_id: int, before_id: int) -> None:
-        """The oldest of what a span lacks, up to MAX_PAGES."""
+        """Fetches the oldest of what a span lacks, up to MAX_PAGES."""
 
         async def pages(known: Knowledge) -> None:
             for _ in range(MAX_PAGES):
@@ -108,7 +108,7 @@ class Fetcher:
             await self._attempt(place, self._first_post(place, known))
 
     def _may_fetch(self, place: Place) -> bool:
-        """Without the permission, Discord would list no messages, as if all had been deleted."""
+        """Says whether the bot may read back. If not, Discord lists nothing, as if all had been deleted."""
         if not place.channel_id:
             return True
         parent = self._client.get_channel(place.channel_id)
@@ -118,7 +118,7 @@ class Fetcher:
         await asyncio.wait([spawn(self._attempt(place, work))], timeout=seconds)
 
     async def _attempt(self, place: Place, work: Coroutine[Any, Any, None]) -> bool:
-        """False if it is worth another try."""
+        """Does the work, and logs a failure. Returns False if it is worth another try."""
         try:
             await work
         except (*DISCORD_FAILURES, StorageError) as error:
@@ -133,7 +133,7 @@ class Fetcher:
             known.catching_up = None
 
     async def _latest_pages(self, place: Place, known: Knowledge, question_id: int) -> None:
-        """One page, and more while they verify messages that are stored."""
+        """Fetches one page, and more while they verify messages that are stored."""
         if place.in_thread:
             await self._first_post(place, known)
         if not known.true_from:
@@ -163,7 +163,7 @@ class Fetcher:
     async def _page(
         self, place: Place, known: Knowledge, first_id: int, before_id: int, oldest_first: bool = False
     ) -> None:
-        """One call, for one end of a span."""
+        """Fetches one end of a span, in one call."""
         after, before = discord.Object(max(first_id - 1, 1)), discord.Object(before_id)
         with self._watching() as changed:
             listing = self._channel(place).history(
@@ -183,7 +183,7 @@ class Fetcher:
         known.spans.add(message_id, message_id + 1)
 
     async def _first_post(self, place: Place, known: Knowledge) -> None:
-        """It has the thread's id. Outside a forum, it is a message of the parent."""
+        """Verifies a thread's first post, which has its id. Outside a forum, it is in the parent."""
         if not known.first_post_is_true and not place.private_thread:
             parent, post_id = self._client.get_channel(place.channel_id), place.conversation_id
             home = parent if isinstance(parent, discord.TextChannel) else self._channel(place)
@@ -201,7 +201,7 @@ class Fetcher:
     async def _mend(
         self, place: Place, first_id: int, before_id: int, fetched: list[discord.Message], changed: set[int]
     ) -> None:
-        """`fetched` is all that Discord has in this span."""
+        """Makes the store match `fetched`, which is all that Discord has in this span."""
         theirs = {m.id: m for m in fetched if m.author != self._client.user and reading.is_speech(m)}
         said = {key: self._stored(await self._with_thread(message)) for key, message in theirs.items()}
         stored = await self._store.history.posts_between(place, first_id, before_id)
@@ -222,7 +222,7 @@ class Fetcher:
             await self._store.erase.messages(place, gone[start : start + BATCH])
 
     async def _add(self, place: Place, messages: list[Message], changed: set[int]) -> None:
-        """A private turn's place does not name its category, whose switch and marks count too."""
+        """Stores messages under their category, whose switch and marks count though a place may omit it."""
         if isinstance(parent := self._client.get_channel(place.channel_id), discord.abc.GuildChannel):
             place = replace(place, category_id=parent.category_id or 0)
             server = self._store.servers.known[place.server_id]
@@ -253,7 +253,7 @@ class Fetcher:
         return reading.stored_form(message, self._client.user)
 
     def _with_owner(self, post: discord.Message) -> Message | None:
-        """An answer of ours belongs to its asker, who can have it forgotten. It goes with their question."""
+        """Returns a post to store. An answer of ours belongs to its asker, who can have it forgotten."""
         if post.author != self._client.user:
             return self._stored(post)
         question, command = reading.replied_to(post), post.interaction_metadata

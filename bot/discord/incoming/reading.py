@@ -21,7 +21,7 @@ def speaker(author: User) -> str:
 
 
 def is_speech(message: discord.Message) -> bool:
-    """Not a notice of Discord's own, such as of a pin. That of a new thread counts, as it holds the title."""
+    """Says whether it is no notice of Discord's own. That of a new thread counts, as it holds the title."""
     kinds = discord.MessageType
     of_commands = (kinds.chat_input_command, kinds.context_menu_command)
     return message.type in (kinds.default, kinds.reply, kinds.thread_created, *of_commands)
@@ -44,7 +44,7 @@ def stored_form(message: discord.Message, me: discord.abc.Snowflake) -> Message:
 
 
 def words(message: discord.Message, me: discord.abc.Snowflake) -> str:
-    """A message that begins a thread starts with that thread's title, as a heading."""
+    """Returns a message as text. One that begins a thread starts with its title, as a heading."""
 
     def named(mention: re.Match[str]) -> str:
         kind, target, guild = mention[1], int(mention[2]), message.guild

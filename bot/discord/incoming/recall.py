@@ -100,7 +100,7 @@ def _reads_channel(caller: Caller) -> bool:
 
 
 def _replay(messages: list[StoredMessage], caller: Caller) -> list[PastTurn]:
-    """A thread's first post may be a copy of one of our answers."""
+    """Replays messages. A thread's first post is labelled as if it were a copy of one of our answers."""
     post_id = caller.place.conversation_id if caller.place.in_thread else 0
     labelled = [
         one._replace(label=one.label | caller.viewer.label_of_copied_answer()) if one.id == post_id else one

@@ -37,14 +37,14 @@ class Recorder:
         self._arrivals.add(Arrival(server, place, message))
 
     async def record_question(self, question: Question) -> None:
-        """At once, since its answer shares its row. The asker's DMs now go by this server."""
+        """Stores it at once, since its answer shares its row. The asker's DMs now go by this server."""
         if not question.unattended:
             spawn(self._store.servers.note_use(question.person.id, question.server.id), quiet=True)
         if not question.direct:
             await self._arrivals.write(Arrival(question.server, question.place, question.message))
 
     async def _keep_off(self, guild: discord.Guild, channels: Iterable[discord.abc.GuildChannel]) -> None:
-        """A channel in a category with history off is erased, and gets a switch that stays if it moves."""
+        """Erases a channel in a category with history off, and gives it a switch that stays if it moves."""
         if not (server := self._store.servers.known.get(guild.id)):
             return
         silent = {place for one in channels if not server.records(place := place_of(one, one))}
@@ -81,13 +81,13 @@ class Recorder:
                 await self._store.erase.messages(place, message_ids)
 
     def _stored_place(self, event: Any) -> Place | None:
-        """None for a stranger's server. A DM's messages are found by their ids alone."""
+        """Returns an event's place, or None for an unknown server. A DM's messages go by their ids alone."""
         known = not event.guild_id or event.guild_id in self._store.servers.known
         return Place(event.guild_id or 0, event.channel_id) if known else None
 
     @contextmanager
     def _changing(self, place: Place, message_ids: set[int]) -> Iterator[None]:
-        """A change that cannot be written, as when the disk is full, is one that was missed."""
+        """Counts a change as missed if it cannot be written, as when the disk is full."""
         self.fetcher.note_change(message_ids)
         try:
             yield
@@ -130,7 +130,7 @@ class Recorder:
         await self._channels_deleted(event.guild_id, [event.thread_id])
 
     async def _channels_deleted(self, server_id: int, channel_ids: Collection[int]) -> None:
-        """They count as unheard until their rows are gone."""
+        """Erases deleted channels, which count as unheard until their rows are gone."""
         for channel_id in channel_ids:
             self._hearing.lost(channel_id)
         if server_id in self._store.servers.known:
@@ -164,5 +164,5 @@ class Recorder:
             self._hearing.check_access(*new.guild.channels)
 
     async def on_member_update(self, old: discord.Member, new: discord.Member) -> None:
-        """Discord tells the bot only of its own roles."""
+        """Checks the bot's access again. Discord tells the bot only of its own roles."""
         self._hearing.check_access(*new.guild.channels)

@@ -51,7 +51,7 @@ class Verifier:
         await asyncio.gather(*(verify_some() for _ in range(PLACES_AT_ONCE)))
 
     async def _verify_at(self, place: Place, origins: Sequence[Origin]) -> set[int]:
-        """A turn stands on each line of its question, unless that was a command, and on its whole reply."""
+        """Returns the doubted turns. Each stands on its question's lines, if any, and its whole reply."""
         rank = {one.question_id: position for position, one in enumerate(origins)}
         posts = [(one.question_id, one.question_id) for one in origins if not one.slash]
         posts += await self._store.replies.messages_of(list(rank))

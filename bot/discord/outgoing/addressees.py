@@ -71,7 +71,7 @@ class Addressees:
     async def member(
         self, server_id: int, user_id: int, as_of: float | None = None
     ) -> tuple[Server, discord.Member]:
-        """`as_of` is a Unix time: roles that were fetched since then, and a moment ago, will do."""
+        """Finds a member. Roles that were fetched a moment ago will do, if after the Unix time `as_of`."""
         guild, known = self._client.get_guild(server_id), self._servers.known.get(server_id)
         if (not guild or guild.unavailable) and known and known.served:
             raise TryLater
@@ -91,7 +91,7 @@ class Addressees:
         return server, member
 
     async def find(self, place: Place, user_id: int, as_of: float | None = None) -> Addressee:
-        """Nothing is known of a place that is hidden from the bot, so they read nothing from it."""
+        """Finds a person at a place. They read nothing from a place that is hidden from the bot."""
         server, member = await self.member(place.server_id, user_id, as_of)
         if not place.channel_id:
             return Addressee(server, member, self._members.viewer(server, member, place))

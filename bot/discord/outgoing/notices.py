@@ -29,7 +29,7 @@ CLOCK_SKEW_S = 5
 
 
 def new_id() -> int:
-    """Shaped like Discord's, for something that has no message yet."""
+    """Makes an id that is shaped like Discord's, for something that has no message yet."""
     return id_at(now()) + secrets.randbits(22)
 
 
@@ -61,7 +61,7 @@ class Notices:
         self._slots = asyncio.Semaphore(MAX_CALLS_AT_ONCE)
 
     async def post(self, channel_id: int, notice: Notice, may_attach: bool = True) -> list[int]:
-        """The ids of its messages; none if the channel refuses it."""
+        """Posts a notice once, and returns the ids of its messages: none if the channel refuses it."""
         channel = self._client.get_partial_messageable(channel_id)
         parts = notice.screen.whole(notice.language, may_attach)
         if earlier_id := await self._posted(channel, parts[0].text.partition("\n")[0], notice.first_tried):
@@ -119,7 +119,7 @@ class Notices:
 
     @asynccontextmanager
     async def spare_call(self, sending_in: int = 0) -> AsyncIterator[None]:
-        """Around one REST call. The timer's work waits until there is room; a person's click does not."""
+        """Wraps one REST call. The timer's work waits until there is room; a person's click does not."""
         try:
             async with self._slot(sending_in) if is_timed_work.get() else nullcontext():
                 yield
@@ -131,7 +131,7 @@ class Notices:
 
     @asynccontextmanager
     async def _slot(self, sending_in: int) -> AsyncIterator[None]:
-        """A busy channel is waited for without a slot, so that it holds up no other."""
+        """Waits for room. A busy channel is waited for without a slot, so that it holds up no other."""
         while True:
             async with self._slots:
                 while not self._pacer.has_spare_room(0):

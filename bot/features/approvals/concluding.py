@@ -34,7 +34,7 @@ class Concluder:
         ]
 
     async def tell_of_lost_right(self, request: ApprovalRequest, approver_id: int) -> None:
-        """Someone tried to decide who no longer may. The request waits on for the others."""
+        """Tells the asker that someone tried to decide who no longer may. The request waits on."""
         lost = say(request.language, "approval.right_lost", decider=approver_id)
         await self._tell(request._replace(first_tried=None), lost, f"l{new_id():x}")
 

@@ -50,7 +50,7 @@ class ApprovalHooks(Hooks):
         return partial(self._approval, caller, tool, rule) if rule else None
 
     async def request_state(self, caller: Caller, request_id: int) -> str | None:
-        """Only the asker's own prompts learn it, and none learns a result or a reason."""
+        """Tells a request's state to its asker's own prompts alone, with no result or reason."""
         state = await self.requests.state_of(request_id, caller.person.id)
         return _STATES.get(state, "It was not done, and no longer waits.") if state else None
 
@@ -89,7 +89,7 @@ async def _candidates(caller: Caller, rule: ApprovalRule) -> list[Approvers]:
 
 
 def _named(caller: Caller, approvers: Approvers, is_private: bool) -> str:
-    """Who someone's manager is comes from the directory, so a channel is not told."""
+    """Names the approvers. Who someone's manager is comes from the directory, so a channel is not told."""
     if approvers.role_id:
         return role_text(caller.language, caller.server.id, approvers.role_id)
     key = "approval.named_manager" if is_private else "approval.manager"

@@ -28,7 +28,7 @@ class ApprovalRuleCommands:
         manager: bool = False,
         off: bool = False,
     ) -> Screen:
-        """With only a tool, it shows the rule."""
+        """Sets or removes a tool's approval rule. With only a tool, it shows the rule."""
         server_id, name = context.server.id, tool.strip()
         subject, own_rule = nameable(context).get(name), self.rules.of(server_id, name)
         if not subject and not own_rule:

@@ -36,7 +36,7 @@ def status(language: str, request: ApprovalRequest) -> str:
 
 
 def detail_lines(language: str, state: State, detail: str) -> list[str]:
-    """No model is there to put a result into words, so it is shown as it came, as plain text."""
+    """Shows a result or a reason as it came, as plain text: no model is there to put it into words."""
     if not detail:
         return []
     lines = detail.splitlines()

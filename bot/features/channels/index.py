@@ -66,7 +66,7 @@ class MessageIndex(Records):
             await self._db.run(_COMMAND, ("secure-delete", 1))
 
     async def _take_in_newest(self, is_urgent: bool) -> bool:
-        """One batch. True if there may be more."""
+        """Indexes one batch, and returns whether there may be more."""
         return await self._backlog(outdated=False) > 0 and await self._step(False, BATCH, is_urgent)
 
     async def _follow_erasure(self, erasure: Erasure) -> int:
@@ -83,7 +83,7 @@ class MessageIndex(Records):
 
 
 def _reindex(outdated: bool, size: int, connection: Connection) -> int:
-    """The newest of the backlog. A thread's copy of a message has its id, and gives way to it."""
+    """Indexes the newest of the backlog. A thread's copy of a message has its id, and gives way to it."""
     batch = connection.execute(
         """SELECT u.id, u.conversation_id, m.channel_id, m.speaker, m.text, m.answer,
                   's' || m.server_id || ' c' || m.channel_id || ' a' || m.author_id,

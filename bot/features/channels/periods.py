@@ -27,7 +27,7 @@ def for_model(message_id: int, caller: Caller) -> str:
 
 
 def for_people(message_id: int) -> str:
-    """Discord shows it in each reader's own zone and language."""
+    """Writes a message's time so that Discord shows it in each reader's own zone and language."""
     return f"<t:{int(time_of(message_id))}:f>"
 
 

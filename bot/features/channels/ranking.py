@@ -54,14 +54,14 @@ class Within:
 
 
 def words_of(query: str) -> list[str]:
-    """A Chinese character counts alone only if it is in no pair."""
+    """Returns a query's words. A Chinese character counts alone only if it is in no pair."""
     terms = query_terms(query)
     paired = {character for term in terms if len(term) == 2 and has_han(term) for character in term}
     return [term for term in terms if term not in paired][:MAX_WORDS]
 
 
 def best_first(texts: list[str], query: str) -> list[int]:
-    """The positions of the texts that hold any word of the query."""
+    """Returns the positions of the texts that hold any word of the query."""
     return ScratchIndex([text] for text in texts).ranked(query)
 
 
@@ -70,7 +70,7 @@ class Ranking:
         self._db = db
 
     async def matches(self, query: str, within: Within, enough: int) -> list[Match]:
-        """Best first. Looser matches follow only while there are not enough."""
+        """Returns the matches, best first. Looser ones follow only while there are not enough."""
         words = words_of(query)
         unindexed = await self._unindexed(words, within)
         found: dict[Match, None] = {}
@@ -105,7 +105,7 @@ class Ranking:
         )
 
     async def _unindexed(self, words: list[str], within: Within) -> list[Row]:
-        """After an upgrade, a scan stands in for the index. A row starts with how many words it holds."""
+        """Scans what the index lacks after an upgrade. A row starts with how many words it holds."""
         waiting = "FROM unindexed_messages WHERE outdated = 0 AND id >= :first AND id < :before"
         ends = f"SELECT (SELECT min(id) {waiting}), (SELECT max(id) + 1 {waiting})"
         ((first_id, before_id),) = await self._db.scan(ends, _values(within))
@@ -123,7 +123,7 @@ class Ranking:
 
 
 def _loosening(words: list[str]) -> Iterator[tuple[int, list[Alternatives]]]:
-    """How many words must fit, and the searches. In the last, a common word must not drown a rare one."""
+    """Yields how many words must fit, and the searches. In the last, no common word drowns a rare one."""
     yield len(words), [[tuple(words)]]
     if 2 < len(words) <= MAX_WORDS_FOR_ALL_BUT_ONE:
         yield len(words) - 1, [list(combinations(words, len(words) - 1))]

@@ -58,7 +58,7 @@ class ReadableChannels:
 
     @property
     def hears_everything(self) -> bool:
-        """Without the Message Content intent, only messages that mention the bot have any text."""
+        """Whether the bot has the Message Content intent, without which only its mentions have any text."""
         return self._client.intents.message_content
 
     async def channels(self, caller: Caller) -> list[Source]:
@@ -94,7 +94,7 @@ class ReadableChannels:
         return found[0]
 
     async def _with_name(self, caller: Caller, name: str) -> list[Source]:
-        """`launch` finds #🚀-launch. Of several, it prefers one mentioned, spelled so, or no thread."""
+        """Finds #🚀-launch by `launch`. Of several, it prefers one mentioned, spelled so, or no thread."""
         guild, name = await self._guild(caller), name.rpartition(" › ")[2].removeprefix("#")
         everything: list[ServerChannel] = [*guild.channels, *guild.threads] if guild else []
         alike = [channel for channel in everything if _letters(channel.name) == _letters(name)]

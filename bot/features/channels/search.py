@@ -90,7 +90,7 @@ class MessageSearch:
     async def _best(
         self, caller: Caller, query: str, within: Within, channels: dict[int, Source]
     ) -> list[tuple[Source, Match]]:
-        """Who may read a thread can take a call to learn, so only those of the best matches are looked up."""
+        """Returns the best matches that they may read. It asks Discord about those threads alone."""
         sources: dict[int, Source | None] = dict(channels)
         for _ in range(MAX_PASSES):
             closed = [thread_id for thread_id, source in sources.items() if not source]

@@ -19,7 +19,7 @@ READ_TIMEOUT_S = 25
 
 
 def channel_tools(search: "MessageSearch | None", recap: "Recap | None") -> list[Tool]:
-    """The terminal has neither, as it cannot verify a message."""
+    """Builds the tools. The terminal has no search and no recap, as it cannot verify a message."""
 
     @feature_tool(public=True, timeout=SEARCH_TIMEOUT_S)
     async def search_history(caller: Caller, query: str) -> Labelled[Json] | Json:

@@ -17,7 +17,7 @@ _OPEN = {
 
 
 def field_resources(rules: Rules) -> dict[str, Resource]:
-    """Any rule makes a field's results private, and an allow closes it to everyone else."""
+    """Returns each field's resource. Any rule makes its results private, and an allow closes it to others."""
     resources = dict(_OPEN)
     for field, resource in _OPEN.items():
         if about := rules.about(resource):

@@ -40,7 +40,7 @@ class Results:
         return self._labelled(result)
 
     async def of_profile(self, own: Linked, user_id: int) -> Labelled[Json]:
-        """A person sees all of their own row. Of other people, rules on fields hold as in a search."""
+        """Describes a person's own row in full. Of other people, rules on fields hold as in a search."""
         me = own.employee
         result: Json = {field: value for field, value in me._asdict().items() if value and field != "manager"}
         self._returned.append(Returned(me.name))
@@ -73,7 +73,7 @@ class Results:
         return [self._shown(person, ("name", "title")) for person in people]
 
     async def _manager_shown(self, cell: str) -> str:
-        """The cell may hold an email or a staff number. Where a rule guards those, it gives only a name."""
+        """Returns the cell, or only a name if it holds an email or a staff number that a rule guards."""
         if not cell or self._access.ruled.isdisjoint(("id", "email")):
             return cell
         managers = await named(self._staff, self._import_id, cell)
@@ -106,7 +106,7 @@ class Results:
         return result
 
     async def _existing(self, field: str) -> Json:
-        """The largest departments or locations, so that the model can try again in the file's own words."""
+        """Lists the largest departments or locations, so that the model can retry in the file's own words."""
         if field in self._access.closed:
             return {}
         # Twice as many, since München is filed under two spellings.

@@ -25,7 +25,7 @@ class OutcomeButtons:
 
     @action("solved", anyone)
     async def solved(self, context: CommandContext, question_id: str) -> Screen:
-        """Under an answer. It also ends the case that the question led to, or that it was asked in."""
+        """Marks an answer as solved, and ends the case that its question led to or was asked in."""
         outcome = await self._outcome(context, question_id)
         desk = self.channels.desks.get(outcome.channel_id)
         _check_may_end(context, outcome.author_id, desk.team_id if desk else 0)

@@ -181,7 +181,7 @@ class HelpCases:
         )
 
     async def _new_thread(self, handover: Handover, channel: HelpChannel) -> int:
-        """Its title holds none of the question, as a title stays when that is erased."""
+        """Opens a thread. Its title holds none of the question, as a title stays when that is erased."""
         title = say(handover.language, "case.title", name=handover.asker_name)
         if isinstance(channel, discord.ForumChannel):
             return (await channel.create_thread(name=title, content=literal(title))).thread.id

@@ -30,7 +30,7 @@ class HelpdeskCommands:
         team: discord.Role | None = None,
         instructions: Range[str, 1, MAX_INSTRUCTIONS_CHARACTERS] = "",
     ) -> Screen:
-        """An option that is left out keeps its value."""
+        """Makes a help channel, or changes one. An option that is left out keeps its value."""
         named = _named(context, channel)
         if not context.interaction.client.intents.message_content:
             raise Refused("helpdesk.no_intent")
@@ -73,6 +73,6 @@ def _about_team(context: CommandContext, channel: discord.abc.GuildChannel, team
 
 
 def _named(context: CommandContext, channel: HelpChannel | None) -> discord.abc.GuildChannel:
-    """In a thread or a forum post, the default is its parent."""
+    """Returns the named channel, or else this one. In a thread or a forum post, that is its parent."""
     assert context.parent
     return channel or context.parent

@@ -56,7 +56,7 @@ class Following:
         return 0
 
     async def _is_about_own_question(self, thread: discord.Thread, asker_id: int) -> bool:
-        """A thread that grew from someone else's message, or from one to them, is a talk among people."""
+        """Says whether the thread grew from their own question, and not from a talk among people."""
         if thread.is_private() or not isinstance(thread.parent, discord.TextChannel):
             return True
         try:

@@ -62,7 +62,7 @@ class ReportReader:
         return await self.viewer.may_read(outcome.answer_label)
 
     async def sees_answer(self, outcome: Outcome) -> bool:
-        """The asker can waive their own lock, and not those of the answer's sources."""
+        """Says whether they see it. The asker can waive their own lock, but not those of its sources."""
         sources = Label.of(*(lock for lock in outcome.answer_label.locks if lock.kind != "person"))
         return self.was_named(outcome) and await self.viewer.may_read(sources)
 
@@ -146,7 +146,7 @@ class ReportCommand:
 
 
 def _counts(context: CommandContext, outcomes: list[Outcome], cases: list[HelpCase], first_id: int) -> str:
-    """A question that nobody said anything about is counted as that, and never as solved."""
+    """Writes the totals. A question that nobody said anything about never counts as solved."""
     handed_over = {case.question_id for case in cases}
     others = [one for one in outcomes if one.question_id not in handed_over]
     by_team = sum(case.solved for case in cases)

@@ -31,7 +31,7 @@ def open_desks(channels: HelpChannels, viewer: Viewer) -> list[Desk]:
 
 
 def role_name(client: discord.Client, server_id: int, role_id: int) -> str:
-    """A role's mention does not show in a DM or a form."""
+    """Returns a role's name, for a DM or a form, where its mention does not show."""
     guild = client.get_guild(server_id)
     role = guild and guild.get_role(role_id)
     return role.name if role else ""
@@ -47,7 +47,7 @@ def described(client: discord.Client, desks: list[Desk], caller: Caller) -> str:
 
 def ask_team_tool(client: discord.Client, channels: HelpChannels, cases: HelpCases) -> Tool:
     def desk_named(caller: Caller, typed: str) -> Desk:
-        """A channel that is closed to the asker looks like one that does not exist."""
+        """Finds a help channel. One that is closed to the asker looks like one that does not exist."""
         desks, wanted = open_desks(channels, caller.viewer), typed.strip("<#@> ").casefold()
         if not desks:
             raise Refused("case.no_team")
@@ -102,7 +102,7 @@ def ask_team_tool(client: discord.Client, channels: HelpChannels, cases: HelpCas
 
 @contextmanager
 def _telling_the_asker(caller: Caller) -> Iterator[None]:
-    """Code says why there is no case, whatever the model makes of it."""
+    """Tells the asker why there is no case, whatever the model makes of it."""
     try:
         yield
     except Refused as refusal:

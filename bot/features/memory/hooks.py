@@ -54,6 +54,6 @@ class MemoryHooks(Hooks):
         return texts
 
     async def _fit_for(self, caller: Caller) -> list[Fact]:
-        """A fact never makes a public turn private."""
+        """Returns their facts, less those that would make a public turn private."""
         facts = await self.memory.facts(caller.server.id, caller.person.id)
         return [fact for fact in facts if not caller.would_turn_private(fact.text.label)]

@@ -47,7 +47,7 @@ class Memory(Records):
         return [facts, Table("personal_zones", _OF_PERSON, IN_SERVER)]
 
     async def _outlive_channels(self, erasure: Erasure) -> int:
-        """The facts stay, and their questions are no longer looked for."""
+        """Keeps the facts of deleted channels, and stops looking for their questions."""
         await self._db.run(
             f"UPDATE personal_facts SET conversation_id = 0 WHERE {IN_CHANNELS}", erasure.values
         )

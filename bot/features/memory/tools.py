@@ -27,7 +27,7 @@ def memory_tools(memory: Memory, hooks: MemoryHooks) -> list[Tool]:
         )
 
     async def text_of(caller: Caller, fact_id: int) -> str:
-        """To show one that was kept in private makes the answer private."""
+        """Reads a fact. To show one that was kept in private makes the answer private."""
         for fact in await memory.facts(caller.server.id, caller.person.id):
             if fact.id == fact_id:
                 return await caller.read(fact.text)

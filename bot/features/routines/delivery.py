@@ -44,7 +44,7 @@ class Delivery:
         ]
 
     async def on_raw_message_delete(self, event: object) -> None:
-        """If that ended a routine, its owner should hear of it now."""
+        """Has the timer look soon, so that the owner hears of a routine that this has ended."""
         self.timer.look_by(now() + ERASED_WITHIN_S)
 
     on_raw_bulk_message_delete = on_raw_message_delete
@@ -115,7 +115,7 @@ class Delivery:
 
 
 def _lane(one: Appointment) -> Hashable:
-    """A person hears of all their endings at once. In a channel, no reminder waits for a question."""
+    """Returns its lane. A person hears of all endings at once, and no reminder waits for a question."""
     return ("endings", one.author_id) if one.has_ended else (one.conversation_id, one.asks)
 
 

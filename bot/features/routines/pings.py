@@ -21,7 +21,7 @@ def may_ping(owner: Addressee, role: discord.Role | None) -> bool:
 
 
 async def pingable_role(addressees: Addressees, caller: Caller, words: str) -> int:
-    """`words` are a role's name, mention or id. Raises ToolError."""
+    """Returns the id of the role that has this name, mention or id, or raises ToolError."""
     try:
         owner = await addressees.find(caller.place, caller.person.id)
     except (Gone, TryLater):
@@ -36,7 +36,7 @@ async def pingable_role(addressees: Addressees, caller: Caller, words: str) -> i
 
 
 def _named(guild: discord.Guild, words: str) -> list[discord.Role]:
-    """An exact match wins over one that differs in case, or in a leading @."""
+    """Finds roles by name. An exact match wins over one that differs in case, or in a leading @."""
     exact = [
         role for role in guild.roles if words in (role.name, f"@{role.name}", str(role.id), role.mention)
     ]

@@ -29,7 +29,7 @@ def due_time(when: str, now: datetime) -> datetime:
 
 
 def checked_cron(repeat: str, first: datetime) -> str:
-    """The line as it is stored. Raises ToolError."""
+    """Returns the line as it is stored, or raises ToolError."""
     fields = repeat.split()
     if not fields:
         return ""
@@ -48,7 +48,7 @@ def checked_cron(repeat: str, first: datetime) -> str:
 
 
 def times_after(repeat: str, unix_time: float, zone: ZoneInfo) -> Iterator[int]:
-    """A time of day that a change of the clocks skips, or has twice, comes once."""
+    """Yields the next times. One that a change of the clocks skips, or has twice, comes once."""
     if repeat:
         for moment in CronSim(repeat, datetime.fromtimestamp(unix_time, zone)):
             if moment.timestamp() > unix_time:

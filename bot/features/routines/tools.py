@@ -85,7 +85,7 @@ def routine_tools(planner: Planner, verify: Verify) -> list[Tool]:
         raise ToolError("The asker has no reminder with this id here.", "REMINDER_NOT_FOUND")
 
     async def check_reminder(caller: Caller, arguments: Json) -> bool:
-        """A click that nobody can give also keeps one routine from setting up others."""
+        """Says whether it needs a click. One that nobody can give keeps a routine from setting up others."""
         may_be_steered = arguments["repeat"].strip() and caller.exposure.is_steered_besides(_OWN_TOOLS)
         if needs_click := bool(may_be_steered or arguments["role"].strip()):
             await planner.plan(caller, **arguments)
@@ -147,7 +147,7 @@ def _times_for_form(caller: Caller, arguments: Json) -> dict[str, str]:
 
 
 async def _described(caller: Caller, routine: Routine, key: str) -> str:
-    """To show one that was set in private makes the answer private."""
+    """Describes a routine. To show one that was set in private makes the answer private."""
     return say(caller.language, key, time=routine.plan.due, text=literal(await caller.read(routine.text)))
 
 

@@ -26,7 +26,7 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, event: Json) -> None:
-        """Take in one event, or raise Failed if it reports an error."""
+        """Takes in one event, or raises Failed if it reports an error."""
 
     def read_all(self, events: list[Json]) -> None:
         try:

@@ -10,7 +10,7 @@ NUMBER = re.compile(r"\W*(?:[A-Z]{3} )?\d[\d\W]*(?:[A-Z]{3}|元)?")
 
 
 class Merged(str):
-    """Is the text of a merged cell. All the places that the cell covers hold the same object."""
+    """The text of a merged cell. All the places that the cell covers hold the same object."""
 
 
 def with_one_header(grid: Grid) -> tuple[list[str], Grid]:

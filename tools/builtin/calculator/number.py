@@ -98,7 +98,7 @@ def to_decimal(value: Fraction, digits: int, rounding: str = ROUND_HALF_UP) -> D
 
 
 def stepped(step: Callable[[Fraction], int], x: Number) -> Number:
-    """Apply floor or the like, where a hair's doubt could change the answer by one."""
+    """Applies floor or the like, where a hair's doubt could change the answer by one."""
     if (result := step(x.low)) != step(x.high):
         raise CalculationError(IMPRECISE)
     return spanning(result)

@@ -151,7 +151,7 @@ class _Reader:
         return self.charged(function(*arguments), cost)
 
     def charged(self, value: Number, cost: int) -> Number:
-        """Count the work behind a value, since all of it runs on the event loop."""
+        """Counts the work behind a value, since all of it runs on the event loop."""
         bits = value.high.numerator.bit_length() + value.high.denominator.bit_length()
         self.work += cost + bits // 150 + (0 if value.exact else 3)
         if self.work > MAX_WORK:
