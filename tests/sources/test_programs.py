@@ -25,7 +25,8 @@ async def test_a_program_ends_when_it_prints_too_much_or_the_run_is_cancelled(mo
     with pytest.raises(Unreadable, match="too_large"):
         await programs.run(["yes"])
     note = tmp_path / "pid"
-    running = asyncio.create_task(programs.run(["sh", "-c", 'echo $$ > "$0"; sleep 600', str(note)]))
+    script = 'cat; echo $$ > "$0"; sleep 600'  # its input ends only once the start is complete
+    running = asyncio.create_task(programs.run(["sh", "-c", script, str(note)]))
     await until(lambda: note.exists() and note.read_text())
     running.cancel()
     await asyncio.wait([running])
