@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import sys
-from asyncio.subprocess import PIPE
+from asyncio.subprocess import PIPE, Process
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -32,12 +32,7 @@ async def run(command: Sequence[str], data: bytes = b"", variables: Mapping[str,
     program = command[0]
     inherited = {name: value for name, value in os.environ.items() if name not in NAMES}
     environment = {**inherited, "LC_ALL": "C", **(variables or {})}
-    try:  # In a session of its own it has no terminal at which to ask for a password.
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, start_new_session=True
-        )
-    except FileNotFoundError:
-        raise ListingFailed("sources.no_program", program=program) from None
+    process = await _start(command, environment)
     assert process.stdin and process.stdout and process.stderr
     process.stdin.write(data)
     process.stdin.close()
@@ -51,16 +46,39 @@ async def run(command: Sequence[str], data: bytes = b"", variables: Mapping[str,
     except TimeoutError:
         raise FetchFailed("unfetched.too_slow", program=program, most=MAX_SECONDS // 60) from None
     finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                if sys.platform == "win32":
-                    process.kill()
-                else:
-                    os.killpg(process.pid, signal.SIGKILL)  # with its helpers, such as ssh
-            await process.stdout.read()
-            await process.wait()
+        await _end(process)
     errors = await complaints
     if process.returncode or _LOGGED_ERROR.search(errors):
         key = next((key for signs, key in _CAUSES if re.search(signs, errors)), "unfetched.program_failed")
         raise (EntryDenied if key == "unfetched.denied" else FetchFailed)(key, program=program)
     return bytes(output)
+
+
+async def _start(command: Sequence[str], environment: Mapping[str, str]) -> Process:
+    """Starts it in a session of its own, where it has no terminal at which to ask for a password."""
+    starting = asyncio.create_task(
+        asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, start_new_session=True
+        )
+    )
+    try:
+        return await asyncio.shield(starting)
+    except FileNotFoundError:
+        raise ListingFailed("sources.no_program", program=command[0]) from None
+    except asyncio.CancelledError:  # asyncio would kill the program alone, and wait for its helpers
+        with suppress(OSError):
+            await _end(await starting)
+        raise
+
+
+async def _end(process: Process) -> None:
+    """Kills it, with its helpers such as ssh, if it still runs."""
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            if sys.platform == "win32":
+                process.kill()
+            else:
+                os.killpg(process.pid, signal.SIGKILL)
+        assert process.stdout
+        await process.stdout.read()
+        await process.wait()

@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import psutil
 import pytest
@@ -31,3 +32,14 @@ async def test_a_program_ends_when_it_prints_too_much_or_the_run_is_cancelled(mo
     running.cancel()
     await asyncio.wait([running])
     assert not psutil.pid_exists(int(note.read_text()))
+
+
+async def test_a_program_that_is_cancelled_as_it_starts_takes_its_helpers_along(tmp_path):
+    note = tmp_path / "pid"
+    running = asyncio.create_task(programs.run(["sh", "-c", 'sleep 600 & echo $! > "$0"; wait', str(note)]))
+    for _ in range(2):
+        await asyncio.sleep(0)
+    while not (note.exists() and note.read_text()):
+        time.sleep(0.01)
+    running.cancel()
+    await until(running.done)
