@@ -62,16 +62,17 @@ async def test_an_admin_follows_a_public_site_and_answers_link_to_it(office, sit
     assert "Leave is 25" in reply.text and f"{site.address}leave" in reply.text
     assert "has a source already" in (await office.admin("docs sync", **follow)).text
     listed = (await office.command(office.bob, "docs list")).text
-    assert "zebrasite/, synced every 1d" in listed and "Last success" in listed
+    assert "zebrasite/, synced every 1d" in listed and "Last success" in listed and "Not shown" not in listed
 
     read.clear()
+    site.pages["/zebrasite/3"] = page("Room 3", "leave")  # only its menu differs
     site.pages |= {"/zebrasite/leave": page("Leave is 28"), "/zebrasite/1": 404, "/zebrasite/2": 500}
     assert "Synced" not in (await office.command(office.bob, "docs sync", collection="team")).text
     await office.set_roles(office.bob, role := await office.create_role("Writers"))
     await office.admin("docs editors", collection="team", role=role)
     said = (await office.command(office.bob, "docs sync", collection="team")).text
     assert (
-        "1 removed" in said and "Room 2: the server answered with HTTP 500" in said and read == ["leave.html"]
+        "1 removed" in said and "Room 2: the server answered with HTTP 500" in said and read == ["leave.html", "3.html"] and "replaced" not in said
     )
     assert {"Leave is 28", "Room 2"} <= set(names(office)) and not {"Leave is 25", "Room 1"} & set(
         names(office)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from bot.clock import DAY_S, now
 from bot.features.documents.auditing import record_change
+from bot.features.documents.passages import are_stored
 from bot.features.documents.store import Library
 from bot.features.documents.syncing.names import by_name
 from bot.features.documents.syncing.store import Failure, Followed, SourceStore, in_every_language
@@ -24,7 +25,7 @@ from bot.locales import Refused, literal
 from bot.sources.base import DocumentSource, Entry, EntryDenied, EntryGone, NothingListed
 from bot.store.store import Store
 from bot.text.limits import Unreadable
-from bot.text.reader import READER_VERSION, FileReader, Reading
+from bot.text.reader import READER_VERSION, FileReader
 
 GIVE_UP_AFTER_S = 7 * DAY_S  # of a page that is refused
 FEW_DOCUMENTS = 10  # the bot removes that many without asking, or a third
@@ -202,20 +203,21 @@ class Sync:
             if entry.version and refusal.key not in _MAY_PASS:
                 self._notes["unreadable"][entry.id] = {"read_as": read_as, **vars(refusal)}
             raise
-        await self._add(name, digest, reading, original)
-        return "added" if not held else "reread" if held.digest == digest else "replaced", reading.remarks(
-            "en"
-        )
+        outcome: Outcome = "added"
+        if held and held.digest == digest:
+            outcome = "reread"
+        elif held:  # a site's menu changes the bytes of every page
+            is_same_text = await are_stored(self.store.db, held, reading.passages)
+            outcome = "unchanged" if is_same_text else "replaced"
+        self.where = await self.library.add(self.where, name, digest, reading, original)
+        await self._follow()
+        return outcome, reading.remarks("en")
 
     async def _keep(self, held: Document, original: Original) -> None:
         await self._follow()
         original = original._replace(source_date=held.source_date or original.source_date)  # it is no newer
         if any(getattr(held, column) != value for column, value in original._asdict().items()):
             await self.library.move(held, original)
-
-    async def _add(self, name: str, digest: str, reading: Reading, original: Original) -> None:
-        self.where = await self.library.add(self.where, name, digest, reading, original)
-        await self._follow()
 
     async def _follow(self) -> None:
         if not self._is_stored and self.where.collection_id:
