@@ -186,7 +186,7 @@ class DocumentCommands:
             lines += [
                 _line(context, document) for document in (await self.library.documents(one.id)).values()
             ]
-        closed = 0 if collection else len(self._changeable(context)) - len(readable)
+        closed = 0 if collection else len(self._changeable(context).keys() - readable.keys())
         notes = [context.say("docs.closed_to_admin", count=closed)] if closed else []
         title = context.say("docs.title" if lines else "docs.none")
         return paged(

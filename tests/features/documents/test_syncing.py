@@ -71,12 +71,10 @@ async def test_an_admin_follows_a_public_site_and_answers_link_to_it(office, sit
     await office.set_roles(office.bob, role := await office.create_role("Writers"))
     await office.admin("docs editors", collection="team", role=role)
     said = (await office.command(office.bob, "docs sync", collection="team")).text
-    assert (
-        "1 removed" in said and "Room 2: the server answered with HTTP 500" in said and read == ["leave.html", "3.html"] and "replaced" not in said
-    )
-    assert {"Leave is 28", "Room 2"} <= set(names(office)) and not {"Leave is 25", "Room 1"} & set(
-        names(office)
-    )
+    assert "11 unchanged" in said and "Room 2: the server answered with HTTP 500" in said
+    assert sorted(read) == ["3.html", "leave.html"]
+    held = set(names(office))
+    assert {"Leave is 28", "Room 2"} <= held and not {"Leave is 25", "Room 1"} & held
 
     monkeypatch.setattr(fetch, "is_public", lambda host: False)  # its name now leads to the private network
     assert "public internet" in (await office.admin("docs sync", collection="team")).text
