@@ -1,4 +1,8 @@
-"""What a case holds. Every pattern is a regular expression, found anywhere and in any letter case."""
+"""What a case holds. Every pattern is a regular expression, found anywhere and in any letter case.
+
+The cases are model-written and model-labelled. A pattern can misjudge an unusual wording, so a difference of
+one or two points between models is noise.
+"""
 
 import re
 import tomllib

@@ -55,7 +55,9 @@ class Endpoint:
         self.quirks = quirks
         self.refused_histories: RefusedHistories = {}
         self.refused_tools = RefusedTools(self.name)
-        self.starts_in_thought = False  # it sends `</think>` with no opening tag
+        # It sends `</think>` with no opening tag. Only a reply tells that, so the first shows its reasoning
+        # until the tag takes it back.
+        self.starts_in_thought = False
 
     @classmethod
     async def open(
