@@ -24,6 +24,7 @@ lint: .venv/.dev .venv/.local
 bench: .venv/.dev
 	$(BIN)/python -m tests.rig.race "deskhand=$(CURDIR)/$(BIN)/deskhand"
 	$(BIN)/python -m bench.features
+	$(BIN)/python -m bench.desk
 	$(BIN)/python -m bench.many_tools
 	$(BIN)/python -m bench.model
 	$(BIN)/python -m bench.directory

@@ -240,12 +240,12 @@ class Bench(Timer):
         assert self.sql("SELECT count(*) FROM messages")[0][0] > 0.8 * self.size(MESSAGES)
 
 
-async def main(scales):
+async def main(scales, kind=Bench):
     gc.disable()  # or the rig's own pauses would count against the bot
     columns = {}
     for scale in scales:
         async with Office() as office:
-            await (bench := Bench(office, scale)).run()
+            await (bench := kind(office, scale)).run()
             columns[f"{scale:g} × usual"] = bench.figures
     print_table(columns)
 
