@@ -2,13 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Part = Literal["model", "fallback", "mcp", "plugins", "embedder", "syncs", "disk", "budget"]
-# Takes a server's id and its language, and returns lines of Markdown for that server's admins.
-Lines = Callable[[int, str], Awaitable[Iterable[str]]]
 
 
 class Cause(NamedTuple):
@@ -37,7 +35,6 @@ class Health:
 
     states: dict[Cause, Condition] = field(default_factory=dict)
     news: list[tuple[Cause, Fault]] = field(default_factory=list)  # yet to be told
-    lines: list[Lines] = field(default_factory=list)  # append to it, to add to /status
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
     def failing(self, cause: Cause, key: str, /, **values: str | int) -> None:

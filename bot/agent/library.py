@@ -18,10 +18,10 @@ class FoundPassage(NamedTuple):
 class DocumentLibrary(Protocol):
     """Adds, removes and searches. Whoever asks for a change has checked that `user_id` may make it."""
 
-    # The action that opens the form `Save as answer`; empty if there is none. Its arguments are the ids of
+    # The action that opens the form `Save as answer`. Its arguments are the ids of
     # the question's channel, of the question, and of the answer, which is in the button's own thread.
     # An id of 0 leaves its field empty.
-    save_action: str = ""
+    save_action: str
 
     async def add(
         self,

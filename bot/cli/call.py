@@ -10,7 +10,7 @@ from bot.app import open_app
 from bot.config.settings import read_variables
 from bot.llm.types import Call
 from bot.llm.wire.calls import parse_arguments
-from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operators_question, printable
+from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operators_question, tell
 from bot.terminal.session import FAILED, chosen_server, load_settings
 
 
@@ -29,5 +29,5 @@ async def main(options: Namespace) -> int:
             operators_question(core.toolbox, server), TerminalFront(asks=False)
         )
         (result,) = await core.gate.run_round(caller, [call])
-        print(printable(result.content), flush=True)
+        tell(result.content)
     return FAILED if result.code else 0

@@ -16,7 +16,7 @@ from bot.app import App, open_app
 from bot.config.settings import Settings, read_variables
 from bot.llm.model import Model, open_model
 from bot.store.servers import Server
-from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operators_question, printable
+from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operators_question, printable, warn
 from bot.terminal.session import FAILED, chosen_server, load_settings, typed
 
 TRACED_CHARACTERS = 400
@@ -48,11 +48,11 @@ class Chat:
             if isinstance(event, ToolsFinished) and self.trace:
                 for result in event.results:
                     name = result.tool.name if result.tool else "an unknown tool"
-                    _remark(f"→ {name} {result.call.raw_arguments}\n← {result.content[:TRACED_CHARACTERS]}")
+                    warn(f"→ {name} {result.call.raw_arguments}\n← {result.content[:TRACED_CHARACTERS]}")
             if isinstance(event, Answered):
                 answered = not event.failure
                 for note in event.notes:
-                    _remark(self._with_local_times(note))
+                    warn(self._with_local_times(note))
         return answered
 
     async def converse(self) -> None:
@@ -61,7 +61,7 @@ class Chat:
                 await self.ask(text)
             for feature in self.app.features.values():
                 for line in await feature.after_terminal_answer(self.server.id):
-                    _remark(line)
+                    warn(line)
 
     def _with_local_times(self, note: str) -> str:
         def written(stamp: re.Match[str]) -> str:
@@ -69,10 +69,6 @@ class Chat:
             return f"{moment:%Y-%m-%d %H:%M}" if stamp[2] == "F" else str(moment.tzinfo)
 
         return re.sub(r"<t:(\d+):(\w)>", written, note)
-
-
-def _remark(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
 
 
 @asynccontextmanager

@@ -15,7 +15,7 @@ from bot.evaluation.trial import Trial, open_examiner
 from bot.llm.model import open_model
 from bot.llm.types import ModelError
 from bot.locales import say
-from bot.terminal.front import has_documents, printable
+from bot.terminal.front import has_documents, tell, warn
 from bot.terminal.session import MISUSED, Stop, chosen_server, load_settings, require_database
 
 
@@ -42,8 +42,8 @@ async def _score_file(options: Namespace) -> None:
         async with nullcontext() if options.search_only else open_model(settings) as model:
             for number, question in enumerate(questions, 1):
                 findings.append(await try_question(core, server, model, question))
-                _progress(f"{number:2}/{len(questions)} {quoted(question.text)}")
-    print(printable(report_findings(findings)))
+                warn(f"{number:2}/{len(questions)} {quoted(question.text)}")
+    tell(report_findings(findings))
 
 
 async def _score_cases() -> None:
@@ -65,10 +65,6 @@ async def _score_cases() -> None:
                 raise Stop(f"Stopped with no score. The bot would have said: {cause}") from None
             trials[choice].append(trial)
             verdict = "FAILED" if missed(trial) else "ok"
-            _progress(f"{number:2}/{len(plan)} {choice:8} {verdict:6} {trial.seconds:5.1f} s  {case.ask}")
-    print(printable(report(trials)))
+            warn(f"{number:2}/{len(plan)} {choice:8} {verdict:6} {trial.seconds:5.1f} s  {case.ask}")
+    tell(report(trials))
     print(f"\nModel: {settings.model}. {remark}")
-
-
-def _progress(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)

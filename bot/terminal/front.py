@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import sys
 import time
 
 from bot.access.rules import OPERATOR, Person, Place
@@ -51,3 +52,13 @@ def has_documents(toolbox: Toolbox, server: Server) -> bool:
 def printable(text: str) -> str:
     """Removes the control characters with which a page or a model could take over the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)
+
+
+def tell(text: str) -> None:
+    """Prints a result, on standard output."""
+    print(printable(text), flush=True)
+
+
+def warn(text: str) -> None:
+    """Prints progress or a remark, on standard error."""
+    print(printable(text), file=sys.stderr, flush=True)

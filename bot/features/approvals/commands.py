@@ -64,9 +64,10 @@ class ApprovalCommands:
             is_own = one.author_id == person.id
             if (title := context.say("approval.own" if is_own else "approval.for_you")) not in lines:
                 lines.append(title)
-            line, control = (
-                _own_entry(context, one, position, number) if is_own else _entry(context, one, position)
-            )
+            if is_own:
+                line, control = _own_entry(context, one, position, number)
+            else:
+                line, control = _entry(context, one, position)
             lines.append(f"`{position}` {line} · {context.say('approval.expires', expires=one.expires)}")
             buttons.append(control)
         controls, notes = page_controls(context.language, number, len(pages), ["approvals_page"])

@@ -92,9 +92,8 @@ class Decider:
                 try:
                     await self.addressees.member(request.place.server_id, request.approvers.manager_id, began)
                 except Gone as gone:
-                    await self.move(
-                        request, State.MANAGER_LEFT if gone.cause == "left" else State(gone.cause)
-                    )
+                    state = State.MANAGER_LEFT if gone.cause == "left" else State(gone.cause)
+                    await self.move(request, state)
                     continue
                 if not await self._is_still_manager(request):
                     await self.move(request, State.MANAGER_CHANGED)

@@ -85,11 +85,10 @@ class Submitter:
                         await self.requests.add_post(request.id, post)
                         return request
                 await self.requests.remove(request.id)
-        cause, code = (
-            ("The approvers could not be asked in their channel.", "REQUEST_NOT_POSTED")
-            if rule.role_id
-            else ("The asker's manager could not be reached by DM.", "MANAGER_UNREACHABLE")
-        )
+        if rule.role_id:
+            cause, code = "The approvers could not be asked in their channel.", "REQUEST_NOT_POSTED"
+        else:
+            cause, code = "The asker's manager could not be reached by DM.", "MANAGER_UNREACHABLE"
         raise ToolError(f"{cause} Nothing was done, and nothing waits.", code)
 
     async def _add_unless_waiting(

@@ -113,14 +113,13 @@ class HelpCases:
     async def solve(self, case: HelpCase, by_id: int) -> None:
         if not await self.outcomes.solve_case(case.id):
             return
-        controls = []
-        if action := self.library.save_action:
-            answer_id = 0
-            with suppress(*DISCORD_FAILURES):
-                answer_id = await self._teams_last(case)
-            question = (0, 0) if case.private_thread else (case.post_channel_id, case.post_id)
-            controls.append(button(say(case.language, "button.save_answer"), action, *question, answer_id))
-        screen = Screen(say(case.language, "case.solved", by=by_id), controls)
+        answer_id = 0
+        with suppress(*DISCORD_FAILURES):
+            answer_id = await self._teams_last(case)
+        question = (0, 0) if case.private_thread else (case.post_channel_id, case.post_id)
+        label = say(case.language, "button.save_answer")
+        save = button(label, self.library.save_action, *question, answer_id)
+        screen = Screen(say(case.language, "case.solved", by=by_id), [save])
         with suppress(TryLater):
             await self.notices.post(case.conversation_id, Notice(f"s{case.id}", case.language, screen))
 

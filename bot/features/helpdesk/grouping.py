@@ -40,8 +40,9 @@ async def groups_of(texts: list[str], library: DocumentLibrary) -> list[list[int
 def grouped(texts: list[str], vectors: Sequence[Sequence[float]] = ()) -> list[list[int]]:
     words = list(map(_words, texts))
     alike = [{other for other, its in enumerate(words) if _share_most(own, its)} for own in words]
-    for one, other in _near_pairs(vectors, len(texts)) if vectors else ():
-        alike[one].add(other)
+    if vectors:
+        for one, other in _near_pairs(vectors, len(texts)):
+            alike[one].add(other)
     left, groups = set(range(len(texts))), []
     while left:
         typical = max(sorted(left), key=lambda one: len(alike[one] & left))
@@ -71,7 +72,6 @@ def _near_pairs(vectors: Sequence[Sequence[float]], count: int) -> list[list[int
     matrix /= np.linalg.norm(matrix, axis=1, keepdims=True)
     cosines = np.einsum("ik,jk", matrix, matrix)
     unrelated = min(cosines[count:, count:][np.triu_indices(len(UNRELATED), 1)].mean(), MAX_UNRELATED_COSINE)
-    pairs: list[list[int]] = np.argwhere(
-        cosines[:count, :count] >= unrelated + ALIKE * (1 - unrelated)
-    ).tolist()
+    are_near = cosines[:count, :count] >= unrelated + ALIKE * (1 - unrelated)
+    pairs: list[list[int]] = np.argwhere(are_near).tolist()
     return pairs

@@ -25,7 +25,7 @@ class StatusCommands:
         server = context.server
         await self.watcher.look()
         await self.watcher.check_budget(server)
-        lines = await self.overview.for_admins(server, context.language)
+        lines = self.overview.for_admins(server, context.language)
         budget, channel_id = server.settings.daily_tokens, server.settings.id_of(ALERTS_CHANNEL)
         title = context.say(
             "overview.title",

@@ -37,14 +37,10 @@ class Overview:
             return cause.server_id == server_id
         return cause.part not in ("mcp", "plugins") or server_id in self.toolbox.plugin_server_ids
 
-    async def for_admins(self, server: Server, language: str) -> list[str]:
-        health = self.db.health
+    def for_admins(self, server: Server, language: str) -> list[str]:
         style = _Style(language, lambda text: literal(text, MAX_DETAIL), lambda at: f"<t:{at:.0f}:R>")
-        states = {cause: one for cause, one in health.states.items() if self.concerns(cause, server.id)}
-        lines = self._lines(list(states.items()), style)
-        for more in health.lines:
-            lines += await more(server.id, language)
-        return lines
+        states = self.db.health.states.items()
+        return self._lines([(cause, one) for cause, one in states if self.concerns(cause, server.id)], style)
 
     def for_operator(self) -> list[str]:
         """Returns lines for a file that is not encrypted, so a server's id stands in place of its names."""
