@@ -3,6 +3,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from bot.agent.prompt import IN_CHINESE
 from bot.cli import eval as command
 from bot.cli import parser
 from bot.config.settings import Settings, parse_settings
@@ -79,7 +80,7 @@ PERFECT = {
 
 def playing(answers):
     def script(request):
-        asked = request.question.splitlines()[-1]  # passages may stand above it
+        asked = request.question.removesuffix(IN_CHINESE).splitlines()[-1]  # passages may stand above it
         text, *calls = next(answer for part, answer in answers.items() if part in asked)
         if request.body.get("tool_choice") == "required":
             calls = calls or [CLOCK]
