@@ -4,8 +4,8 @@ from enum import StrEnum
 
 
 class Doubt(StrEnum):
-    """The value is for the model, and heads the page's passages. The name is the key of a remark."""
+    """The value is for the model, and heads a page's passages or stands in its text. The name is a remark's key."""
 
     OCR = "[Read from a scan by OCR. Words and numbers may be wrong.]"
     LAYOUT = "[Doubtful page. Words or numbers may be missing or out of place.]"
-    PICTURE = "[This page also has a picture, which was not read.]"
+    PICTURE = "[There is also a picture here, which was not read.]"

@@ -36,14 +36,15 @@ class Reading:
     scans: list[int]  # the pages that have no text
     updated: str = ""  # the ISO date that the file gives itself
     url: str = ""  # the http or https address that the file gives itself
-    doubts: dict[str, list[int]] = field(default_factory=dict)  # pages, by the name of a Doubt
+    doubts: dict[str, list[int]] = field(default_factory=dict)  # pages, or 0 for none, by the name of a Doubt
     added: Any = None  # by a job that builds on the reader's own
 
     def remarks(self, language: str) -> list[str]:
         """Returns a sentence for each kind of page that was not read, or may have been misread."""
         kinds = {"scans": self.scans} | self.doubts
         return [
-            say(language, f"reading.{kind}", pages=_ranges(pages)) for kind, pages in kinds.items() if pages
+            say(language, f"reading.{kind if any(pages) else 'picture_in_file'}", pages=_ranges(pages))
+            for kind, pages in kinds.items() if pages
         ]
 
 

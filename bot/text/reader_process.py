@@ -13,6 +13,7 @@ from bot.text.passages import Page, split
 _MORE_THAN_A_PAGE_NUMBER = re.compile(r"[^\W\d_]|.{20}", re.DOTALL)
 # A log's colours, control characters, and those that show as nothing and would part a word in the index.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+_BEFORE_RAISED = re.compile("(?<=[0-9])(?=[⁰¹²³⁴-⁹])")  # the index would make 1501 of 150¹
 _LINE_END = re.compile(r"\r{0,2}\n|\r")
 
 
@@ -34,15 +35,15 @@ def read(
     )
     pages = [_with_text(page, (recognised or {}).get(str(page.number))) for page in document.pages]
     numbered = [page for page in pages if page.number]
-    scans = [page.number for page in numbered if not _MORE_THAN_A_PAGE_NUMBER.search(page.text)]
+    scans = [page.number for page in numbered if not _MORE_THAN_A_PAGE_NUMBER.search(_words(page))]
     is_pdf = b"%PDF-" in data[:1024]
     if scans and is_pdf and has_ocr and recognised is None:
         return {"to_recognise": scans}
     if numbered and len(scans) == len(pages):
         raise Unreadable("unreadable.scanned" if is_pdf and not has_ocr else "unreadable.only_pictures")
     text = "\n\n".join(_marked(page) for page in pages if page.text)
-    if not text:
-        raise Unreadable("unreadable.empty")
+    if not any(map(_words, pages)):
+        raise Unreadable("unreadable.only_pictures" if text else "unreadable.empty")
     too_long = len(text) > limits.MAX_CHARACTERS
     passages = [] if from_web or too_long else list(islice(split(pages), limits.MAX_PASSAGES + 1))
     if too_long or len(passages) > limits.MAX_PASSAGES:
@@ -57,7 +58,7 @@ def read(
         "pages": len(numbered),
         "scans": scans,
         "doubts": {
-            why.name.lower(): [page.number for page in numbered if page.doubt == why] for why in Doubt
+            why.name.lower(): [page.number or 0 for page in pages if why in page.doubt + page.text] for why in Doubt
         },
     }
 
@@ -68,10 +69,14 @@ def _with_text(page: Page, recognised: str | None) -> Page:
     return page._replace(text=_cleaned(page.text))
 
 
+def _words(page: Page) -> str:
+    return page.text.replace(Doubt.PICTURE, "").strip()
+
+
 def _marked(page: Page) -> str:
     return "\n".join(filter(None, [f"[Page {page.number}]" if page.number else "", page.doubt, page.text]))
 
 
 def _cleaned(text: str) -> str:
     text = _LINE_END.sub("\n", _INVISIBLE.sub("", text)).replace("\xa0", " ")
-    return unicodedata.normalize("NFC", text).strip()
+    return unicodedata.normalize("NFC", _BEFORE_RAISED.sub("^", text)).strip()

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 
 RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
+NO_VALUE = re.compile(r"\W+|#?n/?a|tb[acd]|none|null|free|unknown|pending|无|待定", re.I)
+MERGED = " (merged with above)"
 
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
 _TO_ESCAPE = re.compile(rf"\||\\(?={_PUNCTUATION}|\s)|<(?=br>)")

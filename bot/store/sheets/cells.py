@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 from unicodedata import normalize
 
+from bot.text.tables import NO_VALUE
 from tools.text import shorten
 
 Value = float | str | None
@@ -17,7 +18,7 @@ MAX_EXAMPLES = 5
 _BLANK = frozenset({"", "-", "--", "–", "—", "$-", "$ -", "£ -", "¥ -", "€ -", "- €"})
 _UNIT = r"""(?:[A-Z]{0,2}[$¢£¥₠-₿฿] | USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|HKD|TWD|SGD|INR|KRW
     | SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|AED | [Kk]r\.? | Rs\.? | zł | Kč
-    | 人民币 | [美欧港日]?元 | 円 | %)"""
+    | 人民币 | [美欧港日]?元 | 円 | % | kg|km|pcs|days?|hours?|hrs? | 小时 | 公[斤里] | [天个台件人次])"""
 _AMOUNT = re.compile(
     rf"""(?P<before>[-+(\ ]* (?P<prefix>{_UNIT})? [-+(\ ]*)
          (?P<digits>[.,]?[0-9](?:[0-9.,'’\ ]*[0-9])?) (?P<exponent>[eE][-+][0-9]{{1,2}})? (?:[.,]-)?
@@ -29,7 +30,7 @@ _CODE = re.compile(r"0[0-9]+|[0-9]{16,}|\+[0-9 ]{9,}")  # it would lose its zero
 _GROUPED = r"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{0}'’ ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
 _WITH_POINT = re.compile(_GROUPED.format(",") + r"(?:\.[0-9]+)?")
 _WITH_COMMA = re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.'’ ][0-9]{3})+)(?:,[0-9]+)?")
-_SAME_UNITS = {"EUR": "€", "GBP": "£", "USD": "$"} | dict.fromkeys(["元", "人民币", "RMB", "CNY"], "¥")
+_SAME_UNITS = {"EUR": "€", "GBP": "£", "USD": "$", "day": "days", "hour": "hours", "hr": "hrs"} | dict.fromkeys(["元", "人民币", "RMB", "CNY"], "¥")
 _SCALES = {None: 1, "万": 10**4, "亿": 10**8}
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -77,6 +78,8 @@ def read_columns(table: Sequence[Sequence[str]]) -> list[Column]:
 def _read_column(cells: Sequence[str], leans_european: bool = False) -> Column:
     """Gives a column the kind that at least half of its filled cells have."""
     counts = Counter(cell for cell in cells if cell not in _BLANK)
+    for cell in list(filter(NO_VALUE.fullmatch, counts)):  # however many, they do not make numbers text
+        del counts[cell]
     if counts and not any(map(_CODE.fullmatch, counts)):
         if numbers := _read_all(counts, _number):
             return _settled("number", numbers, leans_european)

@@ -17,7 +17,7 @@ from bot.store.sheets.outline import TableOutline, by_table
 from bot.store.sheets.querying import quoted
 from bot.store.sheets.totals import find_totals
 from bot.text.passages import Passage
-from bot.text.tables import from_table
+from bot.text.tables import MERGED, from_table
 from tools.text import shorten
 
 MAX_NAME_CHARACTERS = 100
@@ -39,11 +39,12 @@ def loaded(passages: Sequence[Passage]) -> dict[str, Any]:
 
 
 def _add_table(db: sqlite3.Connection, table: TableOutline, texts: list[str]) -> TableOutline:
-    rows = [row for text in texts for row in from_table(text)[1] if any(row)]
+    written = [row for text in texts for row in from_table(text)[1] if any(row)]
+    rows = [[cell.removesuffix(MERGED) for cell in row] for row in written]
     columns = read_columns([[row[index] for row in rows] for index in range(len(table.columns))])
     totals, doubtful = find_totals(rows, columns)
     left_out = set(totals)
-    data = [row for position, row in enumerate(rows) if position not in left_out]
+    data = [row for position, row in enumerate(written) if position not in left_out]
     taken: set[str] = set()
     names = [_free_name(name or f"column_{number}", taken) for number, name in enumerate(table.columns, 1)]
     notes = []
@@ -53,10 +54,12 @@ def _add_table(db: sqlite3.Connection, table: TableOutline, texts: list[str]) ->
         notes.append(f"{len(totals)} row(s) of totals {place}: {_shown(rows, totals)}")
     if doubtful:
         notes.append(f"{len(doubtful)} row(s) count as data, but may be totals: {_shown(rows, doubtful)}")
+    if data and data[0][0] and (unnamed := sum(not row[0] for row in data)):
+        notes.append(f"`{names[0]}` is empty in {unnamed} row(s), which may belong to the name above them.")
     fields: list[tuple[str, Column, Sequence[Value]]] = []
     for index, (name, column) in enumerate(zip(names, columns, strict=True)):
         cells = [row[index] for row in data]
-        fields.append((name, column, list(map(column.values.get, cells))))
+        fields.append((name, column, [column.values.get(cell.removesuffix(MERGED)) for cell in cells]))
         if faults := list(_faults(column, cells)):
             as_written = _free_name(f"{name}_text", taken)
             fields.append((as_written, Column("text", {}), cells))
@@ -76,7 +79,9 @@ def _free_name(wanted: str, taken: set[str]) -> str:
 
 
 def _faults(column: Column, cells: list[str]) -> Iterator[str]:
-    if odd := misfits(column, cells):
+    if column.kind == "number" and (again := sum(cell.endswith(MERGED) for cell in cells)):
+        yield f"repeats a merged number in {again} cell(s), which a sum must leave out: they end in '{MERGED}'"
+    if odd := misfits(column, (cell.removesuffix(MERGED) for cell in cells)):
         yield f"has {len(odd)} cell(s) that are no {column.kind} and count as empty ({examples(odd)})"
     if ", " in column.unit:
         yield f"mixes units ({column.unit}), which must not be added together"

@@ -7,7 +7,7 @@ from lxml import etree, html  # type: ignore[import-untyped]
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
 from bot.text.formats import blocks
-from bot.text.formats.marks import raised, web_address
+from bot.text.formats.marks import STRUCK, raised, web_address
 from bot.text.passages import Page, ParsedFile
 from tools.text import decode
 
@@ -23,6 +23,7 @@ _BOOK = {
 }
 _UNSEEN = etree.XPath(
     ".//*[@hidden != 'until-found'] | .//script | .//style | .//nav | .//template | .//title | .//svg"
+    " | .//dialog[not(@open)]"
     " | .//option[not(@selected)] | .//a[contains(@class, 'headerlink') or contains(@class, 'hash-link')]"
 )
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
@@ -127,8 +128,11 @@ def _mend(content: Any) -> None:
             element.text = raised(text)
         elif element.tag == "input" and element.get("type") in ("checkbox", "radio"):
             element.tag, element.text = "span", "☐ " if element.get("checked") is None else "☑ "
-        elif "line-through" in element.get("style", "") and element.tag in ("span", "font"):
-            element.tag = "del"
+        elif element.tag == "input" and element.get("type", "text") in ("text", "number", "date", "email"):
+            element.tag, element.text = "span", f" {element.get('value', '')} "
+        elif "line-through" in element.get("style", ""):
+            for struck in list(element.iter("td", "th")) or [element]:
+                struck[:], struck.text = [], STRUCK
     for element in _TOO_DEEP(content):
         if (
             element.tag

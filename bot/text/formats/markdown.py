@@ -41,8 +41,8 @@ _DEFINITION = regex.compile(
     r"^ {0,3}\[(?!\^)([^\]\n]+)\]: *<?([^\s>]*[/#.:][^\s>]*)>?(?: +[\"'(].*)? *$", regex.M
 )
 _LINK = regex.compile(
-    r"""(?<!\\)(?P<picture>!?)\[(?P<words>(?:[^\[\]]++|\[(?&words)\])*+)\]
-    (?:\((?P<target>(?:[^()\n]++|\((?&target)\))*+)\)|\[(?P<label>[^\[\]]*)\])?""",
+    r"""(?<!\\)(?P<picture>!?)\[(?P<words>(?:[^\[\]]++|\[[^\[\]]*+\])*+)\]  # deeper nesting would be slow
+    (?:\((?P<target>(?:[^()\n]++|\([^()\n]*+\))*+)\)|\[(?P<label>[^\[\]]*)\])?""",
     regex.X,
 )
 _TAGS = (

@@ -5,6 +5,11 @@ import re
 STRUCK = "[struck out]"  # in place of the words, which a cut between passages could part from a mark
 
 
+def seems_struck(words: str) -> str:
+    """Marks words that a drawing may only happen to cross, and each sentence alone, as passages are cut."""
+    return "[struck out: " + re.sub(r"(?:[.!?] |[。！？；])(?=.)", r"]\g<0>[struck out: ", words) + "]"
+
+
 def raised(text: str) -> str:
     """Parts a raised number from what stands before it, as in `150^1`."""
     return re.sub(r"^(?=[-−]?\d)", "^", text)

@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 import anydoc
 
+from bot.text.doubts import Doubt
 from bot.text.formats import blocks, ods, ooxml, sheets, workbook
 from bot.text.limits import MAX_UNPACKED_MEGABYTES, MEGABYTE, Unreadable, check_pages
 from bot.text.passages import Page
@@ -37,7 +38,9 @@ def to_pages(data: bytes, extension: str) -> list[Page]:
     if archive and kind in ("docx", "pptx", "xlsx", "ods"):
         parts = {name: _part(archive, name) for name in archive.namelist()}
         if workbook.BOOK in parts:
-            return [page for sheet in workbook.Workbook(parts).sheets() for page in sheets.to_pages(*sheet)]
+            pages = [page for sheet in workbook.Workbook(parts).sheets() for page in sheets.to_pages(*sheet)]
+            drawings = (ooxml.parse(parts[name]) for name in parts if name.startswith("xl/drawings/drawing"))
+            return pages + [Page(None, Doubt.PICTURE, goes_on=False)] * any(map(ooxml.large_pictures, drawings))
         if _SLIDE_LIST in parts:
             return _slides(parts)
         if kind == "ods":

@@ -5,9 +5,12 @@ from typing import Any
 
 from lxml import etree  # type: ignore[import-untyped]
 
+from bot.text.doubts import Doubt
 from bot.text.formats.marks import STRUCK, raised
 
-_MAY_NEED_MENDING = re.compile(rb"vanish|vertAlign|baseline=|strike|Wingdings|hidden=|checkBox")
+MIN_PICTURE = 30 * 360_000**2  # 30 cm², which is more than a logo
+
+_MAY_NEED_MENDING = re.compile(rb"vanish|vertAlign|baseline=|strike|Wingdings|hidden=|checkBox|noBreakHyphen|:pic\b")
 _TICKS = {  # by font, then by code
     "Wingdings": dict(zip(b"\xa8\x6f\x70\x71\x72\xfe\xfd\x78\xfc\xfb", "☐☐☐☐☐☑☒☒✓✗", strict=True)),
     "Wingdings 2": dict(zip(b"\xa3\x2a\x52\x53\x54\x51\x50\x4f", "☐☐☑☒☒☒✓✗", strict=True)),
@@ -27,6 +30,11 @@ def mended(part: bytes) -> bytes:
     for symbol in tree.findall(".//{*}r/{*}sym"):
         code = int(attribute(symbol, "char") or "0", 16)
         _make_text(symbol, _TICKS.get(attribute(symbol, "font"), {}).get(code % 256, ""))
+    for hyphen in tree.findall(".//{*}r/{*}noBreakHyphen"):  # or 10-20 would be 1020
+        _make_text(hyphen, "-")
+    for picture in large_pictures(tree):  # anydoc writes a picture's description
+        for label in picture.xpath("(. | ../../..)/*[local-name()='docPr'] | */*[local-name()='cNvPr']"):
+            label.set("descr", f"{Doubt.PICTURE} {label.get('descr', '')}")
     for box in tree.findall(".//{*}ffData/{*}checkBox"):
         state = "checked" if box.find("{*}checked") is not None else "default"
         field = next(box.iterancestors("{*}r"))
@@ -38,6 +46,12 @@ def mended(part: bytes) -> bytes:
         if is_on(paragraph, "pPr/{*}rPr/{*}vanish") and paragraph.find(".//{*}t") is None:
             paragraph.clear()  # or it would take a clause's number
     return bytes(etree.tostring(tree, encoding="utf-8"))
+
+
+def large_pictures(tree: Any) -> list[Any]:
+    """Finds the pictures that could hold a table. One with no size of its own fills a slide's frame."""
+    sizes = ((picture, picture.find(".//{*}ext[@cx]")) for picture in tree.iterfind(".//{*}pic"))
+    return [one for one, size in sizes if size is None or int(size.get("cx")) * int(size.get("cy")) > MIN_PICTURE]
 
 
 def mend_runs(tree: Any) -> None:

@@ -10,6 +10,8 @@ import pypdfium2.raw as pdfium
 from liteparse.types import ParsedPage
 from rapidfuzz.distance import Indel
 
+from bot.text.formats.marks import seems_struck
+
 # All distances are in points, from the top left corner of the upright page.
 NEAR = 3
 MAX_LINES = 2000  # more is a drawing
@@ -108,7 +110,7 @@ class Letters:
         marked = re.sub(f"{_TO}( ?){_FROM}", r"\1", "".join(pieces))
         # A line that ends within a word is part of a drawing.
         is_struck = not re.search(f"[a-z]{_FROM}|{_TO}[a-z]", marked)
-        return re.sub(f"[{_FROM}{_TO}]", "~~" if is_struck else "", marked)
+        return re.sub(f"{_FROM}(.*?){_TO}", lambda run: seems_struck(run[1]) if is_struck else run[1], marked)
 
     def _spot(self, n: int) -> tuple[float, float]:
         """Returns the point that is 1 to the right of where a letter stands, and 2 above it."""

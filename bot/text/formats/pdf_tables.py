@@ -50,6 +50,9 @@ def with_grids(
     for grid in _grids(page, letters):
         outline = Box.around(grid)
         xs, ys = _distinct(box.left for box in grid), _distinct(box.top for box in grid)
+        walls = _distinct(rule.at for rule in rules_of(page)[1] if rule.start < ys[0] + NEAR < rule.end)
+        if len(xs) < columns == len(walls) - 1:  # a column is empty on this page
+            xs, outline = walls[:-1], outline._replace(left=walls[0], right=walls[-1])
         touched = [
             block for block in blocks if block.bbox and Box.of(block.bbox).overlaps(outline.grown(-NEAR))
         ]

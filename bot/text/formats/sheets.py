@@ -11,13 +11,12 @@ from bot.text.formats.grids import NUMBER, Grid, has_column_names_below, with_on
 from bot.text.formats.marks import as_prose
 from bot.text.limits import MAX_CHARACTERS
 from bot.text.passages import MAX_HEADING_CHARACTERS, Page
-from bot.text.tables import to_table
+from bot.text.tables import MERGED, NO_VALUE, to_table
 from tools.text import shorten
 
 TOP_ROWS = 30  # in which a header, or a file's separator, is looked for
 
 _YEAR = re.compile(r"(19|20)\d\d")
-_NO_VALUE = re.compile(r"\W+|n/?a|tb[acd]|none|free|unknown|无|待定", re.I)
 _NAMED_SEPARATOR = re.compile(r"sep=(.)\n")
 
 
@@ -75,8 +74,14 @@ def _written(name: str, grid: Grid) -> Iterator[str]:
         header, *body = _with_groups_named(rows)
         if _is_data(header, body):
             header, body = [f"Column {number}" for number in range(1, len(header) + 1)], rows
-        yield to_table([header, *(row for row in body if row != header or len(row) == 1)])
+        body = [row for row in body if row != header or len(row) == 1]
+        yield to_table([header, *(list(map(_marked, *pair)) for pair in pairwise([header, *body]))])
     yield from map(as_prose, below)
+
+
+def _marked(above: str, cell: str) -> str:
+    """Marks a number that is merged with the cell above, as a sum must not count it again."""
+    return cell + MERGED if cell is above and type(cell) is not str and NUMBER.fullmatch(cell) else cell
 
 
 def _with_groups_named(rows: Grid) -> Grid:
@@ -125,7 +130,7 @@ def _is_header(grid: Grid, number: int, above: list[str]) -> bool:
     row = grid[number]
     below = next((other for other in grid[number + 1 : number + 3] if len(_words(other)) > 1), None)
     numbers = list(filter(NUMBER.fullmatch, row))
-    if not below or (numbers and not _are_years(numbers)) or any(map(_NO_VALUE.fullmatch, row)):
+    if not below or (numbers and not _are_years(numbers)) or any(map(NO_VALUE.fullmatch, row)):
         return False
     return any(NUMBER.fullmatch(other[column]) for other in (above, below) for column in _used(row))
 

@@ -135,6 +135,8 @@ def _read(part: bytes) -> tuple[Any, dict[int, dict[int, Value]], set[int]]:
             column = _column(cell.get("r", "").rstrip("0123456789")) or column + 1
             if content := _content(cell):
                 values.setdefault(number, {})[column] = cell.get("s", "0"), cell.get("t", "n"), content
+            elif len(cell) and cell[0].tag.endswith("}f") and cell.get("t") != "str":  # saved by a script
+                values.setdefault(number, {})[column] = "0", "str", "[formula with no saved result]"
         row.clear()
     return rows.root, values, hidden
 
