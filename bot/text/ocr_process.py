@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 import pypdfium2
-from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE, FPDF_PAGEOBJ_TEXT
 
 LONG_SIDE = 1750  # pixels, which is 150 dpi for A4
 MIN_OUTLINES = 20  # a page with no picture and fewer drawn shapes holds no writing
 SURE = 0.9  # a page scores about 0.99 when it is upright, and 0.7 when it is upside down
 MIN_SCORE = 0.5
+MARGIN = 0.08  # of the page's height
 
 _MODELS = {
     "Det": "PP-OCRv6_det_small.onnx",
@@ -30,6 +31,9 @@ def recognise(data: bytes, number: int) -> str:
         kinds = [drawn.type for drawn in page.get_objects()]
         if FPDF_PAGEOBJ_IMAGE not in kinds and len(kinds) < MIN_OUTLINES:
             return ""
+        for typed in list(page.get_objects([FPDF_PAGEOBJ_TEXT], max_depth=1)):
+            if not MARGIN < typed.get_bounds()[1] / page.get_height() < 1 - MARGIN:
+                page.remove_obj(typed)  # a scanner's stamp goes, as any running footer does
         picture = page.render(scale=LONG_SIDE / max(page.get_size())).to_numpy().copy()
     found = _engine()(picture)
     if found.txts and _is_sideways(found):

@@ -44,7 +44,8 @@ class Reading:
         kinds = {"scans": self.scans} | self.doubts
         return [
             say(language, f"reading.{kind if any(pages) else 'picture_in_file'}", pages=_ranges(pages))
-            for kind, pages in kinds.items() if pages
+            for kind, pages in kinds.items()
+            if pages
         ]
 
 

@@ -58,7 +58,8 @@ def read(
         "pages": len(numbered),
         "scans": scans,
         "doubts": {
-            why.name.lower(): [page.number or 0 for page in pages if why in page.doubt + page.text] for why in Doubt
+            why.name.lower(): [page.number or 0 for page in pages if why in page.doubt + page.text]
+            for why in Doubt
         },
     }
 

@@ -6,9 +6,12 @@ from zipfile import ZipFile
 
 import pytest
 
+from bot.text.doubts import Doubt
 from bot.text.formats import to_document
 from bot.text.passages import split
-from tests.text.samples import archive, docx, pptx
+from bot.text.reader import Reading
+from bot.text.reader_process import read
+from tests.text.samples import SCHEMAS, archive, docx, pptx, xlsx
 
 
 def text_of(name, data, **options):
@@ -47,6 +50,7 @@ MARKDOWN = {
     "A<span hidden>b</span> c <div style='display: none'><div>d</div>e</div>": "A c",
     "| A   |\n|------|\n<!-- | x | -->\n| 1<br>a\\|b |": "| A |\n|---|\n| 1<br>a\\|b |",
     "<table><tr><th>A<th>B<tr><td>**1**<td>2</table>": "| A | B |\n| --- | --- |\n| 1 | 2 |",
+    "[" * 20_000 + "[a](" * 9000 + " ~~a" * 9000: None,
     "<table><tr><td>" * 40 + "a</tr>": "a",
     "---\nWords.\n\n---\nMore: words": "Words.\n\nMore: words",
     "+++\r\ntitle = 'Leave'\r\n[extra]\r\na = 1\r\n+++\r\n7\\. Words": "# Leave\n\n7. Words",
@@ -91,6 +95,10 @@ HTML = {
     "<table><tr><th>A<th hidden>x<th>B<tr><td>1<td hidden>y<td>2</table>": (
         "| A |  | B |\n| --- | --- | --- |\n| 1 |  | 2 |"
     ),
+    "<table><tr><th>A<th>B<tr style='text-decoration: line-through'><td>1<td>2</table>": (
+        "| A | B |\n| --- | --- |\n| [struck out] | [struck out] |"
+    ),
+    "<p>Days<input value=14><input type=hidden value=x></p><dialog>Saved</dialog>": "Days 14",
     "a<div>150</div><div>1</div>b": "a\n\n150\n\n1\n\nb",
     "<table><tr><td><h1>A</h1><td><table><tr><td>a<td>b</table></table>": "# A\n\n| a | b |\n| --- | --- |",
 }
@@ -128,6 +136,7 @@ def test_word_text_that_is_hidden_raised_struck_or_a_tick():
         run("150") + run("1", "<w:vertAlign w:val='superscript'/>"),
         run(" secret", "<w:vanish/>") + run(" shown ", "<w:vanish w:val='0'/>"),
         run("500", "<w:strike/>") + run("0", "<w:dstrike/>") + run(" "),
+        "<w:r><w:t>10</w:t><w:noBreakHyphen/><w:t>20</w:t></w:r>",
         "<w:del><w:r><w:delText>gone</w:delText></w:r></w:del>",
         "<w:r><w:sym w:font='Wingdings 2' w:char='F052'/></w:r>",
         run("o", "<w:rFonts w:ascii='Wingdings'/>"),
@@ -135,7 +144,7 @@ def test_word_text_that_is_hidden_raised_struck_or_a_tick():
         "</w:checkBox></w:ffData></w:fldChar></w:r><w:r><w:instrText>FORMCHECKBOX</w:instrText></w:r>"
         "<w:r><w:fldChar w:fldCharType='end'/></w:r>",
     ]
-    assert word(f"<w:p>{''.join(runs)}</w:p>") == "150^1 shown [struck out] ☑☐☑"
+    assert word(f"<w:p>{''.join(runs)}</w:p>") == "150^1 shown [struck out] 10-20☑☐☑"
 
 
 def test_a_word_table_has_one_header_and_its_merged_cells_in_each_row():
@@ -153,6 +162,39 @@ def test_a_word_table_has_one_header_and_its_merged_cells_in_each_row():
     ]
 
 
+def reading_of(name, data):
+    return Reading(**read(data, name, "", False, False, 1000, has_ocr=False))
+
+
+def test_a_large_picture_is_named_and_a_logo_is_not():
+    def picture(side):
+        size = f'<p:spPr><a:xfrm><a:ext cx="{side}" cy="{side}"/></a:xfrm></p:spPr>'
+        return f'<p:pic><p:nvPicPr><p:cNvPr id="9"/></p:nvPicPr>{size}</p:pic>'
+
+    def deck(side):
+        return reading_of("a.pptx", edited(pptx("Rates"), "</p:spTree>", f"{picture(side)}</p:spTree>"))
+
+    assert deck(4_000_000).remarks("en") == ["A large picture was not read: page 1."]
+    assert not deck(700_000).remarks("en")
+    base = f"{SCHEMAS}/drawingml/2006"
+    spaces = f'xmlns:wp="{base}/wordprocessingDrawing" xmlns:a="{base}/main" xmlns:p="{base}/picture"'
+    graphic = f"<a:graphic><a:graphicData>{picture(4_000_000)}</a:graphicData></a:graphic>"
+    drawing = (
+        f"<w:p><w:r><w:drawing><wp:inline {spaces}><wp:docPr/>{graphic}</wp:inline></w:drawing></w:r></w:p>"
+    )
+    memo = reading_of("a.docx", edited(docx("T"), "</w:body>", f"{drawing}</w:body>"))
+    book = ZipFile(BytesIO(xlsx(S=[["a", "b"]])))
+    parts = {name: book.read(name) for name in book.namelist()}
+    parts["xl/drawings/drawing1.xml"] = f"<wsDr {spaces}>{picture(4_000_000)}</wsDr>"
+    for reading in (memo, reading_of("a.xlsx", archive(parts))):
+        assert reading.remarks("en") == ["A large picture was not read."]
+        assert reading.passages[-1].text == Doubt.PICTURE
+
+
+def test_a_typed_raised_digit_stays_apart_from_its_number_in_the_index():
+    assert reading_of("a.txt", "150¹ for 9 m²".encode()).beginning == "150^¹ for 9 m²"
+
+
 def test_a_hidden_slide_is_not_read_and_the_others_keep_their_numbers():
     marked = '150</a:t></a:r><a:r><a:rPr baseline="30000"/><a:t>1</a:t></a:r>'
     marked += '<a:r><a:rPr strike="sngStrike"/><a:t>9'
@@ -163,13 +205,14 @@ def test_a_hidden_slide_is_not_read_and_the_others_keep_their_numbers():
     assert [page[:2] for page in pages] == [(1, "One"), (3, "150^1[struck out]")]
 
 
-def test_an_email_is_its_subject_people_and_body_and_names_its_attachments():
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
+def test_an_email_is_its_subject_people_and_body_and_names_its_attachments(line_end):
     message = EmailMessage()
     message["Subject"], message["From"] = "车库关闭", "Ann <ann@a.example>"
     message.set_content("Plain")
     message.add_alternative("<p>周五 <s>周四</s></p>", subtype="html", charset="gb2312", cte="base64")
     message.add_attachment(bytes(999), "application", "pdf", filename="map.pdf")
-    assert text_of("a.eml", bytes(message)).splitlines() == [
+    assert text_of("a.eml", bytes(message).replace(b"\n", line_end)).splitlines() == [
         *("# 车库关闭", "From: Ann <ann@a.example>", "Attached, and not read: map.pdf"),
         *("", "周五 [struck out]"),
     ]

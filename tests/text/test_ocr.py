@@ -10,6 +10,7 @@ from bot.text.doubts import Doubt
 from bot.text.limits import Unreadable
 from bot.text.reader import FileReader
 from tests.text.samples import pdf
+from tests.text.test_pdf import PICTURE, drawn, words
 
 pytestmark = [pytest.mark.local_model, pytest.mark.skipif(not ocr.INSTALLED, reason="needs the extra ocr")]
 
@@ -42,3 +43,12 @@ async def test_scans_that_take_too_long_are_refused(monkeypatch):
     async with FileReader() as reader:
         with pytest.raises(Unreadable, match="only_pictures"):
             await reader.read("a.pdf", scan(0), characters=100)
+
+
+async def test_a_scanners_stamp_in_the_margin_is_not_taken_for_the_page():
+    page = (
+        PICTURE.format(612, 792) + words(90, 500, "Void since March", 20) + words(90, 30, "OfficeScanner", 20)
+    )
+    async with FileReader() as reader:
+        reading = await reader.read("a.pdf", drawn(page))
+    assert reading.passages[0].text.splitlines() == [Doubt.OCR, "Void since March"]

@@ -1,9 +1,12 @@
 """What a person sees on a PDF's page is what the reader gives. The pages are drawn here."""
 
+import re
+
 import pytest
 
 from bot.text.doubts import Doubt
 from bot.text.formats.pdf import to_pages
+from bot.text.passages import split
 from bot.text.reader import Reading
 from bot.text.reader_process import read
 
@@ -69,9 +72,19 @@ def test_a_raised_mark_is_kept_apart_from_its_number(size):
 
 def test_struck_words_are_marked_and_underlined_ones_are_not():
     page = words(90, 700, "Pay 500 300 euros.") + line(110, 703, 127, 703) + line(129, 698, 146, 698)
-    assert texts(page) == ["Pay ~~500~~ 300 euros."]
+    assert texts(page) == ["Pay [struck out: 500] 300 euros."]
     note = "<< /Subtype /StrikeOut /Rect [109 697 127 709] /QuadPoints [109 709 127 709 109 697 127 697] >>"
-    assert texts(words(90, 700, "Pay 500 300 euros."), notes=[note]) == ["Pay ~~500~~ 300 euros."]
+    assert texts(words(90, 700, "Pay 500 300 euros."), notes=[note]) == ["Pay [struck out: 500] 300 euros."]
+
+
+def test_no_cut_between_passages_parts_struck_words_from_their_mark():
+    page = "".join(
+        words(90, y, "Fly first class. Ask nobody") + line(90, y + 3, 209, y + 3)
+        for y in range(700, 340, -12)
+    )
+    passages = list(split(to_pages(drawn(page))))
+    assert len(passages) > 1
+    assert {re.sub(r"\[struck out: [^][]+]|[\s.]", "", passage.text) for passage in passages} == {""}
 
 
 def test_short_numbers_in_the_middle_of_a_page_are_kept():
@@ -95,6 +108,16 @@ def test_a_merged_cell_stands_in_each_row_that_it_covers(walls):
     page += "".join(line(x, 713, x, 623) for x in walls)
     page += "".join(line(300 if n in (2, 4) else 84, 713 - 18 * n, 520, 713 - 18 * n) for n in range(6))
     assert rows(texts(page)[0])[1:] == ["Head,Oslo,600", "Head,Rome,450", "Staff,Oslo,400", "Staff,Rome,300"]
+
+
+def test_a_ruled_table_goes_on_though_a_column_is_empty_on_the_next_page():
+    rules = "".join(line(x, 713, x, 659) for x in (84, 300, 420, 520))
+    rules += "".join(line(84, y, 520, y) for y in range(713, 658, -18))
+    first, second = (
+        ["City,Rate,Note", "Oslo,600,Cold", "Rome,450,Hot"],
+        ["Bern,100,", "Pisa,200,", "Faro,300,"],
+    )
+    assert rows(texts(table(*first) + rules, table(*second) + rules)[1]) == [first[0], *second]
 
 
 def test_a_form_has_its_values_and_ticks_beside_their_words():

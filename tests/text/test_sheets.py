@@ -180,3 +180,15 @@ def test_what_an_ods_workbook_hides_is_not_read():
         </o:spreadsheet></o:body></o:document-content>"""
     data = archive({"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": content})
     assert tables("a.ods", data) == [("", [["City", "Night"], ["Leeds", "90"]])]
+
+
+def test_a_merged_number_and_a_formula_with_no_result_are_marked():
+    sheet = sheet_of([["Item", "Postage"], ["Pen", 10], ["Ink"], ["Pad", 10], ["Pin", "=B2"]])
+    sheet.merge_cells("B2:B3")
+    ((_, rows),) = read(sheet)
+    assert [row[1] for row in rows[1:]] == [
+        "10",
+        "10 (merged with above)",
+        "10",
+        "[formula with no saved result]",
+    ]

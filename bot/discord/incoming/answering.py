@@ -14,12 +14,11 @@ from bot.discord.incoming.recorder import Recorder
 from bot.discord.members import Members
 from bot.discord.outgoing.confirmations import PendingCall
 from bot.discord.outgoing.front import DiscordFront
-from bot.discord.outgoing.recovery import checksum
+from bot.discord.outgoing.recovery import checksum, note_open
 from bot.discord.outgoing.reply import LiveReply
 from bot.discord.ui.screens import Screen, button
 from bot.discord.ui.waitlist import Waitlist
 from bot.locales import Refused, say
-from bot.store.replies import OpenReply
 from bot.store.store import Store
 
 
@@ -42,7 +41,7 @@ class Answering:
             if not question:
                 return None
             if asked.reply:
-                await self._record(asked, question, asked.reply)
+                await self._record(asked, question)
             if ahead := self.in_progress.ahead_of(asked):
                 await asyncio.wait([one.delivery for one in ahead])
             await self._check_budget(question)
@@ -60,29 +59,25 @@ class Answering:
         parts = reply.finish(_ending(asked, reply))
         question = None if reply.outlet.ephemeral else asked.question
         if question and len(parts) > 1:
-            spawn(self._note_open(asked, checksum(parts[-1].text)))
+            spawn(note_open(self.store.replies, asked, checksum(parts[-1].text)))
         await asyncio.wait([reply.writer])
-        if question and not reply.stranded:
-            with despite_storage(asked.language, []):
-                await self.store.replies.close(asked.id)
+        if reply.outlet.ephemeral or reply.stranded:
+            return
+        with despite_storage(asked.language, []):
+            await self.store.replies.close(asked.id)
+            if question:
                 await self.store.replies.link(
                     question.place, asked.id, reply.outlet.message_ids, asked.answered
                 )
 
-    async def _record(self, asked: Asked, question: Question, reply: LiveReply) -> None:
+    async def _record(self, asked: Asked, question: Question) -> None:
         is_dm = bool(asked.lines) and question.direct
         if not is_dm:
             await self.recorder.record_question(question)
         if earlier := [line.id for line in asked.lines[:-1]]:
             with despite_storage(asked.language, []):
                 await self.store.lines.add(question.place, asked.user_id, asked.id, earlier)
-        if not reply.outlet.ephemeral:
-            await self._note_open(asked)
-
-    async def _note_open(self, asked: Asked, ending: int | None = None) -> None:
-        """Notes that the reply is unfinished, so that the asker is told after a crash."""
-        with despite_storage(asked.language, []):
-            await self.store.replies.open(OpenReply(asked.id, asked.channel.id, asked.language, ending))
+        await note_open(self.store.replies, asked)
 
     async def _check_budget(self, question: Question) -> None:
         server = question.server

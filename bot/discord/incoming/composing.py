@@ -1,12 +1,14 @@
 """Makes a `Question` of someone's messages: who asks, where, and what they quote and attach."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import discord
 
 from bot.access.rules import Place
 from bot.agent.toolbox import Toolbox
 from bot.agent.turn import Question
+from bot.background import spawn
 from bot.discord.asked import Asked
 from bot.discord.incoming import reading
 from bot.discord.incoming.attachments import read_attachments
@@ -15,6 +17,7 @@ from bot.discord.incoming.images import ImageBudget
 from bot.discord.incoming.quotes import NO_QUOTE, quote_of
 from bot.discord.incoming.recent import Recent
 from bot.discord.members import Members
+from bot.discord.outgoing.recovery import note_open
 from bot.discord.places import locate
 from bot.discord.serving import Serving
 from bot.locales import Refused, literal, say
@@ -60,6 +63,11 @@ class Composer:
         asked.server = server
         return await self._question(asked, server, member, Place(server.id, asked.channel.id))
 
+    def _show_status(self, asked: Asked, status: str) -> None:
+        if asked.reply:
+            spawn(note_open(self.store.replies, asked))
+            asked.reply.work(status)
+
     async def _question(
         self, asked: Asked, server: Server, member: discord.Member, place: Place, reads_history: bool = True
     ) -> Question:
@@ -73,9 +81,8 @@ class Composer:
             if not message.content and message.role_mentions:
                 raise Refused("refused.role_mention")
             raise Refused("hello.text", examples=example_questions(self.toolbox, server, viewer, language))
-        show_status = asked.reply.work if asked.reply else lambda status: None
         attachments = await read_attachments(
-            asked.lines, quote.message, me, language, self._images, show_status
+            asked.lines, quote.message, me, language, self._images, partial(self._show_status, asked)
         )
         if quote.text:
             attachments = replace(attachments, quoted=f"{quote.text}\n{attachments.quoted}".strip())

@@ -5,7 +5,9 @@ import zlib
 
 import discord
 
+from bot.agent.footnotes import despite_storage
 from bot.discord.application import DISCORD_FAILURES
+from bot.discord.asked import Asked
 from bot.discord.outgoing.reply import UNFINISHED
 from bot.discord.ui.screens import MESSAGE_LIMIT
 from bot.locales import say
@@ -16,6 +18,13 @@ log = logging.getLogger(__name__)
 
 def checksum(text: str) -> int:
     return zlib.crc32(text.strip().encode())
+
+
+async def note_open(replies: Replies, asked: Asked, ending: int | None = None) -> None:
+    """Notes that a reply is unfinished, so that the asker is told after a crash."""
+    if asked.reply and not asked.reply.outlet.ephemeral:
+        with despite_storage(asked.language, []):
+            await replies.open(OpenReply(asked.id, asked.channel.id, asked.language, ending))
 
 
 async def mark_interrupted(

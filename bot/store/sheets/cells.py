@@ -30,7 +30,14 @@ _CODE = re.compile(r"0[0-9]+|[0-9]{16,}|\+[0-9 ]{9,}")  # it would lose its zero
 _GROUPED = r"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{0}'’ ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
 _WITH_POINT = re.compile(_GROUPED.format(",") + r"(?:\.[0-9]+)?")
 _WITH_COMMA = re.compile(r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.'’ ][0-9]{3})+)(?:,[0-9]+)?")
-_SAME_UNITS = {"EUR": "€", "GBP": "£", "USD": "$", "day": "days", "hour": "hours", "hr": "hrs"} | dict.fromkeys(["元", "人民币", "RMB", "CNY"], "¥")
+_SAME_UNITS = {
+    "EUR": "€",
+    "GBP": "£",
+    "USD": "$",
+    "day": "days",
+    "hour": "hours",
+    "hr": "hrs",
+} | dict.fromkeys(["元", "人民币", "RMB", "CNY"], "¥")
 _SCALES = {None: 1, "万": 10**4, "亿": 10**8}
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

@@ -80,7 +80,7 @@ def _free_name(wanted: str, taken: set[str]) -> str:
 
 def _faults(column: Column, cells: list[str]) -> Iterator[str]:
     if column.kind == "number" and (again := sum(cell.endswith(MERGED) for cell in cells)):
-        yield f"repeats a merged number in {again} cell(s), which a sum must leave out: they end in '{MERGED}'"
+        yield f"repeats a merged number in {again} cell(s), which end in '{MERGED}': add it up only once"
     if odd := misfits(column, (cell.removesuffix(MERGED) for cell in cells)):
         yield f"has {len(odd)} cell(s) that are no {column.kind} and count as empty ({examples(odd)})"
     if ", " in column.unit:

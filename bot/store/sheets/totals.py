@@ -15,8 +15,9 @@ _WORD = re.compile(
 _IN_ANY_WORD = re.compile("tota|sum|average|gesamt|计|計|汇总|平均")  # quick to rule a cell out
 _ALSO_A_NAME = ("total", "average", "sum")  # of a supplier, a kind of loss or a rating
 _MARKS = " *_:：.()（）"
-_ALL = re.compile(r"(?i)(?:all|overall)\b|全|整体")
-MAX_FOOT_ROWS = 3
+_ALL = re.compile(r"(?i)(?:all|overall)\b|全(?:部|年|国|公司)")
+_SIGNATURE = re.compile(r"\D{1,20}[:：]")  # such as `Checked by: Ann`, under the last total
+MAX_SIGNATURE_ROWS = 3
 MAX_GROUPS = 200  # of subtotals, under one total that is known by its sum
 
 
@@ -32,14 +33,18 @@ def find_totals(rows: Sequence[Sequence[str]], columns: Sequence[Column]) -> tup
     names: set[str] = set()  # labels that a row of data has
     for position, row in enumerate(rows):
         if labels.isdisjoint(row):
-            is_last = position == len(rows) - 1
+            first, rows_below = next(filter(None, row), ""), len(rows) - 1 - position
             is_unnamed = texts and not any(row[index] for index in texts)
-            if (is_unnamed or (is_last and any(map(_ALL.match, row)))) and sums.add_up(position, totals, 2):
+            may_be_total = is_unnamed or (not rows_below and _ALL.match(first))
+            is_signature = (
+                rows_below < MAX_SIGNATURE_ROWS and position - 1 in totals[-1:] and _SIGNATURE.match(first)
+            )
+            if (may_be_total and sums.add_up(position, totals, 2)) or (
+                is_signature and sums.lacks_numbers(row)
+            ):
                 totals.append(position)
-            elif is_last and sums.add_up(position, totals, 3):
+            elif not rows_below and sums.add_up(position, totals, 3):
                 doubtful.append(position)
-            elif position >= len(rows) - MAX_FOOT_ROWS and totals[-1:] == [position - 1] != [0] and sums.lacks_numbers(position):
-                totals.append(position)  # such as who drew up the sheet and who checked it
             continue
         label = next(cell for cell in row if cell in labels)
         word = label.lower().strip(_MARKS)
@@ -89,8 +94,8 @@ class _Sums:
                 end = total
         return False
 
-    def lacks_numbers(self, position: int) -> bool:
-        return not any(self._rows[position][index] in values for index, values in self._numbers.items())
+    def lacks_numbers(self, row: Sequence[str]) -> bool:
+        return not any(row[index] in values for index, values in self._numbers.items())
 
     def _amount(self, position: int, index: int) -> float:
         return float(self._numbers[index].get(self._rows[position][index]) or 0)

@@ -52,7 +52,8 @@ _TAGS = (
 _HTML_LINK = regex.compile(r"""<a\s[^<>]*?href=["']([^"']*)["'][^<>]*>(.*?)</a>""", regex.I | regex.S)
 _REWRITES: list[tuple[str, str | Callable[[regex.Match[str]], str]]] = [
     (r"data:[\w/+.;=-]+;base64,[\w+/=%]+(?:\n[A-Za-z0-9+/=]{40,})*+(?:\n[A-Za-z0-9+/=]+(?=[)>\"']))?", ""),
-    (r"(?<![\\~])~~(?=[^\s~])(?:.|\n(?!\n))+?(?<=\S)~~|(?is:<(s|del|strike)(?:\s[^<>]*)?>.*?</\1>)", STRUCK),
+    (r"(?<![\\~])~~(?=[^\s~])(?:(?!~~).|\n(?!\n))++(?<=\S)~~", STRUCK),
+    (r"(?is)<(s|del|strike)(?:\s[^<>]*)?>.*?</\1>", STRUCK),
     (r"(?i)<sup>(.*?)</sup>", lambda found: raised(found[1])),
     (r"(?i)<h([1-6])\b[^<>]*>\s*", lambda found: f"\n{'#' * int(found[1])} "),
     (r"(?i)<li>\s*", "\n- "),

@@ -40,7 +40,9 @@ def to_pages(data: bytes, extension: str) -> list[Page]:
         if workbook.BOOK in parts:
             pages = [page for sheet in workbook.Workbook(parts).sheets() for page in sheets.to_pages(*sheet)]
             drawings = (ooxml.parse(parts[name]) for name in parts if name.startswith("xl/drawings/drawing"))
-            return pages + [Page(None, Doubt.PICTURE, goes_on=False)] * any(map(ooxml.large_pictures, drawings))
+            return pages + [Page(None, Doubt.PICTURE, goes_on=False)] * any(
+                map(ooxml.large_pictures, drawings)
+            )
         if _SLIDE_LIST in parts:
             return _slides(parts)
         if kind == "ods":

@@ -10,7 +10,9 @@ from bot.text.formats.marks import STRUCK, raised
 
 MIN_PICTURE = 30 * 360_000**2  # 30 cm², which is more than a logo
 
-_MAY_NEED_MENDING = re.compile(rb"vanish|vertAlign|baseline=|strike|Wingdings|hidden=|checkBox|noBreakHyphen|:pic\b")
+_MAY_NEED_MENDING = re.compile(
+    rb"vanish|vertAlign|baseline=|strike|Wingdings|hidden=|checkBox|noBreakHyphen|:pic\b"
+)
 _TICKS = {  # by font, then by code
     "Wingdings": dict(zip(b"\xa8\x6f\x70\x71\x72\xfe\xfd\x78\xfc\xfb", "☐☐☐☐☐☑☒☒✓✗", strict=True)),
     "Wingdings 2": dict(zip(b"\xa3\x2a\x52\x53\x54\x51\x50\x4f", "☐☐☑☒☒☒✓✗", strict=True)),
@@ -51,7 +53,9 @@ def mended(part: bytes) -> bytes:
 def large_pictures(tree: Any) -> list[Any]:
     """Finds the pictures that could hold a table. One with no size of its own fills a slide's frame."""
     sizes = ((picture, picture.find(".//{*}ext[@cx]")) for picture in tree.iterfind(".//{*}pic"))
-    return [one for one, size in sizes if size is None or int(size.get("cx")) * int(size.get("cy")) > MIN_PICTURE]
+    return [
+        one for one, size in sizes if size is None or int(size.get("cx")) * int(size.get("cy")) > MIN_PICTURE
+    ]
 
 
 def mend_runs(tree: Any) -> None:

@@ -92,11 +92,13 @@ async def test_slow_files_hold_up_only_their_own_member_who_sees_a_status(office
         await office.mention(office.bob, "read this", files={"slow.txt": b"one"})
     await office.shown("Reading the file")
     await office.shown("Waiting to read the file")
+    await office.until(lambda: len(office.sql("SELECT * FROM open_replies")) == 2, "notes for after a crash")
     await office.mention(office.ada, "and this", files={"quick.txt": b"two"})
     await office.shown("Done with it")
     go_on.set()
     await office.settle()
     assert [post.text for post in office.bot_posts()] == ["Done with it"] * 3
+    assert not office.sql("SELECT * FROM open_replies")
 
 
 async def test_a_document_that_is_read_again_keeps_its_date_and_with_the_same_text_its_passages(office):
