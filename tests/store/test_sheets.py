@@ -132,6 +132,15 @@ def test_sqlite_gives_no_wrong_number_in_silence():
     assert "Text cannot be added up" in query(sheets.image, "SELECT SUM (Item) FROM t1")["error"]
 
 
+def test_a_part_of_a_date_equals_its_number_and_its_text():
+    for test in (
+        "strftime('%m', Value) = 3",
+        "STRFTIME('%m', Value) = '03'",
+        "'-' || strftime('%m', Value) = '-03'",
+    ):
+        assert values(column("2026-03-04"), f"SELECT count(*) FROM t1 WHERE {test}") == [1]
+
+
 def test_only_one_select_runs(tmp_path):
     image, file = column("1").image, tmp_path / "other.db"
     for sql in (

@@ -70,6 +70,14 @@ def test_a_raised_mark_is_kept_apart_from_its_number(size):
     assert "Up to 150^12" in texts(page + words(90, 600, "Or 15012 a year.", size))[0]
 
 
+def test_a_raised_mark_in_a_table_is_kept_apart_or_its_loss_makes_the_page_doubtful():
+    page = table("City,Rate,Meals", "Leeds,150,400", "Bath,1501,450")
+    marked = page.replace("(150) Tj", "(150) Tj /Helvetica 8 Tf 3 Ts (1) Tj 0 Ts")
+    assert rows(texts(marked)[0])[1:] == ["Leeds,150^1,400", "Bath,1501,450"]
+    (lost,) = to_pages(drawn(page + words(323, 686, "1", 8)))  # drawn last, and liteparse drops it
+    assert lost.doubt == Doubt.LAYOUT
+
+
 def test_struck_words_are_marked_and_underlined_ones_are_not():
     page = words(90, 700, "Pay 500 300 euros.") + line(110, 703, 127, 703) + line(129, 698, 146, 698)
     assert texts(page) == ["Pay [struck out: 500] 300 euros."]

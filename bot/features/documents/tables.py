@@ -36,8 +36,9 @@ def table_tool(library: Library) -> Tool:
     ) -> Labelled[Json]:
         """Run one SQLite SELECT over all rows of a spreadsheet or CSV that a search found, or that is
         attached to this question. Use it for every count, total or full list. Its tables are t1, t2 and so
-        on, with the header's names as columns. Numbers are plain (15% is 15), and dates are YYYY-MM-DD.
-        Cite the result's ref, like [1], and tell of any note that affects the answer."""
+        on, with the header's names as columns. Numbers are plain (15% is 15), and dates are YYYY-MM-DD
+        (subtract only their julianday). Cite the result's ref, like [1], and tell of any note that affects
+        the answer."""
         source, sheets = _attached(caller, document) or await _stored(library, caller, document)
         answer = await sheets.query(sql)
         if "error" in answer:

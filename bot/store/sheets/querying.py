@@ -16,7 +16,8 @@ MAX_VALUE_BYTES = 2**20
 _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE, sqlite3.SQLITE_FUNCTION)
 _TOKEN = re.compile(
     r"""'[^']*' | `[^`]*` | \[[^]]*] | --[^\n]* | /\*.*?\*/ | "(?P<name>(?:[^"]|"")*)"
-        | (?P<sum>(?:sum|avg|total)\s*\((?:\s*(?:distinct|all)\b)?) | \w+ | .""",
+        | (?P<sum>(?:sum|avg|total)\s*\((?:\s*(?:distinct|all)\b)?)
+        | (?P<part_of_date>strftime\s*\((?=\s*'%\w')) | \w+ | .""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
 _ADDED = re.compile(r"/\*<\*/.*?/\*>\*/")
@@ -58,7 +59,8 @@ def quoted(name: str) -> str:
 def _made_strict(sql: str) -> Iterator[str]:
     """Rewrites what SQLite would get wrong in silence.
 
-    It takes a misspelt name in double quotes for a text, adds up text as if it were 0, and makes 3 of 7/2.
+    It takes a misspelt name in double quotes for a text, adds up text as if it were 0, makes 3 of 7/2,
+    and never finds a date's year equal to 2026.
     """
     closers: list[str] = []  # for each open bracket
     for token in _TOKEN.finditer(sql):
@@ -68,6 +70,9 @@ def _made_strict(sql: str) -> Iterator[str]:
         elif token["sum"]:
             text += _added("only_number(")
             closers.append(_added(")"))
+        elif token["part_of_date"] and "||" not in sql:  # a number then equals both 3 and '03'
+            text = f"CAST({text}"
+            closers.append(") AS INTEGER")
         elif text == "(":
             closers.append("")
         elif text == ")" and closers:
