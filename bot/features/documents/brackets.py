@@ -8,12 +8,13 @@ from bot.features.documents.terms import StoredPassage
 from bot.text.passages import sentences_of
 
 MAX_REFS_IN_A_RANGE = 20
+MAX_CLAIM_CHARACTERS = 120
 LIKELY_REFS = range(1, 100)  # a model that makes up a ref picks one of these, and no year or extension
 
 _NAME = r"(?:(?:ref|source|passage|doc(?:ument)?|cit(?:e|ation))s?|id|来源|引用|参考|文档)[:：#_.]?\ ?"
 _PAGE = r"(?:pp?\.?|pages?|sec(?:tion|\.)?|§)\ ?\d[\d.–-]*|第\ ?\d+\ ?[页条]"
 _PLACE = rf"(?:[,，:：]?\ ?(?:{_PAGE})|(?::\d+)?†[^\]】\n]{{0,80}})"
-_REF = rf"(?:\^|{_NAME})?\d{{1,9}}{_PLACE}?"
+_REF = rf"(?>(?:\^|{_NAME})?\d{{1,9}}{_PLACE}?)"  # atomic, or a run of pages could take for ever
 _REFS = rf"{_REF}(?:\ ?(?:[,，、;–-]|and)\ ?{_REF})*"
 _BRACKETS = rf"(?:\[\[{_REFS}\]\]|[\[【［]{_REFS}[\]】］]|[(（](?=ref|source|来源){_REFS}[)）])"
 _CODE_OR_BRACKETS = re.compile(
@@ -24,7 +25,7 @@ _CODE_OR_BRACKETS = re.compile(
 )
 _NO_NUMBER_OF_A_REF = re.compile(rf"\(https?://[^\s)]*\)|{_PLACE}", re.VERBOSE | re.IGNORECASE)
 _AS_AN_INDEX = re.compile(r"\[\d")
-_LAST_NAME = re.compile(r"[a-z_]\w*(?:\(\))?\Z", re.ASCII | re.IGNORECASE)
+_LAST_NAME = re.compile(r"(?<![a-z_])[a-z_]\w*(?:\(\w*\)|\[\w+\])*\Z", re.ASCII | re.IGNORECASE)
 _END_OF_A_CLAUSE = re.compile(r"[.,;:!?)*]+(?:\s|\Z)|[，。；！？\n]|\Z")
 
 Passages = Mapping[int, StoredPassage]  # by ref
@@ -56,7 +57,7 @@ def rewritten(text: str, passages: Passages, written: Callable[[int], str]) -> s
 def _cited(found: re.Match[str], passages: Passages) -> list[int] | None:
     """Returns the refs that it validly cites, or None if it is no citation."""
     numbers = _numbers(_NO_NUMBER_OF_A_REF.sub("", found["brackets"] or ""))
-    if not any(number in LIKELY_REFS or number in passages for number in numbers):
+    if not numbers or not all(number in LIKELY_REFS or number in passages for number in numbers):
         return None
     refs = [number for number in numbers if number in passages]
     if _AS_AN_INDEX.match(found[0]) and (name := _name_before(found)):
@@ -64,8 +65,12 @@ def _cited(found: re.Match[str], passages: Passages) -> list[int] | None:
     return refs
 
 
+def _before(found: re.Match[str]) -> str:
+    return found.string[max(found.start() - MAX_CLAIM_CHARACTERS, 0) : found.start()]
+
+
 def _name_before(found: re.Match[str]) -> str:
-    name = None if found["space"] else _LAST_NAME.search(found.string[: found.start()][-80:])
+    name = None if found["space"] else _LAST_NAME.search(_before(found))
     return name[0] if name else ""
 
 
@@ -74,7 +79,7 @@ def _follows_a_claim(found: re.Match[str], name: str, cited: list[StoredPassage]
     text = "\n".join(passage.searched_text for passage in cited)
     if f"{name}[" in text:
         return False
-    stems, sentence = stems_of(text), sentences_of(found.string[: found.start()])[-1]
+    stems, sentence = stems_of(text), sentences_of(_before(found))[-1]
     if not _END_OF_A_CLAUSE.match(found.string, found.end()):
         return Wording(name).share_in(stems) == 1
     return Wording(name).share_in(stems) == 1 or Wording(sentence).share_in(stems) >= 1 / 2
