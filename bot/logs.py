@@ -40,7 +40,7 @@ class _Redacting(logging.Formatter):
 
 
 def start_logging(secrets: list[str], level: int) -> None:
-    """Libraries stay at warnings: below that they log URLs and message bodies."""
+    """Sets up the log. Libraries stay at warnings: below that they log URLs and message bodies."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Redacting(secrets))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])

@@ -71,7 +71,7 @@ def apology(language: str, error: BaseException) -> str:
 
 
 def _unmended(rounds: list[list[Result]]) -> list[Result]:
-    """Failures that no later round made good."""
+    """Lists the failures that no later round made good."""
     failures: list[Result] = []
     for results in rounds:
         if worked := {result.call.name for result in results if not result.code}:

@@ -14,7 +14,7 @@ _MARKDOWN = re.compile(r"([\\*_~`|<>\[\]#@])")
 
 @cache
 def catalogue(language: str) -> dict[str, str]:
-    """Sentences by `table.key`."""
+    """Returns a language's sentences, by `table.key`."""
     of_features = (
         feature / "locales" / f"{language}.toml" for feature in (files("bot") / "features").iterdir()
     )

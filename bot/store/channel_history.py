@@ -77,7 +77,7 @@ _WITH_THREADS = f"""SELECT value FROM json_each(:ids)
 
 
 class ChannelHistory(Records):
-    """Its reads leave out what is marked as erased, though it may not be deleted yet."""
+    """Stores the channels' messages. Reads leave out what is marked as erased, even before it is deleted."""
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)

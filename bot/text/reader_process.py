@@ -9,12 +9,12 @@ from bot.text import formats, limits
 from bot.text.doubts import Doubt
 from bot.text.limits import Unreadable
 from bot.text.passages import Page, split
+from tools.text import with_newlines
 
 _MORE_THAN_A_PAGE_NUMBER = re.compile(r"[^\W\d_]|.{20}", re.DOTALL)
 # A log's colours, control characters, and those that show as nothing and would part a word in the index.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]")
 _BEFORE_RAISED = re.compile("(?<=[0-9])(?=[⁰¹²³⁴-⁹])")  # the index would make 1501 of 150¹
-_LINE_END = re.compile(r"\r{0,2}\n|\r")
 
 
 def read(
@@ -79,5 +79,5 @@ def _marked(page: Page) -> str:
 
 
 def _cleaned(text: str) -> str:
-    text = _LINE_END.sub("\n", _INVISIBLE.sub("", text)).replace("\xa0", " ")
+    text = with_newlines(_INVISIBLE.sub("", text)).replace("\xa0", " ")
     return unicodedata.normalize("NFC", _BEFORE_RAISED.sub("^", text)).strip()

@@ -9,6 +9,7 @@ from bot.text.formats.pdf import to_pages
 from bot.text.passages import split
 from bot.text.reader import Reading
 from bot.text.reader_process import read
+from bot.text.tables import from_table
 
 PICTURE = "q {} 0 0 {} 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI Q "
 COLUMNS = (90, 306, 426)
@@ -100,6 +101,11 @@ def test_short_numbers_in_the_middle_of_a_page_are_kept():
     sentence = words(200, 500, "Notice is given at least") + words(306, 500, "14", 12, "Times-Roman")
     (text,) = texts(table(*cells, numbers_in="Times-Roman") + sentence + words(322, 500, "days ahead."))
     assert rows(text) == cells and "at least 14 days" in text
+
+
+def test_a_cell_reads_back_as_it_was_printed():
+    (text,) = texts(table("Share,Path,Size", r"Sales,\\\\nas\\$sales,100", "Legal,a|b,200", "Staff,none,300"))
+    assert [row[1] for row in from_table(text)[1]] == [r"\\nas\$sales", "a|b", "none"]
 
 
 @pytest.mark.parametrize("left_over", [1, 2, 4])

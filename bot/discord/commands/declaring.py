@@ -87,7 +87,7 @@ def action(control_id: str, who: Audience, *, in_place: bool = False, defers: bo
 
 
 def by_name_or_title(tool_names: Iterable[str]) -> dict[str, str]:
-    """Members know a built-in tool by its title, and so may ask for it by that."""
+    """Suggests tools by name, and built-in ones also by the title that members know them by."""
 
     def words(name: str) -> str:
         titles = (catalogue(language).get(f"title.{name}", "") for language in LANGUAGES)

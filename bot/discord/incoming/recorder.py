@@ -142,7 +142,7 @@ class Recorder:
     # Servers and the connection
 
     async def on_guild_available(self, guild: discord.Guild) -> None:
-        """Channels may have been made, moved or deleted while the bot was away."""
+        """Catches up with the channels that were made, moved or deleted while the bot was away."""
         self._hearing.connected(guild)
         await self._keep_off(guild, guild.channels)
         stored = await self._store.history.channel_ids(guild.id)

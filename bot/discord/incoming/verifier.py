@@ -17,7 +17,7 @@ PLACES_AT_ONCE = 4  # after a new connection
 
 
 class Verifier:
-    """Its methods may fetch from Discord, and erase whatever turns out to be deleted there."""
+    """Verifies stored turns. It may fetch from Discord, and erase whatever turns out to be deleted there."""
 
     def __init__(self, store: Store, fetcher: Fetcher) -> None:
         self._store = store

@@ -56,7 +56,7 @@ class Addressee:
 
 
 class Addressees:
-    """Its methods raise Gone, or TryLater if Discord cannot tell right now."""
+    """Finds people as they are now. It raises Gone, or TryLater if Discord cannot tell right now."""
 
     def __init__(
         self, client: discord.Client, servers: Servers, serving: Serving, members: Members, notices: Notices

@@ -52,7 +52,7 @@ class Notice:
 
 
 class Notices:
-    """Its methods raise TryLater while Discord is out of reach."""
+    """Posts what nobody has just asked for. It raises TryLater while Discord is out of reach."""
 
     def __init__(self, client: discord.Client, pacer: Pacer, private: PrivateHistory) -> None:
         self._client = client

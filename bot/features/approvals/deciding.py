@@ -51,7 +51,7 @@ class _Unattended:
 
 @dataclass
 class Decider:
-    """Its methods raise Refused if someone else was first, and TryLater if Discord is out of reach."""
+    """Decides requests. It raises Refused if someone was first, and TryLater if Discord is out of reach."""
 
     requests: ApprovalRequests
     gate: Gate

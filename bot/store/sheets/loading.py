@@ -26,7 +26,7 @@ _TYPES = {"number": "REAL", "date": "TEXT", "text": "TEXT COLLATE NOCASE"}
 
 
 def load(data: bytes) -> dict[str, Any]:
-    """Is the job for passages that come as JSON, one on each line."""
+    """Loads passages that come as JSON, one on each line."""
     return loaded([Passage(*json.loads(line)) for line in data.splitlines()])
 
 

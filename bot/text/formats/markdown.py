@@ -10,6 +10,7 @@ import regex
 from bot.text.formats.marks import STRUCK, link, raised, web_address
 from bot.text.passages import Page, ParsedFile
 from bot.text.tables import RULE
+from tools.text import with_newlines
 
 _DATE_FIELDS = ("updated", "lastupdated", "lastmod", "lastmodified", "lastmodifiedat", "modified", "date")
 _FRONT_MATTER = regex.compile(
@@ -70,7 +71,7 @@ _REWRITES: list[tuple[str, str | Callable[[regex.Match[str]], str]]] = [
 
 
 def to_document(text: str) -> ParsedFile:
-    text = regex.sub("\r*\n|\r", "\n", regex.sub("[\ufdd0\ufdd1]", "", text)).lstrip("\n")
+    text = with_newlines(regex.sub("[\ufdd0\ufdd1]", "", text)).lstrip("\n")
     top = found[0] if (found := _FRONT_MATTER.match(text)) else ""
     fields = {regex.sub("[ _-]", "", name.lower()): value for name, value in _FIELD.findall(top)}
     text, title = _as_shown(text.removeprefix(top) + "\n"), fields.get("title", "").strip("|>-")

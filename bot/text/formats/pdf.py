@@ -18,11 +18,12 @@ from bot.text.formats.pdf_tables import (
     mend_rows,
     rows_of,
     with_grids,
+    with_joined_header,
     with_last_rows,
-    with_one_header,
 )
 from bot.text.limits import MAX_PAGES, Unreadable, check_pages
 from bot.text.passages import Page
+from bot.text.tables import to_table
 from tools.text import HAN
 
 PAGES_AT_ONCE = 100
@@ -116,10 +117,8 @@ def _read(page: ParsedPage, source: Any, open_table: OpenTable | None) -> tuple[
                 sum(bool(_SEVERAL_NUMBERS.fullmatch(cell)) for cell in row) > 2 for row in rows
             )
             goes_on = open_table and block is _first(blocks, page) and open_table.goes_on_with(rows[0])
-            header, *body = [open_table.header, *rows] if open_table and goes_on else with_one_header(rows)
-            parts.append(
-                "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body])
-            )
+            header, *body = [open_table.header, *rows] if open_table and goes_on else with_joined_header(rows)
+            parts.append(to_table([header, *body]).rstrip())
             open_table = OpenTable(header, rows[-1])
         else:
             parts.append(_markdown(block, letters))
@@ -159,7 +158,7 @@ def _first(blocks: list[LayoutBlock], page: ParsedPage) -> LayoutBlock | None:
 
 
 def _cell(cell: LayoutCell, letters: Letters) -> str:
-    return (letters.mended(cell.text, Box.of(cell.bbox)) if cell.bbox else cell.text).replace("|", r"\|")
+    return letters.mended(cell.text, Box.of(cell.bbox)) if cell.bbox else cell.text
 
 
 def _markdown(block: LayoutBlock, letters: Letters) -> str:

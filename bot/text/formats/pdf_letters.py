@@ -47,7 +47,7 @@ class Box(NamedTuple):
 
 
 class Ruling(NamedTuple):
-    """Is a level line `at` a height, or an upright one `at` a distance from the left."""
+    """A level line `at` a height, or an upright one `at` a distance from the left."""
 
     at: float
     start: float
@@ -83,12 +83,12 @@ class Letters:
 
     @cached_property
     def spots(self) -> dict[int, tuple[float, float]]:
-        """Has a point inside each letter. Finding them all is slow, and plain prose needs none."""
+        """A point inside each letter. Finding them all is slow, and plain prose needs none."""
         return {n: self._spot(n) for n, letter in enumerate(self.text) if not letter.isspace()}
 
     @cached_property
     def dropped_numbers(self) -> list[tuple[str, Box]]:
-        """Has the short numbers that liteparse left out, as it does near the middle of a page."""
+        """The short numbers that liteparse left out, as it does near the middle of a page."""
         read = [Box.of(item).grown(1) for item in self._page.text_items]
         numbers = [(number[0], *self.digits[number.start()]) for number in _SHORT_NUMBER.finditer(self.text)]
         return [

@@ -8,17 +8,17 @@ from typing import NamedTuple
 from liteparse.types import AnnotationRect, LayoutBlock, LayoutCell, ParsedPage
 
 from bot.text.formats.pdf_letters import NEAR, Box, Letters, Ruling, rules_of
+from tools.text import is_year
 
 MAX_LONE_CELL_CHARACTERS = 40  # longer pieces side by side are columns of prose
 
 _NUMBER = re.compile(r"\W*\d[\d\W]*")
-_YEAR = re.compile(r"(19|20)\d\d")
 
-Grid = dict[Box, str]  # the text of each cell
+RuledCells = dict[Box, str]  # the text of each cell
 
 
 class OpenTable(NamedTuple):
-    """Is a table that ends a page, and may go on over the next."""
+    """A table that ends a page, and may go on over the next."""
 
     header: list[str]
     last_row: list[str]
@@ -27,10 +27,15 @@ class OpenTable(NamedTuple):
         """Says whether a row is more of this table, and not a header: words over its numbers would be one."""
         if len(row) != len(self.header) or row == self.header:
             return False
-        if any(_NUMBER.fullmatch(name) and not _YEAR.fullmatch(name) for name in self.header):
+        if _holds_data(self.header):
             return False  # the table has no header
         below = [cell for cell, above in zip(row, self.last_row, strict=True) if re.search(r"\d", above)]
         return not any(below) or any(re.search(r"\d", cell) for cell in below)
+
+
+def _holds_data(cells: list[str]) -> bool:
+    """Says whether a cell is a number other than a year, which no header would be."""
+    return any(_NUMBER.fullmatch(cell) and not is_year(cell) for cell in cells)
 
 
 def rows_of(table: LayoutBlock) -> list[list[LayoutCell]]:
@@ -42,7 +47,7 @@ def with_grids(
 ) -> list[LayoutBlock]:
     """Puts one table in the place of the blocks inside each grid.
 
-    Or diagrams would become tables, liteparse must have seen a table there, or the grid must have the
+    So that diagrams do not become tables, liteparse must have seen a table there, or the grid must have the
     `columns` of the table that ended the page before.
     """
     if not columns and not any(block.rows for block in blocks):
@@ -68,7 +73,7 @@ def with_grids(
     return blocks
 
 
-def _grids(page: ParsedPage, letters: Letters) -> list[Grid]:
+def _grids(page: ParsedPage, letters: Letters) -> list[RuledCells]:
     """Finds the cells that hold letters. A letter's cell ends at the nearest rule on each side."""
     level, upright = rules_of(page)
     if not upright:
@@ -79,7 +84,7 @@ def _grids(page: ParsedPage, letters: Letters) -> list[Grid]:
             upright += [Ruling(side, start, end) for side in sides]
     edges = {round(rule.at) for rule in upright}
     level = [rule for rule in level if any(abs(rule.start - x) < NEAR for x in edges)]  # and not underlines
-    cells: Grid = {}
+    cells: RuledCells = {}
     box = None
     for word in re.finditer(r"\S\s*", letters.text):
         x, y = letters.spots[word.start()]
@@ -89,7 +94,7 @@ def _grids(page: ParsedPage, letters: Letters) -> list[Grid]:
             box = Box(walls[0], floors[0], walls[1], floors[1]) if walls and floors else None
         if box:
             cells[box] = cells.get(box, "") + word[0]
-    grids: list[Grid] = []
+    grids: list[RuledCells] = []
     bottom = 0.0
     for box in sorted(cells, key=lambda box: box.top):
         is_joined = box.top < bottom + NEAR or any(rule.start < bottom + NEAR < rule.end for rule in upright)
@@ -112,7 +117,7 @@ def _distinct(edges: Iterable[float]) -> list[float]:
     return kept
 
 
-def _blocks_of(grid: Grid, outline: Box, xs: list[float], ys: list[float]) -> Iterator[LayoutBlock]:
+def _blocks_of(grid: RuledCells, outline: Box, xs: list[float], ys: list[float]) -> Iterator[LayoutBlock]:
     """Yields a grid's title, if it has one, and its table. A merged cell stands wherever it reaches."""
     cells = {box: LayoutCell(" ".join(text.split()), rect_of(box)) for box, text in grid.items()}
     rows = []
@@ -190,12 +195,12 @@ def rect_of(box: Box) -> AnnotationRect:
     return AnnotationRect(box.left, box.top, box.right - box.left, box.bottom - box.top)
 
 
-def with_one_header(rows: list[list[str]]) -> list[list[str]]:
+def with_joined_header(rows: list[list[str]]) -> list[list[str]]:
     """Joins the first two rows where a name spans several columns, which the second row tells apart."""
     if len(rows) < 3:
         return rows
     first, second, *body = rows
     spans = any(name and name == first[n] and second[n] != second[n + 1] for n, name in enumerate(first[1:]))
-    if not spans or any(_NUMBER.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in first + second):
+    if not spans or _holds_data(first + second):
         return rows
     return [[" ".join(dict.fromkeys(names)).strip() for names in zip(first, second, strict=True)], *body]

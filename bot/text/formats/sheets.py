@@ -12,11 +12,10 @@ from bot.text.formats.marks import as_prose
 from bot.text.limits import MAX_CHARACTERS
 from bot.text.passages import MAX_HEADING_CHARACTERS, Page
 from bot.text.tables import MERGED, NO_VALUE, to_table
-from tools.text import shorten
+from tools.text import is_year, shorten, with_newlines
 
 TOP_ROWS = 30  # in which a header, or a file's separator, is looked for
 
-_YEAR = re.compile(r"(19|20)\d\d")
 _NAMED_SEPARATOR = re.compile(r"sep=(.)\n")
 
 
@@ -27,7 +26,7 @@ def csv_pages(text: str) -> list[Page]:
 def csv_grid(text: str) -> Grid:
     """Returns a CSV file's cells, with all rows as wide as the widest."""
     csv.field_size_limit(MAX_CHARACTERS)
-    text = re.sub(r"\r*\n|\r", "\n", text)
+    text = with_newlines(text)
     if named := _NAMED_SEPARATOR.match(text):
         separator, text = named[1], text[named.end() :]
     else:
@@ -136,7 +135,7 @@ def _is_header(grid: Grid, number: int, above: list[str]) -> bool:
 
 
 def _are_years(numbers: list[str]) -> bool:
-    are_years = len(numbers) > 1 and all(map(_YEAR.fullmatch, numbers))
+    are_years = len(numbers) > 1 and all(map(is_year, numbers))
     return are_years and all(abs(int(one) - int(other)) == 1 for one, other in pairwise(numbers))
 
 
