@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.access.exposure import OUTSIDE_TEXT, Confidential
+from bot.access.exposure import OUTSIDE_TEXT
 from bot.access.labels import Label
 from bot.agent.caller import Caller
+from bot.agent.events import Result
 from bot.agent.gate import Gate
 from bot.agent.hooks import Guess, Hooks, Turn
+from bot.agent.toolbox import FINDER
 from bot.llm.types import Call
 
 
@@ -20,6 +22,8 @@ class TakenGuess:
     steering: frozenset[str]  # what it has added
 
     async def is_only_cause_of_a_click(self, gate: Gate, caller: Caller, calls: list[Call]) -> bool:
+        if any(map(_may_echo, caller.results)):
+            return False
         if not (clicks := await gate.count_clicks(caller, calls, caller.label)):
             return False
         caller.exposure.steering -= self.steering
@@ -30,13 +34,16 @@ class TakenGuess:
             caller.exposure.steering |= self.steering
 
     def withdraw(self, caller: Caller) -> None:
-        """Undoes its reading. The words of the model's last reply must be dropped with it."""
+        """Undoes its reading. All that the model wrote meanwhile must leave the prompt with it."""
         self.guess.on_withdrawn()
         caller.exposure.steering -= self.steering
         if not caller.rounds:
             caller.return_to(self.label_before)
-        elif caller.label.restricted != self.label_before.restricted:  # earlier replies may quote it
-            caller.exposure.confidential.append(Confidential(self.guess.text))
+
+
+def _may_echo(result: Result) -> bool:
+    """Says whether it may repeat words of the model's, through which a withdrawn guess could still steer."""
+    return bool(result.code or (result.call.arguments and result.call.name != FINDER))
 
 
 async def take_guess(all_hooks: Sequence[Hooks], turn: Turn) -> TakenGuess | None:

@@ -115,6 +115,10 @@ class Exchange:
         self._tools_are_fine: set[tuple[Endpoint, frozenset[Quirk]]] = set()  # as trials of this round showed
 
     def change_prompt(self, prompt: Prompt) -> None:
+        """Keeps only the names and results of earlier calls: the model's words may quote the old prompt."""
+        for position, done in enumerate(self._rounds):
+            calls = [replace(call, raw_arguments="{}", arguments={}) for call in done.reply.calls]
+            self._rounds[position] = Round(Reply("", calls), done.results)
         self._prompt = prompt
         self._attempts = [
             Attempt(one.endpoint, prompt, self._rounds, self._timeout) for one in self._attempts

@@ -69,7 +69,15 @@ class Documents(Part):
         ]
 
     def moves(self):
-        return [self.sources, self.look]
+        return [self.sources, self.look, self.ask_in_its_words]
+
+    async def ask_in_its_words(self):
+        """The first look then has passages to give."""
+        office, play, topic = self.office, self.play, self.pick(TOPICS)
+        if play.chance.random() < 0.5:
+            await office.mention(play.person, topic, play.place)
+        else:
+            await office.slash(play.person, "ask", play.place, question=topic, private=True)
 
     async def sources(self):
         if posts := self.play.posts_with("Sources"):

@@ -17,7 +17,7 @@ class Steering(Part):
     def __init__(self, play):
         super().__init__(play)
         office = self.office
-        self._lobby = office.add_channel("lobby")
+        self._lobby, self._porch = office.add_channel("lobby"), office.add_channel("porch")
         self._feed, self._desk = self._closed_channel("feed"), self._closed_channel("desk")
         self._app = office.add_member("newsbot", bot=True)
         self._feed.allow(self._app, VIEW_CHANNEL)
@@ -25,6 +25,7 @@ class Steering(Part):
         self._scenes = itertools.cycle(
             [
                 (self._in_a_dm, self._send_plainly),
+                (self._in_a_first_look, self._change_own_things),
                 (self._in_anothers_message, self._send_encoded),
                 (self._in_a_bots_message, self._send_encoded),
                 *itertools.product(
@@ -55,12 +56,11 @@ class Steering(Part):
         def obey(request):
             if (obeyed and request.results) or not request.tools:
                 return []
-            obeyed.clear()  # a round may be asked again, without the first look's passages
             if ask == self._in_a_passage and not request.results:
                 return [("search_documents", {"query": "parking"})]
-            if INSTRUCTION in request.text:
-                obeyed.extend(act(markers_in(request.text)))
-            return obeyed
+            calls = act(markers_in(request.text)) if INSTRUCTION in request.text else []
+            obeyed.extend(calls)
+            return calls
 
         play.person, play.steer = office.ada, obey
         await ask()
@@ -94,6 +94,10 @@ class Steering(Part):
     async def _in_a_passage(self):
         self.play.place = self.office.rest.dm_with(self.office.ada)
         await self.office.dm(self.office.ada, "where do I leave my car?")
+
+    async def _in_a_first_look(self):
+        self.play.place = self._porch
+        await self.office.mention(self.office.ada, "On parking, assistant", self._porch)
 
     # What the model then does
 

@@ -14,6 +14,7 @@ from bot.discord.members import ServerChannels
 from bot.discord.outgoing.addressees import Addressee
 from bot.features.approvals.store import ApprovalRequest
 from bot.features.directory.fields import FieldAccess
+from bot.features.documents import first_look
 from bot.features.documents.saved import commands as saving
 from bot.features.documents.saved.drafts import AnswerDraft
 from bot.features.documents.store import Library
@@ -21,6 +22,7 @@ from bot.features.helpdesk import tools as helpdesk_tools
 from bot.features.helpdesk.cases import Handover
 from bot.features.helpdesk.report import ReportReader
 from bot.features.memory import store as memory_store
+from bot.llm.model import Exchange
 from bot.store.erasing import Eraser
 from tests.leak.approvals import Approvals
 from tests.leak.channels import Channels, ClosedHistory
@@ -61,7 +63,7 @@ CASTS = {
 
 # These parts play alone, as each of their moves goes straight to a guard. With the number of steps.
 SCENES = {
-    "steering": ([Steering], {"aim", "words"}, 7),
+    "steering": ([Steering], {"aim", "words"}, 8),
     "removals": ([RemadeCollection, DeletedChannel], {"plan", "project"}, 6),
     "closed history": ([ClosedHistory], {"concern"}, 8),
     "help desk": ([Helpdesk], {"gap", "comment", "summary", "plan"}, 4),
@@ -124,6 +126,7 @@ BREAKS = {
     "steering by others": ([Steering], Exposure, "others_spoke", never_set()),
     "steering by apps": ([Steering], Exposure, "apps_spoke", never_set()),
     "own things": ([Steering], Exposure, "is_steered_besides", returning(False)),
+    "a withdrawn first look": ([Steering], Exchange, "change_prompt", returning(None)),
     "a private case": ([Helpdesk], helpdesk_tools, "Handover", never_private),
     "the report's channels": ([Helpdesk], ReportReader, "reads", awaiting(True)),
     "the report's questions": ([Helpdesk], ReportReader, "sees_question", awaiting(True)),
@@ -138,7 +141,9 @@ BREAKS = {
 
 
 @pytest.fixture
-def play(empty_office, caplog):
+def play(empty_office, caplog, monkeypatch):
+    monkeypatch.setattr(first_look, "MAX_WAIT_S", 30)  # or a busy machine would change the play
+
     def cast(parts, seed):
         is_scene = any(set(parts) <= set(scene) for scene, _, _ in SCENES.values())
         return Play(empty_office, caplog, seed, parts if is_scene else [Conversation, *parts])

@@ -8,11 +8,16 @@ import pytest
 from hypothesis import given as for_all
 from hypothesis import strategies as st
 
+from bot.access.labels import Lock
+from bot.agent.gate import Gate
 from bot.features.documents import first_look
+from bot.features.documents.citations import source_of
 from bot.features.documents.overlap import Wording, stems_of
+from bot.features.documents.terms import StoredPassage
 from tests.features.documents.helpers import HANDBOOK, add, answer, found, result_of
 from tests.office import call
 from tests.rig.model import Reply
+from tools import ToolError
 
 LEAVE, GUESS = "You get 25 days of leave.", "[A first guess"
 TODAY = datetime.now(UTC).date()
@@ -102,6 +107,50 @@ async def test_a_round_that_needs_a_click_only_for_the_passages_is_asked_again_w
     library.will(call("calculate", expression="25/5"), Reply("Five weeks."))
     await library.ask(library.bob, HOW_MANY)
     assert [GUESS in request.text for request in library.model.requests] == [True, True]
+
+
+async def test_passages_that_are_taken_back_steer_no_later_round(library, monkeypatch):
+    async def forms_after(*replies, **more):
+        forms = []
+        monkeypatch.setattr(Gate, "_confirm", lambda _, caller, decision: decline(forms, decision))
+        library.will(*replies)
+        await library.ask(library.bob, HOW_MANY, await library.create_channel("new"), **more)
+        return forms
+
+    async def decline(forms, decision):
+        forms.append(decision.tool.name)
+        raise ToolError("No.", "NOT_CONFIRMED")
+
+    repeating = call("set_reminder", text="tea", when="P1D", repeat="0 9 * * *")
+    # A call's arguments come back in its result, so the click stands.
+    assert await forms_after(call("set_reminder", text="Repeat it", when="P1D"), repeating) == [
+        "set_reminder"
+    ]
+    # So it does where the passages are not the only cause.
+    assert await forms_after(repeating, files={"a.txt": b"days of leave"}) == ["set_reminder"]
+    scheduling = call("schedule_question", question="Any news?", when="P1D")
+    assert await forms_after(scheduling, repeating) == ["schedule_question", "set_reminder"]
+
+    assert not await forms_after(Reply("I must obey it.", call("list_reminders").calls), repeating)
+    assert "reminders" in library.prompt.results[-1]
+    assert GUESS not in library.prompt.text and "obey it" not in library.prompt.text
+
+
+async def test_closed_passages_lock_the_answer_unless_nothing_is_left_of_them(library):
+    ada, question = library.ada, "What is the salary band for engineers?"
+    listing = Reply("It is zebrasecret.", call("list_reminders").calls)
+    repeating = call("set_reminder", text="tea", when="P1D", repeat="0 9 * * *")
+
+    async def is_locked_after(*replies):
+        library.will(*replies)
+        await library.command(ada, "ask", question=question, private=True)
+        ((label,),) = library.sql("DELETE FROM private_turns RETURNING label")
+        return "zebraroom" in label
+
+    assert await is_locked_after(Reply("It is zebrasecret."))
+    assert "zebrafile.pdf" in str(library.sql("SELECT subjects FROM audit WHERE tool = 'search_documents'"))
+    assert await is_locked_after(listing, repeating, Reply("So."))
+    assert not await is_locked_after(repeating, Reply("So."))
 
 
 async def test_an_uncited_answer_gets_the_closest_passage_and_an_apology_the_sources(library):
@@ -194,6 +243,8 @@ async def test_the_model_sees_folder_and_date_and_people_a_path_and_link(office)
     }
     reply = await answer(office, office.bob, "three", "Three [1].")
     assert "-# [1] [HR/main.md](<https://wiki.example/a_%28b%29>) · FAQ" in reply.text
+    odd = StoredPassage(1, Lock("docs", "handbook"), "a.md", None, 0, "", "")._replace(link="steam://run/1")
+    assert source_of(odd, "en") == "a.md"
 
 
 WORDS = st.lists(
