@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -39,17 +39,23 @@ class PrivateAnswer(NamedTuple):
     saved: bool = True
 
 
+class _Unsaved(NamedTuple):
+    place: Place
+    answer: Labelled[PrivateAnswer]
+    message_ids: set[int]  # it goes when one of them is deleted
+
+
 class PrivateHistory(Records):
     def __init__(self, db: Database) -> None:
         super().__init__(db)
         # Answers that a full disk refused, by question. They may be the only word of a change that was made.
-        self._unsaved: dict[int, tuple[Place, Labelled[PrivateAnswer]]] = {}
+        self._unsaved: dict[int, _Unsaved] = {}
 
     def tables(self) -> list[Table]:
         listed = [f"DELETE FROM private_turns WHERE id {LISTED}"]
         turns = Table(
             "private_turns",
-            person=partial(self._erase, BY_AUTHOR),
+            person=self._erase_person,
             server=partial(self._erase, IN_SERVER),
             history=partial(self._erase, IN_CHANNELS),
             age=partial(self._erase, f"{IN_SERVER} AND id < :before"),
@@ -80,7 +86,7 @@ class PrivateHistory(Records):
                 answer.for_people, list(answer.notes), answer.buttons, answer.files, saved=False
             )
             label = answer.label | Label.of(person_lock(question.author_id))
-            self._unsaved[question.id] = (place, Labelled(unsaved, label))
+            self._unsaved[question.id] = _Unsaved(place, Labelled(unsaved, label), {question.id})
             self.drop_unsaved(list(self._unsaved)[:-MAX_UNSAVED])
             raise
         await self._db.run(f"UPDATE messages SET answered_privately = 1 WHERE {HERE} AND id = :id", values)
@@ -116,8 +122,8 @@ class PrivateHistory(Records):
         return [row[0] for row in await self._db.scan(sql, (most,))]
 
     async def answer(self, server_id: int, question_id: int) -> Labelled[PrivateAnswer] | None:
-        if (unsaved := self._unsaved.get(question_id)) and unsaved[0].server_id == server_id:
-            return unsaved[1]
+        if (unsaved := self._unsaved.get(question_id)) and unsaved.place.server_id == server_id:
+            return unsaved.answer
         rows = await self._db.run(
             f"""SELECT author_id, coalesce(shown, answer), notes, buttons, files, label FROM private_turns
                 WHERE server_id = ? AND id = ? AND {not_erased("private_turns")}""",
@@ -141,13 +147,28 @@ class PrivateHistory(Records):
             return Labelled(rounds, _label(label, author_id))
         return None
 
-    def drop_unsaved(self, question_ids: Iterable[int]) -> None:
-        for question_id in question_ids:
-            self._unsaved.pop(question_id, None)
+    def link_unsaved(self, question_id: int, message_ids: Iterable[int]) -> None:
+        """Notes the question's earlier lines and its reply, which a full disk cannot hold either."""
+        if unsaved := self._unsaved.get(question_id):
+            unsaved.message_ids.update(message_ids)
+
+    def drop_unsaved(self, message_ids: Collection[int]) -> None:
+        self._unsaved = {
+            key: one for key, one in self._unsaved.items() if one.message_ids.isdisjoint(message_ids)
+        }
+
+    async def _erase_person(self, erasure: Erasure) -> int:
+        """Also takes their mention out of the notes under others' answers, such as a source's editor."""
+        mention = "'<@' || :user || '>'"
+        find = f"SELECT id FROM private_turns WHERE {IN_SERVER} AND id <= :until AND instr(notes, {mention})"
+        if rows := await self._db.scan(find, erasure.values, whole_table=True):
+            sql = f"UPDATE private_turns SET notes = replace(notes, {mention}, '…') WHERE id {LISTED}"
+            await self._db.run(sql, erasure.values | {"ids": json.dumps([row[0] for row in rows])})
+        return await self._erase(BY_AUTHOR, erasure)
 
     async def _erase(self, condition: str, erasure: Erasure) -> int:
         subjects = {erasure.user_id, *erasure.ids} - {0}
-        for question_id, (place, answer) in list(self._unsaved.items()):
+        for question_id, (place, answer, _) in list(self._unsaved.items()):
             its = {place.server_id, place.channel_id, place.conversation_id, answer.label.owner_id}
             if subjects & its or question_id < erasure.before_id:
                 del self._unsaved[question_id]

@@ -61,6 +61,9 @@ class Answering:
         if question and len(parts) > 1:
             spawn(note_open(self.store.replies, asked, checksum(parts[-1].text)))
         await asyncio.wait([reply.writer])
+        self.store.private.link_unsaved(asked.id, asked.message_ids)
+        if asked.withdrawn:
+            self.store.private.drop_unsaved([asked.id])
         if reply.outlet.ephemeral or reply.stranded:
             return
         with despite_storage(asked.language, []):

@@ -238,3 +238,15 @@ def test_a_saved_answer_goes_before_an_older_passage_that_fits_as_well(saved_on,
     saved = StoredPassage(2 << POSITION_BITS, lock, "b", None, 1, "", text, updated=saved_on, editor_id=0)
     order = ranking.ordered([held, saved], {held.id: 1, saved.id: score}, ["VPN China"], lambda _: False)
     assert order == ([saved, held] if is_first else [held, saved])
+
+
+async def test_an_erased_editor_leaves_the_source_lines_of_other_peoples_answers(edited):
+    await save(edited, edited.ian, VPN, "Use vpn2.")
+    await edited.admin("permissions results", tool="docs:it", visibility="private")
+    stub = await answer(edited, edited.bob, "vpn", "Use vpn2 [1].")
+    mention = f"<@{edited.ian.id}>"
+    assert mention in (await edited.push(edited.bob, stub, "Show answer")).text
+    await edited.push(edited.ian, await edited.command(edited.ian, "forget"), "Confirm")
+    shown = (await edited.push(edited.bob, stub, "Show answer")).text
+    assert "Use vpn2 [1]." in shown and "saved by …" in shown
+    assert mention not in str(edited.sql("SELECT * FROM private_turns"))

@@ -113,3 +113,10 @@ async def test_a_document_that_is_read_again_keeps_its_date_and_with_the_same_te
     assert await read_again() == [(2, 5, terms.READER_VERSION)]
     await add(office, "handbook.md", HANDBOOK + b"More.", "handbook")
     assert office.sql("SELECT added_at > 5 FROM documents") == [(1,)]
+
+
+async def test_a_failed_query_of_a_closed_sheet_is_private_as_it_names_the_columns(office):
+    await add(office, "bands.csv", b"Grade,Zebrapay\nA,1\nB,2\n", "hr", readers=office.hr)
+    office.will(call("query_table", document="bands.csv", sql="SELECT misspelt FROM t1"))
+    await office.ask(office.ada, "look it up")
+    assert "Zebrapay" in office.prompt.results[-1] and "Zebrapay" not in office.ever_shown_to(office.bob)

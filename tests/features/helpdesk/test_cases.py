@@ -17,6 +17,11 @@ async def ask_team(office, person, where=None, **arguments):
     return text, form
 
 
+async def exported(office, person):
+    download = await office.push(person, await office.command(person, "me"), "Download my data")
+    return b"".join(download.files.values()).decode()
+
+
 async def test_ask_a_person_pings_once_and_the_case_outlives_a_restart(desk, monkeypatch):
     answer = await asks(desk, desk.bob, "I need a human")
     assert [button["label"] for button in answer.buttons] == ["Solved", "Ask a person"]
@@ -67,6 +72,10 @@ async def test_from_a_dm_the_case_is_a_private_thread_with_only_the_summary(desk
     assert "About a colleague" in ping.text and "SECRET" not in ping.text + ping.channel.name
     assert ping.pinged == {desk.bob, desk.it}
     assert "colleague" in await report(desk, desk.ian) and "colleague" not in await report(desk, desk.alice)
+    assert "About a colleague" in await exported(desk, desk.bob)
+    await desk.delete(ping)
+    await desk.settle()
+    assert not desk.sql("SELECT 1 FROM help_cases")
 
 
 async def test_ask_team_takes_a_channel_among_several_and_never_names_a_closed_one(desk):

@@ -127,6 +127,18 @@ async def test_deleting_an_earlier_line_erases_a_private_answer(office):
     assert office.sql("SELECT text, answered_privately FROM messages") == [("SECOND", 0)]
 
 
+async def test_also_one_that_a_full_disk_refused(office):
+    await office.staff_for_hr()
+    office.sql("CREATE TRIGGER full BEFORE INSERT ON private_turns BEGIN SELECT RAISE(FAIL, 'full'); END")
+    office.will(call("search_employee", query="Bo"))
+    first = await office.say(office.ada, "FIRST")
+    stub = await office.reply_to(await office.say(office.ada, "SECOND"))
+    assert "Lindgren" in (await office.push(office.ada, stub, "Show answer")).text
+    await office.delete(first)
+    await office.settle()
+    assert "no longer stored" in (await office.push(office.ada, stub, "Show answer")).text
+
+
 async def test_deleting_an_earlier_line_withdraws_the_answer_that_is_being_written(office):
     office.will(Reply("early " * 500, token_s=0.02))
     first, _ = await two_lines(office)
