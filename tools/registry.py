@@ -1,5 +1,6 @@
 """Every tool that exists right now, and what is wrong with the sources of those that do not."""
 
+import asyncio
 import logging
 from collections.abc import Iterable, Mapping
 
@@ -13,6 +14,7 @@ class Registry:
 
     def __init__(self, builtin: Iterable[Tool]) -> None:
         self.problems: dict[str, str] = {}  # a plugin file or an MCP server, and a cause free of secrets
+        self.changed = asyncio.Event()  # a source has given its tools
         self._builtin = self._all = _by_name(builtin)
         self._sources: dict[str, list[Tool]] = {}
 
@@ -27,11 +29,16 @@ class Registry:
         """Replaces all the tools of one source."""
         self._sources[source] = list(tools)
         self._combine()
+        self.changed.set()
 
     @property
     def sources(self) -> list[str]:
         """Names the plugin files and MCP servers that have given tools or a problem."""
         return list(self._sources | self.problems)
+
+    @property
+    def source_by_tool(self) -> dict[str, str]:
+        return {tool.name: source for source, tools in self._sources.items() for tool in tools}
 
     def has_heard_from(self, source: str) -> bool:
         return source in self._sources
@@ -46,10 +53,7 @@ class Registry:
 
     def owner(self, name: str) -> str | None:
         """Says who has taken a tool's name, if anyone has."""
-        if name in self._builtin:
-            return "a built-in tool"
-        sources = (source for source, tools in self._sources.items() if any(t.name == name for t in tools))
-        return next(sources, None)
+        return "a built-in tool" if name in self._builtin else self.source_by_tool.get(name)
 
     def report(self, source: str, cause: str | None) -> None:
         """Notes what is wrong with a source, or with None that it is mended."""

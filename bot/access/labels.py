@@ -11,7 +11,7 @@ class Lock(NamedTuple):
 
     kind: str
     id: str
-    instance: int = 0  # of a resource
+    instance: int = 0  # tells it from a removed source of its name
 
     def __str__(self) -> str:
         return f"{self.kind}#{self.instance}:{self.id}" if self.instance else self.subject

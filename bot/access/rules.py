@@ -85,6 +85,7 @@ class Rules:
     """One server's rules."""
 
     def __init__(self, rules: Iterable[Rule] = ()) -> None:
+        self.removals: dict[str, int] = {}  # by subject: how many earlier ones had its name
         self.replace(rules)
 
     def replace(self, rules: Iterable[Rule]) -> None:

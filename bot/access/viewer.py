@@ -104,9 +104,14 @@ class Viewer:
         is_closed_thread = place.private_thread and not self._is_here(lock)
         return name if not is_closed_thread or rights.lets_manage_threads(self.person) else None
 
+    def lock_of(self, subject: Subject) -> Lock:
+        """Returns its lock, which differs from that of any removed one of its name."""
+        lock = lock_of(subject)
+        return lock._replace(instance=self.rules.removals.get(subject.name, lock.instance))
+
     def label_of_results(self, tool: Tool) -> Label:
         """Labels a tool's results. A public tool takes no lock, unless they are private here."""
-        lock = lock_of(tool)
+        lock = self.lock_of(tool)
         if not tool.public or self.needs_privacy(lock):
             return Label.of(lock)
         return Label(restricted=frozenset([lock])) if self.is_restricted(lock) else PLAIN
@@ -128,7 +133,7 @@ class Viewer:
     def label_of_copied_answer(self) -> Label:
         """Returns the label of a copy, which may rest on anything with a rule on its results here."""
         opened = (
-            lock_of(subject)
+            self.lock_of(subject)
             for subject in self.subjects().values()
             if rules.has_results_rule(self.rules, subject, self.place)
         )
@@ -137,7 +142,7 @@ class Viewer:
     def _subject(self, lock: Lock) -> Subject | None:
         """Returns None for a source that has been removed, even if a new one has its name."""
         subject = self.subjects().get(lock.subject)
-        return subject if subject and lock_of(subject) == lock else None
+        return subject if subject and self.lock_of(subject) == lock else None
 
     def _is_open(self, subject: Subject, place: Place) -> bool:
         """Whether every member may use it there, and see what it gives to others."""

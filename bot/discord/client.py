@@ -9,6 +9,7 @@ import discord
 
 from bot.agent.core import Core
 from bot.agent.loop import Agent
+from bot.agent.removals import RemovedTools
 from bot.background import Chore, spawn
 from bot.clock import id_at
 from bot.discord.application import Application, discord_proxy
@@ -89,7 +90,12 @@ class Bot(discord.AutoShardedClient):
             builtin_commands(core, shared),
             # In this order: a turn is stopped before its rows are erased.
             [questions, inbox, recorder, serving, verifier, router, self._missed],
-            [Chore(serving.tidy, TIDY_EVERY_S), Chore(core.timer.run), Chore(store.db.scrubber.tend)],
+            [
+                Chore(serving.tidy, TIDY_EVERY_S),
+                Chore(core.timer.run),
+                Chore(store.db.scrubber.tend),
+                Chore(RemovedTools(store, core.toolbox.registry, mcp).watch),
+            ],
         )
         self.tree = router.tree  # where discord.py's test tools look for it
         self.chores: list[Chore] = []

@@ -4,6 +4,7 @@ A change takes a connection, so that a feature can make it part of its own trans
 `Servers.load` has run.
 """
 
+from collections.abc import Iterable
 from dataclasses import astuple
 
 from bot.access.rules import Rule
@@ -42,3 +43,9 @@ def move_rules_about(from_id: int, to_id: int, subject: str, connection: Connect
            WHERE (server_id, tool) = (:from, :subject)""",
         {"from": from_id, "to": to_id, "subject": subject},
     )
+
+
+def count_removal(server_id: int, subjects: Iterable[str], connection: Connection) -> None:
+    """Shuts the locks of these subjects for good. Their rules stay, for whatever takes their names."""
+    sql = "INSERT INTO removals VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1"
+    connection.executemany(sql, [(server_id, subject) for subject in subjects])

@@ -77,6 +77,7 @@ class Servers(Records):
             Table("install_notes", NOT_PERSONAL, Kept("it is about the whole install")),
             Table("servers", NOT_PERSONAL, closed),
             Table("rules", own_deny, closed, export=f"{IN_SERVER} AND target_id = :user"),
+            Table("removals", NOT_PERSONAL, closed),
             Table("history_marks", marks, marks, export=f"{IN_SERVER} AND subject_id = :user"),
             Table("last_servers", f"{IN_SERVER} AND user_id = :user", IN_SERVER, counted=False),
         ]
@@ -91,6 +92,9 @@ class Servers(Records):
             server.settings = ServerSettings().changed(json.loads(settings))
         for server in list(self.known.values()):
             await self._load_rules(server)
+        for server_id, subject, count in await self._db.run("SELECT server_id, subject, count FROM removals"):
+            if server_id in self.known:
+                self.known[server_id].rules.removals[subject] = count
         sql = "SELECT server_id, subject_id, since_id, recording FROM history_marks"
         for server_id, subject_id, since_id, recording in await self._db.run(sql):
             server = self.known.setdefault(server_id, Server(server_id))

@@ -16,6 +16,7 @@ from bot.features.directory.naming import named
 from bot.features.directory.store import Directory, Status
 from bot.features.directory.terms import Employee
 from bot.locales import Refused, literal
+from bot.store.servers import Servers
 
 MAX_NAMESAKES_LISTED = 5
 USUAL_ENCODINGS = {
@@ -33,6 +34,7 @@ DIRECTORY = Group("directory", keepers)
 @dataclass
 class DirectoryCommands:
     directory: Directory
+    servers: Servers
 
     @slash("import", keepers, DIRECTORY, suggest={"encoding": lambda self, context: USUAL_ENCODINGS})
     async def import_file(
@@ -100,6 +102,7 @@ class DirectoryCommands:
 
     async def _clear(self, context: CommandContext) -> Screen:
         people = await self.directory.clear(context.server.id)
+        await self.servers.load()
         await context.audit(f"/directory clear ({people})")
         return Screen(context.say("directory.cleared", people=people))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from bot.access.labels import Label, Lock
+from bot.access.labels import Label
 from bot.access.rules import Resource, Rules
 from bot.access.viewer import Viewer
 from bot.features.directory.terms import Employee
@@ -14,6 +14,8 @@ _OPEN = {
     for field in Employee._fields
     if field != "name"
 }
+# All whose locks an answer from the directory may hold.
+SUBJECTS = ("search_employee", "my_profile", *(resource.name for resource in _OPEN.values()))
 
 
 def field_resources(rules: Rules) -> dict[str, Resource]:
@@ -31,6 +33,7 @@ class FieldAccess:
 
     def __init__(self, viewer: Viewer) -> None:
         ruled = {field: one for field, one in field_resources(viewer.rules).items() if one.private_results}
+        self._locks = {field: viewer.lock_of(resource) for field, resource in ruled.items()}
         self.ruled = frozenset(ruled)
         self.closed = frozenset(field for field, resource in ruled.items() if not viewer.may_use(resource))
 
@@ -41,5 +44,5 @@ class FieldAccess:
 
     def label(self, fields_read: Iterable[str]) -> Label:
         return Label.of(
-            *(Lock("staff", field) for field in (self.ruled - self.closed).intersection(fields_read))
+            *(self._locks[field] for field in (self.ruled - self.closed).intersection(fields_read))
         )

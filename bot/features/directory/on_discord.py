@@ -6,4 +6,4 @@ from bot.features.directory.feature import DirectoryFeature
 
 
 def build(feature: DirectoryFeature, discord: DiscordCore) -> DiscordPart:
-    return DiscordPart([DirectoryCommands(feature.directory)])
+    return DiscordPart([DirectoryCommands(feature.directory, discord.core.store.servers)])

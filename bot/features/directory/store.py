@@ -8,11 +8,13 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from bot.features.directory.fields import SUBJECTS
 from bot.features.directory.links import LinkChanges, Links, carry_links
 from bot.features.directory.terms import FIELDS_SQL, Employee, numbers_in
 from bot.store.connection import Connection, DatabaseFile
 from bot.store.database import Database
 from bot.store.records import Erasure, Kept, Records, Table
+from bot.store.rules import count_removal
 from bot.store.servers import LOCAL_WORKSPACE
 from bot.store.staged import StagedRows, is_staged
 
@@ -54,7 +56,11 @@ class Directory(Records):
         return [Employee(*row)._asdict() for row in await self._db.scan(_EVERYONE, (server_id,))]
 
     async def clear(self, server_id: int) -> int:
-        """Erases the directory and any import that waits. Returns how many people it held."""
+        """Erases the directory and any import that waits. Returns how many people it held.
+
+        Answers from it are locked once `Servers.load` has run.
+        """
+        await self._db.transaction(partial(count_removal, server_id, SUBJECTS))
         people = await self._erase_server(Erasure(server_id))
         await self._db.scrub()
         return people

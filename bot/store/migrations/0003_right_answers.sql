@@ -228,3 +228,14 @@ CREATE TABLE collection_sources (
 CREATE TRIGGER collection_removed AFTER DELETE ON collections BEGIN
     DELETE FROM collection_sources WHERE collection_id = old.id;
 END;
+
+
+-- Removed tools and cleared directories
+
+-- The count is part of the subject's lock, so that a new one of its name opens nothing of the old one's.
+CREATE TABLE removals (
+    server_id INTEGER NOT NULL,
+    subject TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (server_id, subject)
+) WITHOUT ROWID;
