@@ -114,7 +114,7 @@ async def test_passages_that_are_taken_back_steer_no_later_round(library, monkey
         forms = []
         monkeypatch.setattr(Gate, "_confirm", lambda _, caller, decision: decline(forms, decision))
         library.will(*replies)
-        await library.ask(library.bob, HOW_MANY, await library.create_channel("new"), **more)
+        await library.ask(library.bob, HOW_MANY, **more)
         return forms
 
     async def decline(forms, decision):
@@ -127,7 +127,8 @@ async def test_passages_that_are_taken_back_steer_no_later_round(library, monkey
         "set_reminder"
     ]
     # So it does where the passages are not the only cause.
-    assert await forms_after(repeating, files={"a.txt": b"days of leave"}) == ["set_reminder"]
+    assert await forms_after(repeating, reply_to=await library.say(library.ada, "Hm")) == ["set_reminder"]
+    assert given(library)
     scheduling = call("schedule_question", question="Any news?", when="P1D")
     assert await forms_after(scheduling, repeating) == ["schedule_question", "set_reminder"]
 

@@ -2,8 +2,10 @@
 
 import asyncio
 
+from bot.features.documents import first_look
 from tests.features.helpdesk.helpers import a_day_passes, asks, pings_of, report
 from tests.office import call
+from tests.rig.model import Reply
 from tests.rig.world import CREATE_PRIVATE_THREADS, CREATE_PUBLIC_THREADS, PRIVATE_THREAD, VIEW_CHANNEL
 
 
@@ -117,3 +119,14 @@ async def test_what_discord_would_refuse_is_said_with_what_to_allow(desk):
     assert not desk.rest.refusals and not pings_of(desk, desk.it)
     await ask_team(desk, desk.bob, desk.general, summary="In the open")
     assert pings_of(desk, desk.it)[0].channel.parent is desk.forum
+
+
+async def test_a_refusal_is_said_once_beside_a_first_look(desk, monkeypatch):
+    monkeypatch.setattr(first_look, "MAX_WAIT_S", 30)
+    await desk.admin(
+        "docs add", file=("a.md", b"Days of leave."), collection="a", readers=desk.server.everyone
+    )
+    await desk.admin("helpdesk on", channel=desk.forum, team=desk.it)
+    desk.will(call("ask_team", summary="Leave", channel="it-forum"), Reply("Sorry."))
+    answer = await desk.command(desk.bob, "ask", question="days of leave", private=True)
+    assert "[A first guess" in desk.prompt.text and answer.text.count("cannot have private threads") == 1
