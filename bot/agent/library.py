@@ -48,8 +48,8 @@ class DocumentLibrary(Protocol):
     def was_searched(self, results: Sequence[Result]) -> bool:
         """Whether one of a turn's calls looked into the documents."""
 
-    def gave_passages(self, results: Sequence[Result]) -> bool:
-        """Whether such a call found anything."""
+    def texts_given(self, results: Sequence[Result]) -> list[str]:
+        """Returns the passages, and the cells of queried tables, that a turn's calls gave the model."""
 
     async def vectors(self, texts: list[str]) -> Sequence[Sequence[float]]:
         """Returns a vector for each text, or none at all if no embedder gives them soon."""

@@ -1,6 +1,5 @@
 """Puts the operator's own questions to their own documents, and reports what came of each."""
 
-import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -99,10 +98,7 @@ async def try_question(core: Core, server: Server, model: Model | None, own: Own
         pass
     core.hooks.pop()
     turn = last.turn
-    for result in (one for one in turn.caller.results if core.library.was_searched([one])):
-        given = json.loads(result.content)
-        texts += [passage["text"] for passage in given.get("passages", [])]
-        texts += [str(cell) for row in given.get("rows", []) for cell in row]
+    texts += core.library.texts_given(turn.caller.results)
     failure = say("en", f"model.{turn.failure}") if turn.failure else ""
     cited = list(dict.fromkeys(source.name for source in turn.cited))
     return Finding(own, any(map(own.is_answered_by, texts)), turn.text, failure, cited)

@@ -1,5 +1,6 @@
 """What every kind of source has in common: its entries, its failures and its limits."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
@@ -145,3 +146,7 @@ def is_document(path: str) -> bool:
 
 def link_to(template: str, path: str | bytes) -> str:
     return template.replace("{path}", quote(path))
+
+
+def short_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:24]

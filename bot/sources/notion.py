@@ -1,7 +1,6 @@
 """A Notion page or database, and all below it. Notion's search is not exhaustive, so the tree is walked."""
 
 import asyncio
-import hashlib
 import json
 import re
 import time
@@ -14,7 +13,16 @@ from typing import Any, Self
 from yarl import URL
 
 from bot.locales import Refused
-from bot.sources.base import DocumentSource, Entry, EntryGone, FetchFailed, ListingFailed, Notes, check_totals
+from bot.sources.base import (
+    DocumentSource,
+    Entry,
+    EntryGone,
+    FetchFailed,
+    ListingFailed,
+    Notes,
+    check_totals,
+    short_digest,
+)
 from bot.sources.notion_text import as_markdown, children_in, id_in, title_of
 from bot.sources.requests import Requests, body_of
 from bot.text.limits import Unreadable
@@ -73,16 +81,17 @@ class NotionPages(DocumentSource):
                 path = (note["title"].replace("/", "-") or page_id) + ".md"
                 yield Entry(page_id, path, note["link"], note["edited"][:10], version, note["title"])
             for kind, child in note["children"]:
-                waiting += (
-                    [(child, page_id, None)] if kind == "page" else await self._rows(child, page_id) or []
-                )
+                if kind == "page":
+                    waiting.append((child, page_id, None))
+                else:
+                    waiting += await self._rows(child, page_id) or []
         for page_id in notes.keys() - seen:
             del notes[page_id]
 
     async def _note(self, page_id: str, page: _Object, before: _Object | None) -> _Object:
         """Notes a page's facts and children, and reads its text only if that may have changed."""
         edited = page["last_edited_time"]
-        facts = _digest(as_markdown(page, "").encode())  # a formula changes with no edit
+        facts = short_digest(as_markdown(page, "").encode())  # a formula changes with no edit
         if before and before["settled"] and (before["edited"], before["facts"]) == (edited, facts):
             return before | {"link": page["url"]}
         is_old = time.time() - datetime.fromisoformat(edited).timestamp() > SETTLED_S
@@ -94,7 +103,7 @@ class NotionPages(DocumentSource):
             "link": page["url"],
             "edited": edited,
             "facts": facts,
-            "version": _digest(text),
+            "version": short_digest(text),
             "has_text": b"\n" in text,
             "children": children_in(markup),
             # What is shared later, or is edited in another page, changes this one's text and not its time.
@@ -156,9 +165,8 @@ class NotionPages(DocumentSource):
         found = holder = await self._find(path)
         while parent and holder and holder["parent"]["type"] == "block_id":  # such as a column
             holder = await self._find(f"blocks/{holder['parent']['block_id']}")
-        return (
-            found if not parent or (holder and id_in(holder["parent"].get("page_id", "")) == parent) else None
-        )
+        is_child = holder and id_in(holder["parent"].get("page_id", "")) == parent
+        return found if not parent or is_child else None
 
     async def _find(self, path: str) -> _Object | None:
         """Returns None for what is missing, not shared, in the trash, or (400) of another kind."""
@@ -185,7 +193,3 @@ class NotionPages(DocumentSource):
             if failure.values.get("status") == 401:
                 raise ListingFailed("sources.no_notion_token") from None
             raise
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:24]

@@ -1,7 +1,6 @@
 """Asks a website for one address at a time, with the validators of the last visit."""
 
 import asyncio
-import hashlib
 import re
 import zlib
 from base64 import b64decode
@@ -17,7 +16,7 @@ from protego import Protego
 from yarl import URL
 
 from bot.child import Child, ChildFailed
-from bot.sources.base import EntryDenied, EntryGone, FetchFailed, Notes
+from bot.sources.base import EntryDenied, EntryGone, FetchFailed, Notes, short_digest
 from bot.sources.requests import Requests, body_of
 from bot.sources.scope import is_under, resolve, without_index
 from bot.text import limits
@@ -97,7 +96,7 @@ class Visitor:
         body = await body_of(response)
         self.downloaded += len(body)
         content_type, robots = _header(response, "Content-Type"), _header(response, "X-Robots-Tag")
-        version = hashlib.sha256(body).hexdigest()[:24]
+        version = short_digest(body)
         date = before.date if version == before.version else _date_of(response)  # a rebuild renews it
         visit = Visit(str(url), path, content_type, version, date, _validators_of(response))
         if extension_of(path) not in HTML:

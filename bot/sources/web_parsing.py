@@ -1,7 +1,6 @@
 """What a crawl needs of a page or a sitemap. It runs in a child process, as parsing can take any time."""
 
 import gzip
-import hashlib
 import io
 import re
 import zlib
@@ -12,6 +11,7 @@ from lxml import etree, html  # type: ignore[import-untyped]
 from w3lib.encoding import html_to_unicode
 from yarl import URL
 
+from bot.sources.base import short_digest
 from bot.sources.scope import is_under, resolve
 from bot.text.limits import MAX_MEGABYTES, MEGABYTE, check_size
 from tools.text import shorten
@@ -64,7 +64,7 @@ def _page(data: bytes, address: str, folder: str, content_type: str, robots: str
         obstacle = "unfetched.no_text"
     return {
         "title": shorten(tree.findtext(".//title") or "", 200),
-        "fingerprint": hashlib.sha256(text.encode()).hexdigest()[:24],
+        "fingerprint": short_digest(text.encode()),
         "packed_links": b64encode(zlib.compress("\n".join(inside).encode())).decode(),
         "links_outside": len(links) - len(inside),
         "obstacle": "" if moved else obstacle,

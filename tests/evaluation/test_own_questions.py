@@ -135,3 +135,12 @@ async def test_each_question_is_scored_alone_and_nothing_is_stored(empty_office,
     assert not [request for request in office.model.requests[2:] if "Surely" in request.text]
     assert office.database_bytes == before
     assert not (office.home / "plugin-ran").exists()
+
+
+async def test_what_a_query_on_a_table_gives_counts_as_found(empty_office, evaluate):
+    office = empty_office
+    async with open_features(parse_settings(office.settings)) as (core, _):
+        await core.library.add(7, "handbook", {"vans.csv": b"Depot,Vans\nOslo,400\nRome,377\n"}, OPERATOR.id)
+    office.will(call("query_table", document="vans.csv", sql="SELECT sum(Vans) FROM t1"), Reply("777 [1]."))
+    verdicts, _, _ = await evaluate("How many vans in all?,777\n")
+    assert verdicts == ["found, in the answer"]

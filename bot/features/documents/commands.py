@@ -134,7 +134,7 @@ class DocumentCommands:
         values = {"file": literal(name), "collection": chosen.name, "count": len(going)}
         values["passages"] = sum(document.passages for document in going)
         lines = [context.say("docs.ask_remove_all" if name == ALL else "docs.ask_remove", **values)]
-        if whole or (len(going) == len(held) and not chosen.outlives_documents):
+        if whole or chosen.goes_with(len(going)):
             lines.append(context.say("docs.collection_goes"))
         elif chosen.source and any(document.origin == "source" for document in going):
             lines.append(context.say("sync.comes_back", source=literal(chosen.source)))
@@ -216,7 +216,7 @@ async def with_readers(
 
 
 def _among(collections: dict[str, Collection], typed: str) -> Collection:
-    """One that is closed to them gets the same words as one that does not exist."""
+    """Finds a collection. One that is closed to them gets the same words as one that does not exist."""
     if not (collection := collections.get(as_collection_name(typed))):
         raise Refused("docs.no_collection")
     return collection

@@ -19,10 +19,8 @@ class DocumentsFeature(Feature):
 
     def __init__(self, core: Core) -> None:
         db = core.store.db
-        self.documents, self.embedder = (
-            Library(db, core.store.servers),
-            chosen_embedder(core.settings, core.health),
-        )
+        self.documents = Library(db, core.store.servers)
+        self.embedder = chosen_embedder(core.settings, core.health)
         self.sources = SourceStore(db)
         search = DocumentSearch(db, self.documents, self.embedder)
         self.tools, self.records = document_tools(db, self.documents, search), [self.documents]

@@ -110,8 +110,9 @@ class FirstLook:
         if not collections:
             return Found([], [])
         waits = caller.person is OPERATOR
-        # No hosted embedder hears or delays every question.
-        wait_s = 0 if not (embedder and embedder.is_embedded) else None if waits else WAIT_FOR_MEANING_S
+        wait_s = None if waits else WAIT_FOR_MEANING_S
+        if not (embedder and embedder.is_embedded):  # no hosted embedder hears or delays every question
+            wait_s = 0
         try:
             async with asyncio.timeout(None if waits else MAX_WAIT_S):
                 if wait_s == 0 and turn.tool_choice != "none":  # then only a passage with its words is given
@@ -167,7 +168,7 @@ def _fitting(found: list[StoredPassage]) -> list[StoredPassage]:
 
 
 def _written(ref: int, passage: StoredPassage) -> str:
-    """Only the ref starts at the margin, so that no text can pass for another passage or for a person."""
+    """Writes a passage. Only its ref starts at the margin, so no text can pass for another or a person."""
     page = f"page {passage.page}" if passage.page else ""
     place = [passage.path, page, passage.heading, f"updated {passage.updated}"]
     head = " · ".join(filter(None, [*place, PART_OF_A_TABLE if passage.table else ""]))

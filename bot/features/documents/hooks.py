@@ -37,7 +37,9 @@ class DocumentHooks(Hooks):
         return () if any(collection.spreadsheets for collection in readable) else ["query_table"]
 
     def examples(self, viewer: Viewer, language: str) -> Iterator[str]:
-        for collection in self.library.readable(viewer).values() if self._may_search(viewer) else ():
+        if not self._may_search(viewer):
+            return
+        for collection in self.library.readable(viewer).values():
             if viewer.place.channel_id and viewer.is_restricted(collection.lock):
                 yield say(language, "example.documents")
             else:

@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 
@@ -26,56 +27,52 @@ _MISSING = f"""FROM passages p JOIN documents d ON d.id = p.id >> {POSITION_BITS
     AND NOT EXISTS (SELECT 1 FROM passage_vectors WHERE passage_id = p.id AND model = :model)"""
 
 
+@dataclass
 class Indexer:
-    def __init__(
-        self,
-        db: Database,
-        library: Library,
-        embedder: Embedder,
-        on_embedded: Callable[[], object] = lambda: None,
-    ) -> None:
-        self._on_embedded = on_embedded
-        self._db = db
-        self._library = library
-        self._embedder = embedder
+    db: Database
+    library: Library
+    embedder: Embedder
+    on_embedded: Callable[[], object] = lambda: None
+
+    def __post_init__(self) -> None:
         self._retry_s = FIRST_RETRY_S
         self._size = self._stored_size = 0  # of the embedder's newest vector, and of those in the database
-        embedder.on_size = self._note_size
+        self.embedder.on_size = self._note_size
 
     async def keep_up(self) -> None:
         """Waits until the library grows, and then embeds what is new. The bot repeats this."""
-        await self._library.grew.wait()
-        self._library.grew.clear()
-        if self._embedder.is_embedded:  # every question is to find it ready
-            self._embedder.stay_up_while(lambda: self._library.size > 0)
+        await self.library.grew.wait()
+        self.library.grew.clear()
+        if self.embedder.is_embedded:  # every question is to find it ready
+            self.embedder.stay_up_while(lambda: self.library.size > 0)
         try:
             if refused := await self.embed(await self.missing(), beside_bot=True):
                 log.warning(
                     "The embedder refuses %d passage(s). `deskhand docs sync` names them.", len(refused)
                 )
             self._retry_s = FIRST_RETRY_S
-            if self._embedder.is_embedded and self._library.size:
-                self._on_embedded()
+            if self.embedder.is_embedded and self.library.size:
+                self.on_embedded()
         except EmbeddingFailed as failure:
             log.warning("Some documents are searched by keyword alone for now. %s", failure)
-            self._library.grew.set()
+            self.library.grew.set()
             await asyncio.sleep(self._retry_s)
             self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
 
     async def check_size(self) -> None:
         """Asks a hosted embedder for a vector, as its size may have changed. The bot learns it by queries."""
         sql = "SELECT 1 FROM passage_vectors WHERE model = ? LIMIT 1"
-        if not self._embedder.is_embedded and await self._db.scan(sql, (self._embedder.name,)):
+        if not self.embedder.is_embedded and await self.db.scan(sql, (self.embedder.name,)):
             with suppress(EmbeddingFailed):
-                await self._embedder.embed([HARMLESS_TEXT], MAX_SIZE_CHECK_S)
+                await self.embedder.embed([HARMLESS_TEXT], MAX_SIZE_CHECK_S)
 
     async def missing(self) -> list[int]:
         """Returns the ids of the passages that need a vector, after dropping those of an outdated size."""
         if (size := self._size) != self._stored_size:
-            await self._drop("model = ? AND length(vector) != ?", self._embedder.name, size)
+            await self._drop("model = ? AND length(vector) != ?", self.embedder.name, size)
             self._stored_size = size
         sql = f"SELECT p.id {_MISSING} ORDER BY p.id"
-        return [row[0] for row in await self._db.scan(sql, {"model": self._embedder.name}, whole_table=True)]
+        return [row[0] for row in await self.db.scan(sql, {"model": self.embedder.name}, whole_table=True)]
 
     async def embed(
         self, ids: list[int], beside_bot: bool, progress: Callable[[int], None] = lambda done: None
@@ -83,7 +80,7 @@ class Indexer:
         """Embeds these passages, and returns the places of those that are refused. Raises EmbeddingFailed."""
         if not ids:
             return []
-        size = EMBEDDED_BATCH if self._embedder.is_embedded else HOSTED_BATCH
+        size = EMBEDDED_BATCH if self.embedder.is_embedded else HOSTED_BATCH
         shares: Iterator[list[int]] = (ids[start : start + size] for start in range(0, len(ids), size))
         refused: list[str] = []
         done = 0
@@ -95,43 +92,43 @@ class Indexer:
                 done += len(share)
                 progress(done)
 
-        async with self._embedder.workers(beside_bot) as workers:
+        async with self.embedder.workers(beside_bot) as workers:
             try:
                 async with asyncio.TaskGroup() as group:
                     for worker in workers:
                         group.create_task(work(Batches(worker)))
             except ExceptionGroup as failures:
                 raise failures.exceptions[0] from None
-        await self._drop("model != ?", self._embedder.name)
+        await self._drop("model != ?", self.embedder.name)
         return refused
 
     async def _embed(self, batches: Batches, ids: list[int]) -> list[str]:
         sql = f"SELECT p.id, d.name, p.outline, p.text {_MISSING} AND p.id {LISTED}"
-        rows = await self._db.scan(sql, {"model": self._embedder.name, "ids": json.dumps(ids)})
+        rows = await self.db.scan(sql, {"model": self.embedder.name, "ids": json.dumps(ids)})
         texts = [f"{title_of(name, outline)}\n{text}".strip() for _, name, outline, text in rows]
         vectors = await batches.embed(texts)
         quantized = (await asyncio.to_thread(import_module, f"{__package__}.vectors")).quantized
         values, refused = [], []
         for (passage_id, name, outline, text), sent in zip(rows, texts, strict=True):
             if sent in vectors:
-                values.append((self._embedder.name, is_chinese(text), quantized(vectors[sent]), passage_id))
+                values.append((self.embedder.name, is_chinese(text), quantized(vectors[sent]), passage_id))
             else:
                 refused.append(" › ".join([name, *outline.splitlines()[-1:]]))
-        await self._db.transaction(partial(_insert, values))
+        await self.db.transaction(partial(_insert, values))
         return refused
 
     def _note_size(self, size: int) -> None:
         if size != self._size:
             self._size = size
-            self._library.grew.set()
+            self.library.grew.set()
 
     async def _drop(self, condition: str, *values: object) -> None:
         """Deletes vectors. It looks for them on another connection, so that no answer waits for that."""
         sql = f"SELECT id FROM passage_vectors WHERE {condition}"
-        ids = [row[0] for row in await self._db.scan(sql, values, whole_table=True)]
+        ids = [row[0] for row in await self.db.scan(sql, values, whole_table=True)]
         for start in range(0, len(ids), BATCH):
             listed = {"ids": json.dumps(ids[start : start + BATCH])}
-            await self._db.run(f"DELETE FROM passage_vectors WHERE id {LISTED}", listed)
+            await self.db.run(f"DELETE FROM passage_vectors WHERE id {LISTED}", listed)
 
 
 def _insert(values: list[Row], connection: Connection) -> None:

@@ -6,7 +6,7 @@ from bot.features.documents.commands import DocumentCommands
 from bot.features.documents.feature import DocumentsFeature
 from bot.features.documents.indexing import Indexer
 from bot.features.documents.saved.commands import AnswerCommands
-from bot.features.documents.sources import SourcesButton
+from bot.features.documents.sources_button import SourcesButton
 from bot.features.documents.syncing.commands import SyncCommand
 from bot.features.documents.syncing.schedule import Schedule
 

@@ -1,7 +1,9 @@
 """The library, as code outside this feature uses it."""
 
 import asyncio
+import json
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.access.labelled import Labelled
@@ -84,14 +86,24 @@ class ProvidedLibrary(DocumentLibrary):
 
     def editor_roles(self, server: Server, locks: Collection[str] | None = None) -> set[int]:
         collections = self.library.collections(server.id).values()
-        roles = {editor_role(server, one) for one in collections if locks is None or str(one.lock) in locks}
-        return (roles | {server.settings.id_of(DOCS_ROLE)} if locks is None else roles) - {0}
+        if locks is None:
+            roles = {server.settings.id_of(DOCS_ROLE), *(editor_role(server, one) for one in collections)}
+        else:
+            roles = {editor_role(server, one) for one in collections if str(one.lock) in locks}
+        return roles - {0}
 
     def was_searched(self, results: Sequence[Result]) -> bool:
         return any(result.call.name in SEARCHING_TOOLS and not result.code for result in results)
 
-    def gave_passages(self, results: Sequence[Result]) -> bool:
-        return self.was_searched([result for result in results if '"ref":' in result.content])
+    def texts_given(self, results: Sequence[Result]) -> list[str]:
+        texts = []
+        for result in results:
+            if result.call.name in (*SEARCHING_TOOLS, "query_table"):
+                with suppress(ValueError):  # a result that was cut is no JSON
+                    given = json.loads(result.content)
+                    texts += [passage["text"] for passage in given.get("passages", [])]
+                    texts += [str(cell) for row in given.get("rows", []) for cell in row]
+        return texts
 
     async def vectors(self, texts: list[str]) -> Sequence[Vector]:
         if not (embedder := self.searcher.embedder):

@@ -89,7 +89,7 @@ def _with_answers_before_older(
 def _with_rows_behind_prose(
     found: Sequence[StoredPassage], scores: Scores, wordings: Sequence[str]
 ) -> Scores:
-    """Rows score high by repeating a word. They go behind prose that holds as many of the query's."""
+    """Puts rows, which score high by repeating a word, behind prose that holds as much of the query."""
     rows = [passage for passage in found if passage.table]
     prose = [passage for passage in found if not passage.table][:COMPARED_PROSE]
     if not rows or not prose:
@@ -108,6 +108,6 @@ def _with_rows_behind_prose(
 
 
 def _scaled(scores: Scores) -> dict[int, float]:
-    """From 0 to 1."""
+    """Scales scores to run from 0 to 1."""
     low, high = min(scores.values(), default=0), max(scores.values(), default=0)
     return {key: (score - low) / (high - low) if high > low else 1 for key, score in scores.items()}

@@ -85,7 +85,7 @@ class DocumentSearch:
         return self._loading
 
     async def _by_keyword(self, wordings: list[str], collections: Sequence[Collection]) -> Scores:
-        """Scores do not compare across languages, so each wording's are scaled to its best.
+        """Scores each wording's matches against its best, as scores do not compare across languages.
 
         How well that one fits, term for term, still counts a little: a wording may match only by chance.
         """

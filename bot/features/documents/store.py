@@ -169,11 +169,6 @@ class Library(Records):
         sql = f"{writes.SUPERSEDE} WHERE (collection_id, entry_id) = (?, ?) AND name != ?"
         await self._db.run(sql, (collection_id, entry_id, name))
 
-    async def create(self, destination: Destination) -> Destination:
-        """Makes the collection with no document, unless it exists. Follow it with `settle`."""
-        collection_id = await self._db.transaction(partial(writes.collection_at, destination))
-        return destination._replace(collection_id=collection_id)
-
     async def set_editors(self, collection_id: int, role_id: int) -> None:
         """Names the role that may change a collection, or none with 0."""
         await self._db.run("UPDATE collections SET editor_role_id = ? WHERE id = ?", (role_id, collection_id))

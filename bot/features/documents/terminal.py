@@ -1,7 +1,6 @@
 """`deskhand docs sync`, `list` and `remove`."""
 
 import asyncio
-import sys
 import time
 from argparse import Namespace
 from dataclasses import dataclass
@@ -15,14 +14,7 @@ from bot.features.documents.indexing import Indexer
 from bot.features.documents.store import Library
 from bot.features.documents.syncing.describing import summary
 from bot.features.documents.syncing.store import SourceStore
-from bot.features.documents.syncing.terminal import (
-    PROGRESS_EVERY_S,
-    agreed_to_erase,
-    run_sync,
-    source_lines,
-    tell,
-    warn,
-)
+from bot.features.documents.syncing.terminal import PROGRESS_EVERY_S, agreed_to_erase, run_sync, source_lines
 from bot.features.documents.terms import (
     Collection,
     as_collection_name,
@@ -33,6 +25,7 @@ from bot.llm.embeddings import Embedder, EmbeddingFailed, chosen_embedder
 from bot.locales import Refused, say
 from bot.store.files import bot_is_running
 from bot.store.store import Store, open_store
+from bot.terminal.front import tell, warn
 from bot.terminal.session import FAILED, Stop, chosen_server, load_settings
 
 
@@ -60,10 +53,8 @@ class DocsInTerminal:
     embedder: Embedder | None
 
     async def sync(self, options: Namespace) -> int:
-        name, readers = (
-            checked_collection_name(options.collection),
-            self.server_id if options.everyone else None,
-        )
+        name = checked_collection_name(options.collection)
+        readers = self.server_id if options.everyone else None
         where = await self.library.destination(self.server_id, name, readers)
         counts = (await run_sync(self.settings, self.store, self.library, where, options)).counts
         embedded = await self._embed()
@@ -77,14 +68,15 @@ class DocsInTerminal:
         sources = await SourceStore(self.store.db).all()
         for collection in [self._collection(options.collection)] if options.collection else collections:
             tell(await self._who_reads(collection.name))
-            for line in source_lines(sources[collection.id]) if collection.id in sources else ():
-                tell(f"  {line}")
+            if followed := sources.get(collection.id):
+                for line in source_lines(followed):
+                    tell(f"  {line}")
             for document in (await self.library.documents(collection.id)).values():
                 pages = f"{document.pages:,} pages, " if document.pages else ""
                 added = datetime.fromtimestamp(document.added_at)
                 tell(f"  {document.name} ({pages}{document.passages:,} passages, {added:%Y-%m-%d})")
         if not collections:
-            print("There are no documents yet. Add some with `deskhand docs sync`.", file=sys.stderr)
+            warn("There are no documents yet. Add some with `deskhand docs sync`.")
         return 0
 
     async def remove(self, options: Namespace) -> int:
@@ -94,11 +86,11 @@ class DocsInTerminal:
         collection = self._collection(options.collection)
         name = "*" if options.name is None else as_document_name(options.name)
         held = await self.library.documents(collection.id)
-        going, whole = [document for document in held.values() if name in ("*", document.name)], name == "*"
+        whole = name == "*"
+        going = [document for document in held.values() if whole or document.name == name]
         if not going and not whole:
             raise Stop(f"{collection.name} has no document named {name}. See `deskhand docs list`.")
-        goes_too = whole or (len(going) == len(held) and not collection.outlives_documents)
-        more = " The collection and its rules go too." if goes_too else ""
+        more = " The collection and its rules go too." if whole or collection.goes_with(len(going)) else ""
         if not await agreed_to_erase(len(going), collection.name, options.yes, more):
             return FAILED
         await self.library.remove(collection, [document.id for document in going], whole)

@@ -36,9 +36,9 @@ class Collection(NamedTuple):
     editor_role_id: int = 0
     source: str = ""  # the address that it follows
 
-    @property
-    def outlives_documents(self) -> bool:
-        return bool(self.source or self.editor_role_id)
+    def goes_with(self, removed_documents: int) -> bool:
+        """Says whether it ends with so many of its documents. With a source or editors, it outlives them."""
+        return removed_documents == self.documents and not (self.source or self.editor_role_id)
 
     @property
     def lock(self) -> Lock:
@@ -137,7 +137,7 @@ def resource_of(lock: Lock) -> Resource:
 
 
 def as_collection_name(typed: str) -> str:
-    """`HR Policies` and `docs:hr-policies` are the same."""
+    """Gives a name its one spelling, so that `HR Policies` and `docs:hr-policies` are the same."""
     return "-".join(unicodedata.normalize("NFKC", typed).lower().strip().removeprefix("docs:").split())
 
 
@@ -148,12 +148,12 @@ def checked_collection_name(typed: str) -> str:
 
 
 def as_document_name(name: str) -> str:
-    """The same on every system: macOS parts accents from their letters, and Linux takes any bytes."""
+    """Spells a name alike everywhere: macOS parts accents from their letters, and Linux takes any bytes."""
     return shorten(unicodedata.normalize("NFC", name.encode(errors="replace").decode()), MAX_DOCUMENT_NAME)
 
 
 def title_of(document: str, outline: str) -> str:
-    """What a passage is indexed under. A file's name counts, unless it is a mere number."""
+    """Returns what a passage is indexed under. A file's name counts, unless it is a mere number."""
     stem = re.sub("[_-]+", " ", PurePosixPath(document).stem)
     return "\n".join(filter(None, [stem if _SAYS_SOMETHING.search(stem) else "", outline]))
 

@@ -66,10 +66,10 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
         _, chosen = await document_named(library, caller, document, if_missing)
         read = [await caller.read(one) for one in await passages.from_part(db, chosen.id, page, MAX_READ)]
         fitting = _fitting(read)
+        if not read:
+            return await _result(library, caller, [], note="The document ends before that.")
         if len(fitting) == len(read):
-            return await _result(
-                library, caller, read, **({} if read else {"note": "The document ends before that."})
-            )
+            return await _result(library, caller, read)
         following = read[len(fitting)].part
         if whole_pages := [passage for passage in fitting if passage.part < following]:
             return await _result(library, caller, whole_pages, next_page=following)
@@ -80,7 +80,7 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
 
 
 def collection_names(library: Library, caller: Caller) -> str:
-    """The model may repeat a name in public, or send it outside, so it hears only those that may go there."""
+    """Lists collections for the model: only those that it may repeat in public, or send outside."""
 
     def may_be_told(lock: Lock) -> bool:
         guarded = caller.would_turn_private(Label.of(lock)) or caller.viewer.is_restricted(lock)

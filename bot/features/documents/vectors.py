@@ -56,7 +56,7 @@ class VectorTable(NamedTuple):
         return [self._best(rows, one, most) for one in np.concatenate(products, axis=1) / self.lengths[rows]]
 
     def _best(self, rows: NDArray[np.intp], cosines: NDArray[np.float32], most: int) -> Nearest:
-        """Cosines run higher within a language than across two, so each language's mean is taken off."""
+        """Picks the nearest. Cosines run higher within a language, so each language's mean is taken off."""
         scores = cosines - cosines.mean()
         for language in (self.is_chinese[rows], ~self.is_chinese[rows]):
             scores[language] -= scores[language].sum() / (language.sum() + TRUSTED_MEAN_FROM)

@@ -53,7 +53,7 @@ def _write_image(document_id: int, sheets: Sheets, connection: Connection) -> No
 def publish(
     destination: Destination, document_id: int, name: str, sheets: Sheets, connection: Connection
 ) -> int:
-    collection_id = collection_at(destination, connection)
+    collection_id = _collection_at(destination, connection)
     sql = """SELECT held.id, new.origin FROM documents held, documents new
              WHERE (held.collection_id, held.name, new.id) = (?, ?, ?)"""
     for held_id, origin in connection.execute(sql, (collection_id, name, document_id)).fetchall():
@@ -87,7 +87,7 @@ def remove(collection: Collection, document_ids: Sequence[int], whole: bool, con
     return count
 
 
-def collection_at(destination: Destination, connection: Connection) -> int:
+def _collection_at(destination: Destination, connection: Connection) -> int:
     """Returns the collection's id, and makes it if it is new. Refuses if another has taken its place."""
     sql = "SELECT max(id) FROM collections WHERE (server_id, name) = (?, ?)"
     ((collection_id,),) = connection.execute(sql, (destination.server_id, destination.name)).fetchall()

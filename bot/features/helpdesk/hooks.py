@@ -81,7 +81,7 @@ class HelpdeskHooks(Hooks):
                 yield "solved"
             if desk.team_id and not has_case:
                 yield "ask_person"
-        elif is_answer and (turn.cited or turn.closest or self.library.gave_passages(results)):
+        elif is_answer and (turn.cited or turn.closest or self.library.texts_given(results)):
             yield "not_right"
 
 

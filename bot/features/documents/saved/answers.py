@@ -21,7 +21,7 @@ _MEANINGFUL_MARK_OR_ANY = re.compile(r"(%|(?<=[a-z])#(?!\d)|(?<=\d)[-.:/](?=\d))
 
 
 def fingerprint(question: str) -> str:
-    """Is the same for a question however it is capitalised, spaced or punctuated. Empty if it has no word."""
+    """Hashes a question however it is capitalised, spaced or punctuated. With no word, that is empty."""
 
     def kept(found: re.Match[str]) -> str:
         is_filler = unicodedata.category(found[0])[0] in "PZC" or found[0] in "`~"

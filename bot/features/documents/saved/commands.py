@@ -103,10 +103,8 @@ class AnswerCommands:
                 readers[one.name] = who
         options = [discord.SelectOption(label=name, default=len(collections) == 1) for name in readers]
         more = [context.say("saved.more_collections")] if len(readers) < len(collections) else []
-        return discord.ui.Select(custom_id="collection", options=options, required=True), [
-            *readers.values(),
-            *more,
-        ]
+        picker: Control = discord.ui.Select(custom_id="collection", options=options, required=True)
+        return picker, [*readers.values(), *more]
 
 
 def _text(field_id: str, text: str, most: int) -> Control:

@@ -59,7 +59,8 @@ class SyncCommand:
     async def _follow(self, where: Destination, followed: Followed, context: CommandContext) -> Screen:
         admins.check(context)
         self._check_has_no_source(where)
-        return await self._outcome(context, await self.schedule.run(where, followed, context.member.id, True))
+        sync = await self.schedule.run(where, followed, context.member.id, is_new=True)
+        return await self._outcome(context, sync)
 
     def _check_has_no_source(self, where: Destination) -> None:
         if (collection := self.library.collections(where.server_id).get(where.name)) and collection.source:

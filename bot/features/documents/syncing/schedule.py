@@ -29,7 +29,7 @@ class Schedule:
     library: Library
     health: Health
     _running: set[tuple[int, str]] = field(default_factory=set)  # by server and collection
-    _turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
+    _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
     _reported: dict[Cause, Followed] = field(default_factory=dict)
     _tried_at: dict[Destination, float] = field(default_factory=dict)  # a full disk stores no failure
     _started_at: float = field(default_factory=now)
@@ -51,7 +51,7 @@ class Schedule:
         self._running.add(key)
         sync = Sync(self.store, self.library, where, followed, user_id, is_new)
         try:
-            async with self._turns:
+            async with self._slots:
                 await sync.read(partial(followed.source, self.settings))
                 await sync.finish(remove=not sync.needs_confirm)
         except NothingListed:

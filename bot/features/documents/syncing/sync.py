@@ -236,9 +236,11 @@ class Sync:
                 has_old_copy = False
         pages = self.failure.pages + 1
         if pages == 1 or (has_old_copy and not self.failure.alert):
-            self.failure = Failure(in_every_language(refusal), "sync_alert.stale" * has_old_copy, 0, name)
+            alert = "sync_alert.stale" if has_old_copy else ""
+            self.failure = Failure(in_every_language(refusal), alert, first_page=name)
         self.failure = replace(self.failure, pages=pages)
-        return [refusal.sentence("en"), *["The old version stays."] * has_old_copy]
+        cause = refusal.sentence("en")
+        return [cause, "The old version stays."] if has_old_copy else [cause]
 
     async def _settle(self) -> None:
         """Takes in what was stored, and writes it in the audit."""

@@ -1,6 +1,5 @@
 """`deskhand docs sync`."""
 
-import sys
 import time
 from argparse import Namespace
 from datetime import datetime
@@ -15,7 +14,7 @@ from bot.features.documents.terms import Destination
 from bot.locales import Refused, say
 from bot.sources import source_for
 from bot.store.store import Store
-from bot.terminal.front import printable
+from bot.terminal.front import printable, tell, warn
 from bot.terminal.session import Stop, agreed, confirm
 
 PROGRESS_EVERY_S = 2
@@ -59,15 +58,16 @@ async def run_sync(
         await sync.read(lambda: source)
         await sync.finish(remove=bool(sync.gone) and await _may_remove(sync, options.yes))
     except Refused as refusal:
-        outcome = (
-            f"{summary(sync.counts, 'en')}. Nothing was removed." if sync.counts else "Nothing was changed."
-        )
+        outcome = "Nothing was changed."
+        if sync.counts:
+            outcome = f"{summary(sync.counts, 'en')}. Nothing was removed."
         raise Stop(printable(f"{refusal.sentence('en')} {outcome}")) from None
     finally:
         if options.every is not None:  # only now, or a bot that is running would begin the same work
             await sources.update(sync.where.collection_id or 0, address, every_s=options.every)
-    for document in sync.gone if sync.counts["removed"] else ():
-        tell(f"removed {document.name}")
+    if sync.counts["removed"]:
+        for document in sync.gone:
+            tell(f"removed {document.name}")
     return sync
 
 
@@ -86,11 +86,3 @@ async def agreed_to_erase(count: int, collection: str, yes: bool, more: str = ""
 
 def source_lines(followed: Followed) -> list[str]:
     return describe(followed, "en", str, lambda at: f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}")
-
-
-def tell(line: str) -> None:
-    print(printable(line), flush=True)
-
-
-def warn(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)

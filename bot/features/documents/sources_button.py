@@ -63,11 +63,7 @@ class SourcesButton:
         calls = (
             call.arguments for calls in load_rounds(rounds) for call in calls if call.name == "query_table"
         )
-        return next(
-            (
-                one
-                for one in calls
-                if "document" in one and checksum_of(str(one.get("sql"))) == cited.checksum
-            ),
-            {},
-        )
+        for arguments in calls:
+            if "document" in arguments and checksum_of(str(arguments.get("sql"))) == cited.checksum:
+                return arguments
+        return {}
