@@ -11,6 +11,7 @@ from bot.discord.commands.declaring import action, slash
 from bot.discord.ui.forms import summary
 from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen
+from bot.locales import catalogue
 from tools import Tool
 
 
@@ -27,10 +28,15 @@ class ToolsCommands:
         offer = self.toolbox.offer(context.server, context.viewer)
 
         built_in = self.toolbox.registry.tools(extensions=False)
+        positions = {key: position for position, key in enumerate(catalogue("en"))}  # like tools together
 
-        def own_first(tool: Tool) -> tuple[bool, bool]:
+        def own_first(tool: Tool) -> tuple[bool, bool, int]:
             """Sorts the company's tools first, then the features', and last those that store nothing."""
-            return (tool.name in built_in, not isinstance(tool, FeatureTool))
+            return (
+                tool.name in built_in,
+                not isinstance(tool, FeatureTool),
+                positions.get(f"about.{tool.name}", 0),
+            )
 
         lines = [_line(context, tool) for tool in sorted(offer.usable, key=own_first) if tool.name != FINDER]
         lines += [_line(context, tool, is_locked=True) for tool in sorted(offer.locked, key=own_first)]

@@ -110,6 +110,9 @@ class Citations:
         ref = closest_passage(turn.text, turn.question.words, candidates)
         if not ref and self._needs_quote and turn.text:  # that model was given nothing else
             ref = next(iter(candidates), None)
+        for queried, table in reversed(self._passages.items()):  # a total comes from the query, not from rows
+            if table.query and (not ref or candidates[ref].document == table.document):
+                return {queried: table}
         return {ref: candidates[ref]} if ref else {}
 
 

@@ -17,6 +17,8 @@ def changeable(library: Library, context: CommandContext) -> dict[str, Collectio
 def check_is_editor(library: Library, context: CommandContext) -> None:
     """Raises Refused, saying who may, for someone who holds no role that edits documents."""
     if not any(_holds_role(context, one) for one in library.collections(context.server.id).values()):
+        if not admins(context) and not context.server.settings.id_of(DOCS_ROLE):
+            raise Refused("docs.only_editors")
         admins_or(DOCS_ROLE).check(context)
 
 

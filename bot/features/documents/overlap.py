@@ -11,9 +11,15 @@ MAX_CHARACTERS = 2000  # of a text whose wording is looked for
 
 # Words that ask or join, which a document would not repeat.
 _ASKING = re.compile(
-    r"\bhow (?:long|often|far|soon)\b|\b(?:need|want|know|anyone|someone)\b|"
-    "请问|怎么样?|为?什么|多少|多久|哪[个些里儿]?|是不是|有没有|能不能|可以|需要|我们|一下"
-    "|[的了吗呢吧啊呀我你是有要能几那这和在]"
+    r"""\bhow\ (?:long|often|far|soon)\b | \b(?:do|does|did|is|are|wo)n['’]?t\b
+      | \b(?:need|want|know|(?:any|some)(?:one|body)|sorry|pl[sz]|whats|wondering|supposed|going|possible
+            |quick\ question|any\ ideas?|help\ me|figure\ out|(?:next|this)\ week)\b
+      | 请问|请教|想?问一?下|想问|麻烦|不好意思|有人|知道|告诉|大家
+      | [我咱]们(?:公司)?|一下|如果|的话|关于|(?:什么|啥)规定
+      | 怎么[样办]?|如何|为?什么|多少钱?|多久|哪一?[个些里儿]?
+      | 是否|能否|有没有|(\w)不\1|可以|允许|需要|应?该|行吗
+      | [的了吗呢吧啊呀我你是有要能几那这和在去想把谁啥] | (?<![成首])都""",
+    re.VERBOSE,
 )
 _WORD = re.compile(rf"[{HAN}]+|\d+|[^\W\d_{HAN}]+")
 _IS_HAN = re.compile(f"[{HAN}]")

@@ -8,7 +8,7 @@ from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action
 from bot.discord.ui.screens import Screen, control_id
 from bot.features.helpdesk.cases import Handover, HelpCases
-from bot.features.helpdesk.outcomes import Outcome, Outcomes
+from bot.features.helpdesk.outcomes import Outcome, Outcomes, opening_of
 from bot.features.helpdesk.store import HelpChannels
 from bot.features.helpdesk.tools import role_name
 from bot.locales import Refused, literal
@@ -49,8 +49,10 @@ class OutcomeButtons:
         outcome, member = await self._own(context, question_id), context.member
         if not (desk := self.channels.desks.get(outcome.channel_id)):
             raise Refused("case.no_team")
-        post_id, answer = outcome.question_id, context.interaction.message
-        if outcome.slash:  # only the answer shows the question
+        since = await self.outcomes.since(outcome.server_id, outcome.conversation_id)
+        asked = opening_of(outcome, since, await self.outcomes.cases_about(0, outcome.conversation_id))
+        post_id, answer = asked.question_id, context.interaction.message
+        if asked.slash:  # only the answer shows the question
             post_id = answer.id if answer and not answer.flags.ephemeral else 0
         wish = Handover(
             desk,
@@ -60,6 +62,7 @@ class OutcomeButtons:
             outcome.place,
             outcome.question_id,
             post_id,
+            post_channel_id=asked.conversation_id,
         )
         return Screen(await self.cases.open(wish))
 

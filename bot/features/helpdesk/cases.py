@@ -41,6 +41,7 @@ class Handover(NamedTuple):
     post_id: int = 0  # the message at that place that shows the question, if the team can read one
     summary: str = ""
     is_private: bool = False
+    post_channel_id: int = 0  # where that message is, if it may be the one that their thread grew from
 
     @property
     def thread_here(self) -> int:
@@ -163,6 +164,7 @@ class HelpCases:
         if not (posted := await self.notices.post(thread_id, notice)):
             raise Refused("case.discord_refused", **_ids(desk))
         shows_question = handover.post_id and not handover.summary
+        asked_in = handover.post_channel_id or handover.place.conversation_id
         return HelpCase(
             id=posted[0],
             server_id=desk.server_id,
@@ -175,7 +177,7 @@ class HelpCases:
             language=language,
             question_id=handover.question_id,
             post_id=handover.post_id if shows_question else posted[0],
-            post_channel_id=handover.place.conversation_id if shows_question else thread_id,
+            post_channel_id=asked_in if shows_question else thread_id,
             summary=handover.summary,
         )
 

@@ -62,6 +62,7 @@ def _about_team(context: CommandContext, channel: discord.abc.GuildChannel, team
     """Names the team, and whatever would keep a case from reaching it."""
     lines = [context.say("helpdesk.team", team=team_id)]
     is_forum = isinstance(channel, discord.ForumChannel)
+    lines += [context.say("helpdesk.forum")] if is_forum else []
     to_open = ["send_messages"] if is_forum else ["create_public_threads", "create_private_threads"]
     if names := lacking(
         context.language, channel, *to_open, "send_messages_in_threads", "read_message_history"

@@ -1,7 +1,7 @@
 """What became of questions, and the cases. A question's words stay in the history, and go as that does."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from bot.access.labels import Label
@@ -70,6 +70,19 @@ class HelpCase(NamedTuple):
     @property
     def place(self) -> Place:
         return Place(self.server_id, self.conversation_id, self.channel_id, 0, self.private_thread)
+
+
+def opening_of(outcome: Outcome, outcomes: Sequence[Outcome], cases: Sequence[HelpCase]) -> Outcome:
+    """Returns the question that a line in a help thread follows up, such as "the ThinkPad", or that line."""
+    thread_id, opening = outcome.conversation_id, None
+    if thread_id == outcome.channel_id:
+        return outcome
+    handed_over = {case.question_id for case in cases}
+    for one in outcomes:
+        is_earlier = one.question_id < outcome.question_id and one.author_id == outcome.author_id
+        if is_earlier and thread_id in (one.conversation_id, one.question_id) and not one.slash:
+            opening = None if one.solved or one.question_id in handed_over else opening or one
+    return opening or outcome
 
 
 class Outcomes(Records):

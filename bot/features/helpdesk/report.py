@@ -18,7 +18,7 @@ from bot.discord.places import link_to
 from bot.discord.ui.screens import Screen
 from bot.features.helpdesk.commands import HELPDESK
 from bot.features.helpdesk.grouping import groups_of
-from bot.features.helpdesk.outcomes import HelpCase, Outcome, Outcomes
+from bot.features.helpdesk.outcomes import HelpCase, Outcome, Outcomes, opening_of
 from bot.features.helpdesk.store import HelpChannels
 from bot.locales import Refused, literal
 from bot.store.history import Origin
@@ -95,15 +95,23 @@ class ReportCommand:
 
         outcomes, cases = await visible()
         wanted = [one for one in outcomes if one.is_gap]
+        openings = {
+            one.question_id: opening_of(one, outcomes, cases)
+            for one in wanted[-MAX_LISTED:]
+            if one.channel_id in self.channels.desks
+        }
         origins = [
-            *(one.origin for one in wanted[-MAX_LISTED:]),
+            *{one.origin: None for one in (*wanted[-MAX_LISTED:], *openings.values())},
             *(_post(one) for one in cases if not one.solved),
         ]
         doubted = await self.verifier.verify(origins)
         verified = {one.question_id for one in origins} - doubted
         outcomes, cases = await visible()  # again, since that check erases what it finds deleted
-        listed = [one for one in outcomes if one.is_gap and one.question_id in verified]
-        gaps = [await self._gap(one, reader) for one in listed]
+        shown = [one for one in outcomes if one.question_id in verified]
+        openings = {key: one for key, one in openings.items() if one in shown}
+        gaps = [
+            await self._gap(one, openings.get(one.question_id, one), reader) for one in shown if one.is_gap
+        ]
         lines = [_counts(context, outcomes, [one for one in cases if one.id >= first_id], first_id)]
         lines.append(context.say("report.gaps" if gaps else "report.no_gaps"))
         for group in await groups_of([gap.question for gap in gaps], self.library):
@@ -122,9 +130,11 @@ class ReportCommand:
             raise Refused("report.not_for_you")
         return ReportReader(context.viewer.for_one_pass(), admins(context), editor_roles)
 
-    async def _gap(self, outcome: Outcome, reader: ReportReader) -> Gap:
+    async def _gap(self, outcome: Outcome, opening: Outcome, reader: ReportReader) -> Gap:
         is_private = outcome.answer_label.owner_id is not None
         question, answer = await self.outcomes.words(outcome.origin, is_private=is_private)
+        if opening.question_id != outcome.question_id:
+            question = f"{(await self.outcomes.words(opening.origin, is_private=False))[0]} → {question}"
         return Gap(
             outcome,
             question.removeprefix("# "),

@@ -52,12 +52,14 @@ class Overview:
         return self._lines(states, style)
 
     def _lines(self, states: list[tuple[Cause, Condition]], style: _Style) -> list[str]:
-        lines = []
+        lines, unused = [], []
         for part in get_args(Part):
             title = say(style.language, f"part.{part}")
             own = [self._line(title, cause, one, style) for cause, one in states if cause.part == part]
-            lines += own or [say(style.language, "overview.no_report", part=title)]
-        return lines
+            lines += own
+            unused += [] if own else [title]
+        titles = say(style.language, "list.separator").join(unused)
+        return [*lines, say(style.language, "overview.no_report", part=titles)] if unused else lines
 
     def _line(self, title: str, cause: Cause, condition: Condition, style: _Style) -> str:
         key = "overview.failing" if condition.is_failing else "overview.working"

@@ -248,6 +248,20 @@ async def test_the_model_sees_folder_and_date_and_people_a_path_and_link(office)
     assert source_of(odd, "en") == "a.md"
 
 
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Sorry, could somebody help me with the VPN in China?",
+        "I'm going to China next week and don't know which VPN to use",
+        "不好意思，谁能告诉我去中国出差应该用啥VPN",
+        "我想问一下，如果在中国的话该用哪一个VPN？",
+    ],
+)
+def test_the_phrases_that_people_ask_with_are_not_words_that_a_passage_must_hold(question):
+    saved = stems_of("Which VPN do I use from China? 在中国出差用哪个VPN？ 用 vpn2。")
+    assert Wording(question).share_in(saved) >= first_look.NEARLY_ALL
+
+
 WORDS = st.lists(
     st.sampled_from(["leave", "days", "laptops", "the", "pay", "band", "年假", "出差申请", "发票"])
 )

@@ -48,6 +48,13 @@ async def test_a_closed_sheet_is_queried_cited_and_erased(office, monkeypatch):
     assert "[1] stock.csv" in answer.text
     assert SPARE in (await office.push(ada, answer, "Sources")).text
 
+    search = call("search_documents", query="spare laptop")
+    office.will(
+        search, call("query_table", document="stock.csv", sql=SPARE), Reply("3,000 laptops are spare.")
+    )
+    uncited = await office.reply_to(await office.dm(ada, "and today?"))
+    assert SPARE in (await office.push(ada, uncited, "Sources")).text
+
     monkeypatch.setattr(jobs, "MAX_QUERY_SECONDS", 0.3)
     endless = "WITH RECURSIVE n AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n"
     assert (

@@ -130,3 +130,17 @@ async def test_a_refusal_is_said_once_beside_a_first_look(desk, monkeypatch):
     desk.will(call("ask_team", summary="Leave", channel="it-forum"), Reply("Sorry."))
     answer = await desk.command(desk.bob, "ask", question="days of leave", private=True)
     assert "[A first guess" in desk.prompt.text and answer.text.count("cannot have private threads") == 1
+
+
+async def test_a_follow_up_stands_for_the_question_that_opened_its_thread(desk):
+    question = await desk.say(desk.bob, "My screen flickers", desk.help)
+    await desk.settle()
+    thread = await desk.create_thread("screen", question, members=[desk.bob])
+    await desk.push(desk.bob, await asks(desk, desk.bob, "the ThinkPad", thread), "Ask a person")
+    gaps, cases = (await report(desk, desk.ian)).split("Open cases")
+    assert "**2×**" in gaps and "My screen flickers" in cases
+    await desk.push(desk.bob, pings_of(desk, desk.it)[0], "Solved")
+    (save,) = (await desk.button("Save as answer")).buttons
+    assert save["custom_id"].startswith(f"save_answer:{desk.help.id}:{question.id}:")
+    await desk.push(desk.bob, await desk.ask(desk.bob, "Now the printer jams", thread), "Ask a person")
+    assert "printer" in (await report(desk, desk.ian)).split("Open cases")[1]

@@ -19,7 +19,9 @@ def describe(
 ) -> list[str]:
     """Returns the lines on a source, its last success and its last failure. They are Markdown by default."""
     pace = "sync.every" if followed.every_s else "sync.by_hand"
-    lines = [say(language, pace, source=quote(followed.address), duration=_duration(followed.every_s))]
+    lines = [
+        say(language, pace, source=quote(followed.address), duration=_duration(followed.every_s, language))
+    ]
     if followed.succeeded_at:
         lines.append(say(language, "sync.last_success", time=time(followed.succeeded_at)))
     if followed.failed_at:
@@ -42,5 +44,6 @@ def summary(counts: Counter[Outcome], language: str) -> str:
     return say(language, "list.separator").join(parts)
 
 
-def _duration(seconds: int) -> str:
-    return next(f"{seconds // size}{unit}" for unit, size in UNIT_SECONDS.items() if seconds % size == 0)
+def _duration(seconds: int, language: str) -> str:
+    unit = next(unit for unit, size in UNIT_SECONDS.items() if seconds % size == 0)
+    return say(language, f"sync_every.{unit}", count=seconds // UNIT_SECONDS[unit])
