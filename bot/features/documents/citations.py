@@ -65,7 +65,7 @@ class Citations:
         return brackets.rewritten(text, self._passages, "[{}]".format)
 
     def replayed(self, text: str) -> str:
-        """A later turn numbers its own passages."""
+        """Takes the refs out, as a later turn numbers its own passages."""
         return brackets.rewritten(text, self._passages, lambda ref: "")
 
     def cited(self, shown: str) -> list[Returned]:
@@ -97,7 +97,7 @@ class Citations:
         return {ref: self._passages[ref] for ref in sorted(brackets.refs_in(text, self._passages))}
 
     def _best_first(self) -> Iterator[tuple[int, StoredPassage]]:
-        """What the model searched for goes before the first guess."""
+        """Returns the passages that the model searched for, and then those of the first guess."""
         return iter(sorted(self._passages.items(), key=lambda one: one[0] in self._guessed))
 
     def _closest(self, turn: FinishedTurn) -> dict[int, StoredPassage]:
@@ -141,7 +141,7 @@ def _returned(passage: StoredPassage) -> Returned:
 
 
 def _lines(sources: dict[int, StoredPassage], language: str, in_terminal: bool) -> list[str]:
-    """Passages of one place share a line."""
+    """Writes the source lines. Passages of one place share a line."""
     refs: dict[str, str] = {}
     for ref, passage in sources.items():
         place = source_of(passage, language, in_terminal)
@@ -163,7 +163,7 @@ def checksum_of(sql: str) -> int:
 
 
 def _arguments(cited: dict[int, StoredPassage], question_id: int) -> Iterator[str]:
-    """A button holds the numbers of its passages, so it needs no row, and lasts as long as they do."""
+    """Yields each button's argument. It holds its passages' numbers, so it needs no row of its own."""
     argument = ""
     for ref, passage in cited.items():
         source = "{}.{}.{}".format(ref, *divmod(passage.id, 1 << POSITION_BITS))

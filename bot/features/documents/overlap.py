@@ -5,7 +5,7 @@ import re
 from bot.store.scratch import indexed_terms
 from bot.text.keywords import STOP_WORDS
 from bot.text.telling import SMALL_TALK
-from tools.text import HAN
+from tools.text import HAN, has_han
 
 MAX_CHARACTERS = 2000  # of a text whose wording is looked for
 
@@ -22,7 +22,6 @@ _ASKING = re.compile(
     re.VERBOSE,
 )
 _WORD = re.compile(rf"[{HAN}]+|\d+|[^\W\d_{HAN}]+")
-_IS_HAN = re.compile(f"[{HAN}]")
 
 
 class Wording:
@@ -30,7 +29,7 @@ class Wording:
 
     def __init__(self, text: str) -> None:
         words = _WORD.findall(_ASKING.sub(" ", text[:MAX_CHARACTERS].casefold()))
-        self._runs = {word for word in words if _IS_HAN.match(word)}
+        self._runs = {word for word in words if has_han(word)}
         self._others = set(words) - self._runs - STOP_WORDS - SMALL_TALK
         self._stems = stems_of(" ".join(self._others))
         self.size = len(self._stems) + sum(map(len, self._runs)) / 2
@@ -61,6 +60,6 @@ def stems_of(text: str) -> set[str]:
 
 
 def _pairs_around(run: str, position: int) -> list[str]:
-    """A character counts as part of a pair, unless it stands alone."""
+    """Returns the pairs that a character is part of, or the character itself if it stands alone."""
     starts = (start for start in (position - 1, position) if 0 <= start < len(run) - 1)
     return [run[start : start + 2] for start in starts] or [run]
