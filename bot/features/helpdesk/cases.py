@@ -116,7 +116,7 @@ class HelpCases:
             return
         answer_id = 0
         with suppress(*DISCORD_FAILURES):
-            answer_id = await self._teams_last(case)
+            answer_id = await self._teams_last(case, answer=True)
         question = (0, 0) if case.private_thread else (case.post_channel_id, case.post_id)
         label = say(case.language, "button.save_answer")
         save = button(label, self.library.save_action, *question, answer_id)
@@ -148,9 +148,9 @@ class HelpCases:
                 await self.notices.post(case.conversation_id, notice)
         await self.outcomes.note_reminded(case.id)
 
-    async def _teams_last(self, case: HelpCase) -> int:
+    async def _teams_last(self, case: HelpCase, *, answer: bool = False) -> int:
         desk = Desk(case.channel_id, case.server_id, case.team_id)
-        return await self.following.teams_last(desk, case.conversation_id, case.author_id)
+        return await self.following.teams_last(desk, case.conversation_id, case.author_id, answer=answer)
 
     async def _post(self, handover: Handover, channel: HelpChannel) -> HelpCase:
         """Opens the thread if there is none, and pings the team in it."""

@@ -10,6 +10,7 @@ from bot.discord.incoming import reading
 from bot.discord.incoming.recent import Recent
 from bot.discord.members import Members
 from bot.features.helpdesk.outcomes import Outcomes
+from bot.features.helpdesk.phrases import is_sign_off
 from bot.features.helpdesk.store import Desk
 
 log = logging.getLogger(__name__)
@@ -44,10 +45,12 @@ class Following:
             return False
         return thread.id not in self.taken_over
 
-    async def teams_last(self, desk: Desk, thread_id: int, asker_id: int) -> int:
-        """Returns the id of the team's newest message there, or 0. Raises one of DISCORD_FAILURES."""
+    async def teams_last(self, desk: Desk, thread_id: int, asker_id: int, *, answer: bool = False) -> int:
+        """Returns the id of the team's newest message, or answer, there; or 0. Raises DISCORD_FAILURES."""
         others = {asker_id}
         async for message in self.client.get_partial_messageable(thread_id).history(limit=MAX_READ_BACK):
+            if answer and is_sign_off(message.content):
+                continue
             if message.author.id not in others and reading.is_written_by_person(message):
                 member = await self.members.fetch(desk.server_id, message.author.id)
                 if member and member.get_role(desk.team_id):

@@ -11,6 +11,13 @@ _THANKS = re.compile(
         (?:\ ?,\ ?[A-Z][a-z]+|\ [A-Za-z]+|(?<![A-Za-z])[A-Za-z]+)?""",
     re.VERBOSE,
 )
+_SIGN_OFF = re.compile(
+    r"""\b(?:you(?:['’]?re|\ are)\ welcome|no\ (?:problem|worries)|np|any\ ?time|my\ pleasure
+            |great|cool|ok(?:ay)?
+            |(?:glad|happy|good)\ (?:to\ (?:help|hear)(?:\ it|\ that)?|(?:it|that)\ (?:work|help)(?:s|ed)))\b
+      | 不客气|不用谢|没事|好的|那就好|应该的|<@\d+>|[,，]""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _KEEP = re.compile(
     r"\b(?:remember|memori[sz]e|keep in mind|(?:save|note) (?:it|this|that))\b|记住|记下|记一下|记着", re.I
 )
@@ -27,6 +34,11 @@ def is_only_courtesy(text: str) -> bool:
         re.findall(r"\w+|[,?]", _CUSTOM_EMOJI.sub("", text).replace("，", ",").replace("？", "?"))
     )
     return not words or bool(_THANKS.fullmatch(words))
+
+
+def is_sign_off(text: str) -> bool:
+    """Whether it only ends a talk, as "great, you're welcome!" does."""
+    return is_only_courtesy(_SIGN_OFF.sub(" ", text))
 
 
 def corrects_for_everyone(text: str) -> bool:

@@ -36,7 +36,9 @@ async def test_ask_a_person_pings_once_and_the_case_outlives_a_restart(desk, mon
     assert not await asks(desk, desk.bob, "hello?", ping.channel)
     assert await desk.ask(desk.bob, "hello?", ping.channel)
     assert "Only" in (await desk.push(desk.ada, ping, "Solved")).text
-    reply = await desk.say(desk.ian, "Use vpn2", ping.channel)
+    reply = await desk.say(desk.ian, "No problem, use vpn2", ping.channel)
+    for sign_off in ("Great, you're welcome!", "好的，不客气 👍"):
+        await desk.say(desk.ian, sign_off, ping.channel)
     await desk.open()
     await desk.push(desk.ian, ping, "Solved")
     (save,) = (await desk.button("Save as answer")).buttons
