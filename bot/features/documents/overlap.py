@@ -1,6 +1,7 @@
 """How much of one text's wording stands in another, in any inflection."""
 
 import re
+from functools import cached_property
 
 from bot.store.scratch import indexed_terms
 from bot.text.keywords import STOP_WORDS
@@ -31,8 +32,11 @@ class Wording:
         words = _WORD.findall(_ASKING.sub(" ", text[:MAX_CHARACTERS].casefold()))
         self._runs = {word for word in words if has_han(word)}
         self._others = set(words) - self._runs - STOP_WORDS - SMALL_TALK
-        self._stems = stems_of(" ".join(self._others))
-        self.size = len(self._stems) + sum(map(len, self._runs)) / 2
+        self.size = len(self._others) + sum(map(len, self._runs)) / 2
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return stems_of(" ".join(self._others))
 
     def count_in(self, stems: set[str]) -> float:
         """Counts those of its words that are among the stems of another text."""
@@ -51,7 +55,8 @@ class Wording:
         return [terms[start :: may_lack + 1] for start in range(may_lack + 1)]
 
     def share_in(self, stems: set[str]) -> float:
-        return self.count_in(stems) / self.size if self.size else 0
+        distinct = self.size - len(self._others) + len(self._stems)  # `day` and `days` are one
+        return self.count_in(stems) / distinct if distinct else 0
 
 
 def stems_of(text: str) -> set[str]:
