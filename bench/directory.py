@@ -77,7 +77,7 @@ async def _watch(db: Database, peaks: dict[str, float]) -> None:
     while True:
         started = time.perf_counter()
         await asyncio.sleep(0.02)
-        await db.run("INSERT OR REPLACE INTO facts VALUES ('bench', ?)", (started,))
+        await db.run("INSERT OR REPLACE INTO install_notes VALUES ('bench', ?)", (started,))
         peaks["wait"] = max(peaks["wait"], time.perf_counter() - started - 0.02)
         for worker in psutil.Process().children():
             with suppress(psutil.Error):

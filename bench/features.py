@@ -233,7 +233,7 @@ class Bench(Timer):
         await self.during("/forget", self.erased(office.bob, "forget"))
         assert not self.sql(f"SELECT 1 FROM messages WHERE author_id = {office.bob.id}")
         began = time.perf_counter()
-        await self.until_none("facts WHERE name = 'scrub'")
+        await self.until_none("install_notes WHERE name = 'scrub'")
         self.note("/forget: until an idle bot has rewritten the file", (time.perf_counter() - began) * 1000)
         await self.during("/history clear", self.erased(office.owner, "history clear"))
         await self.during("deskhand forget", self.terminal("forget", 7, "--yes"))
