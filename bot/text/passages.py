@@ -18,6 +18,8 @@ MAX_HEADER_ROWS = 5
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
 _UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})")
 _FENCE = re.compile(r"\s*(```|~~~)")
+_WRAP = re.compile(r"(?<=[\w,])\n(?=[a-z])")
+_AFTER_A_FINAL_NUMBER = re.compile(r"(?<=\w \d\.) (?=[A-Z])|(?<=\d\d\.) (?=[A-Z])")
 _UNFINISHED = re.compile(r"[\w,，、]\s*\Z")
 _LEAD_IN = re.compile(r"[?？:：][*_]*\s*\Z")
 _ITEM = re.compile(r"\s*(?:[-*+|]|\d+[.)]) ")
@@ -130,8 +132,9 @@ def _texts(lines: list[str], is_sheet: bool, tables: Iterator[int]) -> Iterator[
 
 
 def sentences_of(text: str) -> list[str]:
-    """Cuts a text at the ends of its sentences and lines."""
-    parts = (sentence.strip() for line in text.splitlines() for sentence in _SENTENCE_END.split(line))
+    """Cuts a text at the ends of its sentences, and of lines that were not merely wrapped."""
+    lines = _AFTER_A_FINAL_NUMBER.sub("\n", _WRAP.sub(" ", text)).splitlines()
+    parts = (sentence.strip() for line in lines for sentence in _SENTENCE_END.split(line))
     return list(filter(None, parts))
 
 
