@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -63,7 +64,12 @@ def line(speaker: str, *texts: str) -> str:
     text = "\n".join(filter(None, texts))
     if not speaker:
         return text
-    return "\n  ".join(f"{speaker}: {text}".splitlines()).replace("<|", "<\\|")  # a chat template's tokens
+    return indented(f"{speaker}: {text}".splitlines(), "  ")
+
+
+def indented(lines: Iterable[str], indent: str) -> str:
+    """Leaves only the first line at the margin, and defuses a chat template's tokens."""
+    return f"\n{indent}".join(lines).replace("<|", "<\\|")
 
 
 def named(text: str, caller: Caller) -> str:

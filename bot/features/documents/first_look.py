@@ -8,6 +8,7 @@ from math import log10
 from bot.access.labelled import Labelled
 from bot.access.labels import Label
 from bot.access.rules import OPERATOR
+from bot.agent import prompt
 from bot.agent.caller import Caller
 from bot.agent.hooks import Guess, Turn
 from bot.clock import time_of
@@ -173,4 +174,4 @@ def _written(ref: int, passage: StoredPassage) -> str:
     place = [passage.path, page, passage.heading, f"updated {passage.updated}"]
     head = " · ".join(filter(None, [*place, PART_OF_A_TABLE if passage.table else ""]))
     lines = filter(None, f"[{ref}] {head}\n{passage.text}".splitlines())
-    return "\n ".join(lines).replace("<|", "<\\|")
+    return prompt.indented(lines, " ")
