@@ -15,7 +15,7 @@ from bot.access.labels import PLAIN, Label, person_lock
 from bot.access.outbound import could_leak
 from bot.agent.caller import Caller
 from bot.agent.events import Result
-from bot.agent.feature_tool import FeatureTool
+from bot.agent.feature_tool import ExplainedError, FeatureTool
 from bot.agent.footnotes import despite_storage
 from bot.agent.hooks import Approval, Hooks, Lookup
 from bot.agent.runner import Runner, error_content
@@ -171,6 +171,8 @@ class Gate:
                 content = json.dumps({"pending": True, "message": heard})
                 return Result(call, tool, content, request_id=request_id)
         except ToolError as refusal:
+            if isinstance(refusal, ExplainedError) and refusal.note not in caller.notes:
+                caller.notes.append(refusal.note)
             with despite_storage(caller.language, caller.notes):
                 await self._record(caller, tool, call.arguments, read, refusal.code)
             return _failed(call, tool, refusal)

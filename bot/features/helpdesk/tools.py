@@ -1,7 +1,5 @@
 """`ask_team`: a case from anywhere, once the asker has confirmed its words."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated
 
 import discord
@@ -10,7 +8,7 @@ from pydantic import Field
 from bot.access.viewer import Viewer
 from bot.agent import prompt
 from bot.agent.caller import Caller
-from bot.agent.feature_tool import feature_tool
+from bot.agent.feature_tool import ExplainedError, feature_tool
 from bot.features.helpdesk.cases import Handover, HelpCases
 from bot.features.helpdesk.store import Desk, HelpChannels
 from bot.locales import Refused, literal, say
@@ -80,8 +78,11 @@ def ask_team_tool(client: discord.Client, channels: HelpChannels, cases: HelpCas
         )
 
     async def say_who_reads(caller: Caller, arguments: Json) -> str:
-        with _telling_the_asker(caller):
+        try:
             cases.checked_channel(handover := handover_of(caller, **arguments))
+        except Refused as refusal:
+            note = refusal.sentence(caller.language)
+            raise ExplainedError(refusal.sentence("en"), "NO_CASE", note) from None
         team = literal(role_name(client, handover.desk.server_id, handover.desk.team_id))
         key = "case.form_private" if handover.is_private else "case.form_public"
         return say(caller.language, key, team=team, channel=handover.desk.channel_id)
@@ -93,18 +94,12 @@ def ask_team_tool(client: discord.Client, channels: HelpChannels, cases: HelpCas
         channel: Annotated[str, Field(description="The help channel, if there are several")] = "",
     ) -> Json:
         """Hand the question to a person of a team, if the asker wants one or you cannot help."""
-        with _telling_the_asker(caller):
-            caller.notes.append(told := await cases.open(handover_of(caller, summary, channel)))
+        try:
+            told = await cases.open(handover_of(caller, summary, channel))
+        except Refused as refusal:
+            caller.notes.append(refusal.sentence(caller.language))
+            raise ToolError(refusal.sentence("en"), "NO_CASE") from None
+        caller.notes.append(told)
         return {"told_to_the_asker": told}
 
     return ask_team
-
-
-@contextmanager
-def _telling_the_asker(caller: Caller) -> Iterator[None]:
-    """Tells the asker why there is no case, whatever the model makes of it."""
-    try:
-        yield
-    except Refused as refusal:
-        caller.notes.append(refusal.sentence(caller.language))
-        raise ToolError(refusal.sentence("en"), "NO_CASE") from None

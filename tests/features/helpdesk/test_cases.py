@@ -2,6 +2,7 @@
 
 import asyncio
 
+from bot.agent.gate import Gate
 from bot.features.documents import first_look
 from tests.features.helpdesk.helpers import a_day_passes, asks, pings_of, report
 from tests.office import call
@@ -129,9 +130,19 @@ async def test_a_refusal_is_said_once_beside_a_first_look(desk, monkeypatch):
         "docs add", file=("a.md", b"Days of leave."), collection="a", readers=desk.server.everyone
     )
     await desk.admin("helpdesk on", channel=desk.forum, team=desk.it)
-    desk.will(call("ask_team", summary="Leave", channel="it-forum"), Reply("Sorry."))
+    noted = []  # the asker's notes, each time that the gate has only counted clicks
+    count_clicks = Gate.count_clicks
+
+    async def counting(gate, caller, *more):
+        count = await count_clicks(gate, caller, *more)
+        noted.append([*caller.notes])
+        return count
+
+    monkeypatch.setattr(Gate, "count_clicks", counting)
+    desk.will(*[call("ask_team", summary="Leave", channel="it-forum")] * 2, Reply("Sorry."))
     answer = await desk.command(desk.bob, "ask", question="days of leave", private=True)
     assert "[A first guess" in desk.prompt.text and answer.text.count("cannot have private threads") == 1
+    assert noted == [[]] and desk.codes == ["NO_CASE"] * 2
 
 
 async def test_a_follow_up_stands_for_the_question_that_opened_its_thread(desk):
