@@ -34,6 +34,7 @@ class RemovedTools:
         await registry.changed.wait()
 
     def _is_away(self, source: str) -> bool:
-        """Says whether it fails or is still starting, so that its tools may yet come back."""
+        """Says whether it fails, is starting or is disabled, so that its tools may yet come back."""
         is_unread = "mcp.json" in self.registry.problems and not source.endswith(".py")
-        return is_unread or source in self.registry.problems or self.mcp.is_away(source)
+        is_paused = self.mcp.is_away(source) or source in self.mcp.disabled
+        return is_unread or is_paused or source in self.registry.problems

@@ -1,5 +1,7 @@
 """The lock of a removed source stays shut, and that of one which is only away does not."""
 
+import json
+
 from tests.office import PHONE, call, find_bo
 
 PAY = '''
@@ -51,3 +53,19 @@ async def test_a_new_tool_opens_nothing_of_a_removed_one_of_its_name(empty_offic
     assert "zebrasecret" not in await shown(office, old)
     office.will(call("pay"))
     assert "zebrasecret" in await shown(office, await office.ask(office.ada, "my pay?"))
+
+
+async def test_a_disabled_mcp_server_is_only_away(empty_office):
+    office = empty_office
+    office.mcp("wiki")
+    await office.open()
+    await office.admin("permissions allow", tool="wiki__*", target=office.hr)
+    office.will(call("wiki__lookup", key="zebrasecret"))
+    old = await office.ask(office.ada, "look up zebrasecret")
+    (office.home / "mcp.json").write_text(json.dumps({"mcpServers": {"wiki": {"disabled": True}}}))
+    office.plugin(PAY)
+    await office.open()
+    await office.until(lambda: "pay" in str(office.sql("SELECT * FROM install_notes")), "the new tool's note")
+    office.mcp("wiki")
+    await office.open()
+    assert "zebrasecret" in await shown(office, old)

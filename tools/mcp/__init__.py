@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from tools.mcp.config import ServerConfig, read_config
+from tools.mcp.config import ServerConfig, disabled_names, read_config
 from tools.mcp.tokens import TokenStore
 from tools.registry import Registry
 from tools.threads import in_thread
@@ -25,8 +25,13 @@ class McpServers:
     """The servers of one `mcp.json`, kept connected in the background."""
 
     def __init__(
-        self, registry: Registry, entries: Mapping[str, ServerConfig], tokens: TokenStore | None
+        self,
+        registry: Registry,
+        entries: Mapping[str, ServerConfig],
+        tokens: TokenStore | None,
+        disabled: set[str],
     ) -> None:
+        self.disabled = disabled
         self._registry = registry
         self._tokens = tokens
         self._tried = {name: asyncio.Event() for name in entries}
@@ -90,7 +95,7 @@ async def connect_servers(
         entries = {name: entry for name, entry in entries.items() if only_tool.startswith(f"{name}__")}
     for source, cause in problems.items():
         registry.report(source, cause)
-    servers = McpServers(registry, entries, tokens)
+    servers = McpServers(registry, entries, tokens, disabled_names(path))
     try:
         yield servers
     finally:

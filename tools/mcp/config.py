@@ -81,7 +81,7 @@ def read_config(path: Path, variables: Mapping[str, str]) -> tuple[dict[str, Ser
     except _Fault as fault:
         return {}, {path.name: str(fault)}
     entries, problems = {}, {}
-    wanted = [(key, raw) for key, raw in servers.pairs if not (isinstance(raw, dict) and _disabled(raw))]
+    wanted = [(key, raw) for key, raw in servers.pairs if not _disabled(raw)]
     uses = Counter(server_name(key) for key, _ in wanted)
     for key, raw in wanted:
         name = server_name(key)
@@ -94,6 +94,14 @@ def read_config(path: Path, variables: Mapping[str, str]) -> tuple[dict[str, Ser
         except _Fault as fault:
             problems[name or key] = f'{path.name}, in "{key}": {fault}'
     return entries, problems
+
+
+def disabled_names(path: Path) -> set[str]:
+    """Names the servers that the file keeps, and has switched off."""
+    try:
+        return {server_name(key) for key, raw in _read_servers(path).pairs if _disabled(raw)}
+    except _Fault:
+        return set()
 
 
 def server_name(key: str) -> str:
@@ -141,8 +149,8 @@ def _typo(error: json.JSONDecodeError) -> str:
     return error.msg.removesuffix(" at") if before or after else "the file is empty"
 
 
-def _disabled(raw: Json) -> bool:
-    return any(raw.get(key) is off for key, off in _SWITCHES.items())
+def _disabled(raw: object) -> bool:
+    return isinstance(raw, dict) and any(raw.get(key) is off for key, off in _SWITCHES.items())
 
 
 def _read_entry(written: object, variables: Mapping[str, str]) -> ServerConfig:
