@@ -42,6 +42,8 @@ class DocumentLibrary(Protocol):
     async def search(self, viewer: Viewer, query: str, most: int) -> Sequence[Labelled[FoundPassage]]:
         """Finds the best passages that the viewer may read. A turn uses `search_documents`, past the gate."""
 
+    def has_documents(self, server_id: int) -> bool: ...
+
     def editor_roles(self, server: Server, locks: Collection[str] | None = None) -> set[int]:
         """Returns the roles that, besides admins, edit the collections with these locks, or else any."""
 

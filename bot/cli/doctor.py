@@ -42,7 +42,7 @@ from bot.store.files import WrongKey
 from bot.store.health import is_intact
 from bot.store.servers import LOCAL_WORKSPACE, Server, Servers
 from bot.store.store import open_store
-from bot.terminal.front import MCP_PATIENCE_S, has_documents, operators_question
+from bot.terminal.front import MCP_PATIENCE_S, operators_question
 from bot.terminal.session import FAILED, MISUSED, stored_servers
 from tools import Tool
 from tools.builtin.calculator import calculate
@@ -258,7 +258,8 @@ async def _load_tools(settings: Settings, variables: Mapping[str, str], database
             added = [tool for name, tool in everything.items() if name not in builtin]
             offer = toolbox.offer(server, operators_question(toolbox, server).viewer)
             servers = stored_servers(settings, app.core.store, Namespace())
-            documents = any(has_documents(toolbox, one) for one in servers)
+            assert app.core.library
+            documents = any(app.core.library.has_documents(one.id) for one in servers)
             faults = [(name, one) for name, feature in app.features.items() for one in await feature.faults()]
             return LoadedTools(offer, added, dict(toolbox.registry.problems), fault, documents, faults)
 

@@ -15,7 +15,7 @@ from bot.evaluation.trial import Trial, open_examiner
 from bot.llm.model import open_model
 from bot.llm.types import ModelError
 from bot.locales import say
-from bot.terminal.front import has_documents, tell, warn
+from bot.terminal.front import tell, warn
 from bot.terminal.session import MISUSED, Stop, chosen_server, load_settings, require_database
 
 
@@ -37,7 +37,8 @@ async def _score_file(options: Namespace) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that the copy is removed
     async with open_copy(settings) as core:
         server = chosen_server(settings, core.store, options)
-        if not has_documents(core.toolbox, server):
+        assert core.library
+        if not core.library.has_documents(server.id):
             raise Stop("There are no documents to ask about. Add some with `deskhand docs sync`.")
         async with nullcontext() if options.search_only else open_model(settings) as model:
             for number, question in enumerate(questions, 1):

@@ -44,11 +44,6 @@ def operators_question(toolbox: Toolbox, server: Server, text: str = "", tool_ch
     )
 
 
-def has_documents(toolbox: Toolbox, server: Server) -> bool:
-    offer = toolbox.offer(server, operators_question(toolbox, server).viewer)
-    return any(tool.name == "search_documents" for tool in offer.usable)
-
-
 def printable(text: str) -> str:
     """Removes the control characters with which a page or a model could take over the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)

@@ -84,6 +84,9 @@ class ProvidedLibrary(DocumentLibrary):
             Labelled(FoundPassage(one.lock.id, one.document, one.text), Label.of(one.lock)) for one in found
         ]
 
+    def has_documents(self, server_id: int) -> bool:
+        return bool(self.library.collections(server_id))
+
     def editor_roles(self, server: Server, locks: Collection[str] | None = None) -> set[int]:
         collections = self.library.collections(server.id).values()
         if locks is None:
