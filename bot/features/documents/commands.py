@@ -1,6 +1,5 @@
 """`/docs add`, `remove`, `list` and `editors`."""
 
-import asyncio
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,7 +13,6 @@ from bot.discord.commands.permissions import change
 from bot.discord.incoming.documents import name_of
 from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen, button
-from bot.features.documents.auditing import record_change
 from bot.features.documents.editing import changeable, collection_to_change
 from bot.features.documents.providing import editor_role
 from bot.features.documents.saved.answers import is_answer_to
@@ -27,13 +25,10 @@ from bot.features.documents.terms import (
     as_collection_name,
     as_document_name,
     checked_collection_name,
-    digest_of,
 )
 from bot.locales import Refused, literal
-from bot.store.audit import AuditLog
 from bot.store.servers import Servers
 from bot.text.limits import Unreadable, check_size
-from bot.text.reader import FileReader
 
 ALL = "*"
 MAX_SUGGESTION = 100  # characters; Discord refuses the whole list for a longer one
@@ -45,7 +40,6 @@ DOCS = Group("docs", anyone)
 class DocumentCommands:
     library: Library
     servers: Servers
-    audit: AuditLog
     sources: SourceStore
 
     def _changeable(self, context: CommandContext) -> dict[str, Collection]:
@@ -91,24 +85,19 @@ class DocumentCommands:
         except Refused as refusal:
             readers_now = who_reads(context, self._known(context, collection))
             return Screen(f"{refusal.sentence(context.language)}\n{readers_now}")
+        replaces = name in await self.library.documents(destination.collection_id or 0)
         try:
             check_size(file.size)
-            async with FileReader() as reader:
-                reading = await reader.read(name, data := await file.read())
-            replaces = name in await self.library.documents(destination.collection_id or 0)
-            await self.library.add(destination, name, await asyncio.to_thread(digest_of, data), reading)
+            readings = await self.library.add_files(destination, {name: await file.read()}, context.member.id)
         except Unreadable as refusal:
             return Screen(
                 context.say("docs.refused", file=literal(name), cause=refusal.sentence(context.language))
             )
-        await self.library.settle()
-        added_to = self._known(context, collection)
-        await record_change(self.audit, added_to, context.member.id, "add", [name], destination.readers)
-        values = {"file": literal(name), "collection": collection, "passages": len(reading.passages)}
+        values = {"file": literal(name), "collection": collection, "passages": len(readings[name].passages)}
         lines = [context.say("docs.replaced" if replaces else "docs.added", **values)]
-        for remark in reading.remarks(context.language):
+        for remark in readings[name].remarks(context.language):
             lines.append(context.say("reading.remark", file=literal(name), remark=remark))
-        return await with_readers(self.library, context, added_to, lines)
+        return await with_readers(self.library, context, self._known(context, collection), lines)
 
     @action("docs_open", admins, in_place=True)
     async def open_to_everyone(self, context: CommandContext, collection_id: str) -> Screen:
@@ -144,11 +133,9 @@ class DocumentCommands:
         self, collection: Collection, going: list[Document], whole: bool, context: CommandContext
     ) -> Screen:
         collection_to_change(self.library, context, collection.name)
-        count = await self.library.remove(collection, [one.id for one in going], whole and admins(context))
+        count = await self.library.remove(collection, going, context.member.id, whole and admins(context))
         if going and not count:
             raise Refused("docs.changed_meanwhile")
-        await record_change(self.audit, collection, context.member.id, "remove", (one.name for one in going))
-        await self.library.settle()
         stays = collection.name in self.library.collections(collection.server_id)
         return Screen(
             context.say(

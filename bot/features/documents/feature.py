@@ -19,12 +19,12 @@ class DocumentsFeature(Feature):
 
     def __init__(self, core: Core) -> None:
         db = core.store.db
-        self.documents = Library(db, core.store.servers)
+        self.documents = Library(core.store)
         self.embedder = chosen_embedder(core.settings, core.health)
         self.sources = SourceStore(db)
         search = DocumentSearch(db, self.documents, self.embedder)
         self.tools, self.records = document_tools(db, self.documents, search), [self.documents]
-        self.library = ProvidedLibrary(core.store, self.documents, search)
+        self.library = ProvidedLibrary(self.documents, search)
         first_look = FirstLook(self.documents, search, self.tools[0], core.settings.model == "local")
         self.hooks, self.search = DocumentHooks(self.documents, first_look), search
 

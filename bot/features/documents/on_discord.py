@@ -18,8 +18,8 @@ def build(feature: DocumentsFeature, discord: DiscordCore) -> DiscordPart:
     if embedder:
         chores.append(Chore(Indexer(store.db, library, embedder, feature.search.load_new_vectors).keep_up))
     commands = [
-        DocumentCommands(library, store.servers, store.audit, feature.sources),
-        AnswerCommands(library, store.audit),
+        DocumentCommands(library, store.servers, feature.sources),
+        AnswerCommands(library),
         SyncCommand(library, feature.sources, schedule),
         SourcesButton(store),
     ]

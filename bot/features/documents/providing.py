@@ -12,20 +12,12 @@ from bot.access.viewer import Viewer
 from bot.agent.events import Result
 from bot.agent.library import DocumentLibrary, FoundPassage
 from bot.features.documents import terms
-from bot.features.documents.auditing import record_change
 from bot.features.documents.search import MAX_START_S, DocumentSearch
 from bot.features.documents.store import Library
-from bot.features.documents.terms import (
-    as_collection_name,
-    as_document_name,
-    checked_collection_name,
-    digest_of,
-)
+from bot.features.documents.terms import as_collection_name, as_document_name, checked_collection_name
 from bot.llm.embeddings import EmbeddingFailed, Vector
 from bot.store.servers import Server
 from bot.store.settings import Setting
-from bot.store.store import Store
-from bot.text.reader import FileReader
 
 DOCS_ROLE = Setting("docs_role", "role")
 SAVE_ACTION = "save_answer"
@@ -40,7 +32,6 @@ def editor_role(server: Server, collection: terms.Collection) -> int:
 
 @dataclass
 class ProvidedLibrary(DocumentLibrary):
-    store: Store
     library: Library
     searcher: DocumentSearch
     save_action = SAVE_ACTION
@@ -55,25 +46,13 @@ class ProvidedLibrary(DocumentLibrary):
     ) -> None:
         where = await self.library.destination(server_id, checked_collection_name(collection), readers)
         files = {as_document_name(name): data for name, data in files.items()}
-        async with FileReader() as reader:
-            readings = {name: await reader.read(name, data) for name, data in files.items()}
-        try:
-            for name, reading in readings.items():
-                where = await self.library.add(where, name, digest_of(files[name]), reading)
-        finally:
-            await self.library.settle()
-        added_to = self.library.collections(server_id)[where.name]
-        await record_change(self.store.audit, added_to, user_id, "add", readings, where.readers)
+        await self.library.add_files(where, files, user_id)
 
     async def remove(self, server_id: int, collection: str, name: str, user_id: int) -> bool:
         if not (chosen := self.library.collections(server_id).get(as_collection_name(collection))):
             return False
         document = (await self.library.documents(chosen.id)).get(as_document_name(name))
-        if not document or not await self.library.remove(chosen, [document.id]):
-            return False
-        await record_change(self.store.audit, chosen, user_id, "remove", [document.name])
-        await self.library.settle()
-        return True
+        return document is not None and await self.library.remove(chosen, [document], user_id) > 0
 
     async def search(self, viewer: Viewer, query: str, most: int) -> Sequence[Labelled[FoundPassage]]:
         readable = list(self.library.readable(viewer).values())

@@ -2,38 +2,40 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
+from bot.access.labels import Label
 from bot.access.rules import Resource
 from bot.access.viewer import Viewer
 from bot.features.documents import passages, writes
 from bot.features.documents.saved.editors import AnswerEditors
-from bot.features.documents.terms import Collection, Destination, Document, Original
-from bot.locales import Refused
+from bot.features.documents.terms import Collection, Destination, Document, Original, digest_of
+from bot.locales import Refused, literal
 from bot.store.connection import Connection
-from bot.store.database import Database
 from bot.store.records import NOT_PERSONAL, Erasure, Kept, Records, Table
 from bot.store.rules import delete_rules_about, read_rules
-from bot.store.servers import LOCAL_WORKSPACE, Servers
+from bot.store.servers import LOCAL_WORKSPACE
 from bot.store.sheets.jobs import Sheets, sheets_of
 from bot.store.sheets.outline import TableOutline
 from bot.store.staged import StagedRows
-from bot.text.reader import READER_VERSION, Reading
+from bot.store.store import Store
+from bot.text.reader import READER_VERSION, FileReader, Reading
 
+MAX_AUDITED_NAMES_CHARACTERS = 300
 NO_ORIGINAL = Original()
 
 
 class Library(Records):
     """Stores the collections and their documents. The collections stay in memory, for every question."""
 
-    def __init__(self, db: Database, servers: Servers) -> None:
-        super().__init__(db)
-        self._servers = servers
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.db)
+        self._servers, self._audit = store.servers, store.audit
         self._collections: dict[int, dict[str, Collection]] = {}  # by server and name
         self._resources: dict[int, dict[str, Resource]] = {}  # the same, by the names that rules use
         self._newest_id = 0
-        self._documents = StagedRows(db, "documents", self._erase_without_trace, db.scrub)
+        self._documents = StagedRows(store.db, "documents", self._erase_without_trace, store.db.scrub)
         self.grew = asyncio.Event()  # there may be passages to embed
 
     def tables(self) -> list[Table]:
@@ -160,6 +162,22 @@ class Library(Records):
             raise
         return destination._replace(collection_id=collection_id)
 
+    async def add_files(
+        self, destination: Destination, files: Mapping[str, bytes], user_id: int
+    ) -> dict[str, Reading]:
+        """Adds or replaces documents by name, and audits that. If one is unreadable, none is added."""
+        async with FileReader() as reader:
+            readings = {name: await reader.read(name, data) for name, data in files.items()}
+        try:
+            for name, reading in readings.items():
+                digest = await asyncio.to_thread(digest_of, files[name])
+                destination = await self.add(destination, name, digest, reading)
+        finally:
+            await self.settle()
+        added_to = self.collections(destination.server_id)[destination.name]
+        await self.audit(added_to, user_id, "add", list(readings), destination.readers)
+        return readings
+
     async def move(self, document: Document, original: Original) -> None:
         """Notes what the source now says of a document that has not changed."""
         await self._db.transaction(partial(writes.update, document.id, original._asdict(), Sheets([])))
@@ -174,15 +192,30 @@ class Library(Records):
         await self._db.run("UPDATE collections SET editor_role_id = ? WHERE id = ?", (role_id, collection_id))
         await self.load()
 
-    async def remove(self, collection: Collection, document_ids: Sequence[int], whole: bool = False) -> int:
-        """Removes documents, and counts them. Follow it with `settle`.
+    async def remove(
+        self, collection: Collection, documents: Sequence[Document], user_id: int, whole: bool = False
+    ) -> int:
+        """Erases documents, audits that, and counts those that were still there.
 
         The collection and its rules go with the last one. With a source or editors, that takes `whole`.
         """
-        count = await self._db.transaction(partial(writes.remove, collection, document_ids, whole))
+        count = await self._db.transaction(partial(writes.remove, collection, documents, whole))
         if whole and not count:
             await self._db.scrub()  # of its source's address, as no erased document will see to that
+        if count or not documents:
+            await self.audit(collection, user_id, "remove", [one.name for one in documents])
+        await self.settle()
         return count
+
+    async def audit(
+        self, collection: Collection, user_id: int, verb: str, names: list[str], readers: int | None = None
+    ) -> None:
+        """Writes a row that only the collection's readers see. `readers` are given for a new one."""
+        server_id, lock = collection.server_id, collection.lock
+        opened_to = {None: "", server_id: " → @everyone"}.get(readers, f" → <@&{readers}>")
+        listed = literal(", ".join(names), MAX_AUDITED_NAMES_CHARACTERS)
+        detail = f"/docs {verb} ({len(names)}) {listed}{opened_to}"
+        await self._audit.record_change(server_id, user_id, detail, lock.subject, Label.of(lock))
 
     async def erase_unfinished(self, server_id: int, name: str) -> bool:
         """Erases what a killed sync wrote before its collection came to be. Says if there was any."""

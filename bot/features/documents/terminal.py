@@ -9,7 +9,6 @@ from pathlib import Path
 
 from bot.access.rules import OPERATOR
 from bot.config.settings import Settings
-from bot.features.documents.auditing import record_change
 from bot.features.documents.indexing import Indexer
 from bot.features.documents.store import Library
 from bot.features.documents.syncing.describing import summary
@@ -32,7 +31,7 @@ from bot.terminal.session import FAILED, Stop, chosen_server, load_settings
 async def main(options: Namespace) -> int:
     settings = load_settings()
     async with open_store(settings) as store:
-        await store.include(library := Library(store.db, store.servers))
+        await store.include(library := Library(store))
         docs = DocsInTerminal(
             settings, store, library, chosen_server(settings, store, options).id, chosen_embedder(settings)
         )
@@ -93,9 +92,7 @@ class DocsInTerminal:
         more = " The collection and its rules go too." if whole or collection.goes_with(len(going)) else ""
         if not await agreed_to_erase(len(going), collection.name, options.yes, more):
             return FAILED
-        await self.library.remove(collection, [document.id for document in going], whole)
-        await record_change(self.store.audit, collection, OPERATOR.id, "remove", (one.name for one in going))
-        await self.library.settle()
+        await self.library.remove(collection, going, OPERATOR.id, whole)
         for document in going:
             tell(f"removed {document.name}")
         if not whole and collection.source and going[0].origin == "source":

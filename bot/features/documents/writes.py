@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from bot.access.labels import Lock
 from bot.access.rules import Rule
-from bot.features.documents.terms import Collection, Destination
+from bot.features.documents.terms import Collection, Destination, Document
 from bot.locales import Refused, literal
 from bot.store.connection import Connection
 from bot.store.records import LISTED
@@ -71,8 +71,8 @@ def publish(
     return collection_id
 
 
-def remove(collection: Collection, document_ids: Sequence[int], whole: bool, connection: Connection) -> int:
-    values = {"id": collection.id, "ids": json.dumps(document_ids), "whole": whole}
+def remove(collection: Collection, documents: Sequence[Document], whole: bool, connection: Connection) -> int:
+    values = {"id": collection.id, "ids": json.dumps([one.id for one in documents]), "whole": whole}
     of_collection = values | {"server": collection.server_id, "name": collection.name}
     sql = f"{RETIRE_UNFINISHED} AND name IN (SELECT name FROM documents WHERE id {LISTED})"
     connection.execute(sql, of_collection)

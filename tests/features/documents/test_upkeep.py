@@ -42,8 +42,7 @@ class Shelf:
     async def remove(self, collection, *names):
         found = self.library.collections(self.server_id)[collection]
         held = await self.library.documents(found.id)
-        await self.library.remove(found, [held[name].id for name in names])
-        await self.library.settle()
+        await self.library.remove(found, [held[name] for name in names], user_id=1)
 
 
 async def test_replacing_neither_merges_nor_rewrites_and_its_traces_go_within_a_day(office, monkeypatch):

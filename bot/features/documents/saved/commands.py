@@ -9,7 +9,6 @@ from discord.app_commands import Range
 from bot.discord.commands.context import CommandContext, admins, anyone
 from bot.discord.commands.declaring import action, message_command, slash
 from bot.discord.ui.screens import Control, Screen
-from bot.features.documents.auditing import record_change
 from bot.features.documents.commands import DOCS, who_reads, with_readers
 from bot.features.documents.editing import changeable, check_is_editor, collection_to_change
 from bot.features.documents.providing import SAVE_ACTION
@@ -18,7 +17,6 @@ from bot.features.documents.saved.drafts import AnswerDraft
 from bot.features.documents.store import Library
 from bot.features.documents.terms import MAX_COLLECTION_NAME, checked_collection_name
 from bot.locales import Refused, literal
-from bot.store.audit import AuditLog
 from tools.text import shorten
 
 MAX_OFFERED = 25  # collections, which is all that a list holds
@@ -28,7 +26,6 @@ MAX_READERS_CHARACTERS = 3500  # of the 4,000 that a form's note holds
 @dataclass
 class AnswerCommands:
     library: Library
-    audit: AuditLog
     _saving: asyncio.Lock = field(default_factory=asyncio.Lock)  # or one question could get two answers
 
     def _suggest_changeable(self, context: CommandContext) -> dict[str, str]:
@@ -51,7 +48,7 @@ class AnswerCommands:
             name, replaced = await save(self.library, destination, question, answer, editor_id)
             await self.library.settle()
         saved_in = self.library.collections(server_id)[collection]
-        await record_change(self.audit, saved_in, editor_id, "answer", [name])
+        await self.library.audit(saved_in, editor_id, "answer", [name])
         key = "saved.replaced" if replaced else "saved.added"
         news = context.say(key, question=literal(name), collection=collection)
         return await with_readers(self.library, context, saved_in, [news])

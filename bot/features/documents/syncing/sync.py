@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from bot.clock import DAY_S, now
-from bot.features.documents.auditing import record_change
 from bot.features.documents.passages import are_stored
 from bot.features.documents.store import Library
 from bot.features.documents.syncing.names import by_name
@@ -120,10 +119,7 @@ class Sync:
         if self.gone and (collection := self.collection):
             await self._check_still_followed()
             del self.counts["kept"]
-            self.counts["removed"] = await self.library.remove(collection, [one.id for one in self.gone])
-            names = (one.name for one in self.gone)
-            await record_change(self.store.audit, collection, self.user_id, "remove", names)
-            await self.library.settle()
+            self.counts["removed"] = await self.library.remove(collection, self.gone, self.user_id)
         if self.failure.pages:
             failure = replace(self.failure, given_up=sum(one.entry_id in self._given_up for one in self.gone))
             succeeded_at = self.followed.succeeded_at if self.read_nothing else now()
@@ -247,8 +243,7 @@ class Sync:
         await self.library.settle()
         if self.collection and (self._changed or (self.is_new and self._is_stored)):
             verb = f"sync {literal(self.followed.address, 200)}" if self.is_new else "sync"
-            audit, readers = self.store.audit, self.where.readers
-            await record_change(audit, self.collection, self.user_id, verb, self._changed, readers)
+            await self.library.audit(self.collection, self.user_id, verb, self._changed, self.where.readers)
 
     async def _check_still_followed(self) -> None:
         if self._is_stored:
