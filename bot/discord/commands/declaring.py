@@ -1,7 +1,7 @@
 """`@slash` and `@action` mark a method as a handler. It takes a CommandContext, and returns a Screen."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from bot.discord.commands.context import Audience, CommandContext
@@ -25,65 +25,41 @@ class Group(NamedTuple):
     who: Audience
 
 
-@dataclass(frozen=True)
+@dataclass
 class Declaration:
-    """What the router is told of a handler."""
+    """What the router is told of a handler. One handler may have several."""
 
-    name: str  # of the command, or the start of its controls' ids
+    name: str
     who: Audience
-    is_slash: bool = False
-    group: Group | None = None
+    _: KW_ONLY
     in_place: bool = False  # the result replaces the ephemeral message that was clicked
     # False for a handler that responds by itself, before any slow work. If it was slow to find out who
     # this is, the router has acknowledged the interaction already.
     defers: bool = True
     private_if: str = ""  # the option without which the whole channel sees the response
-    choices: Mapping[str, Iterable[str]] = field(default_factory=dict)
-    suggest: Mapping[str, Suggest] = field(default_factory=dict)
-    in_dms: bool = False  # Discord offers it in a DM with the bot too; not for a command in a group
-    more_options: MoreOptions | None = None
-    on_messages: bool = False  # it stands in a message's Apps menu
 
     def __call__(self, handler: H) -> H:
-        vars(handler)["declaration"] = self
+        vars(handler).setdefault("declarations", []).append(self)
         return handler
 
 
-def slash(
-    name: str,
-    who: Audience,
-    group: Group | None = None,
-    *,
-    defers: bool = True,
-    private_if: str = "",
-    choices: Mapping[str, Iterable[str]] | None = None,
-    suggest: Mapping[str, Suggest] | None = None,
-    more_options: MoreOptions | None = None,
-    in_dms: bool = False,
-) -> Declaration:
-    """Declares a command. The handler's parameters after the context are its options."""
-    return Declaration(
-        name,
-        who,
-        True,
-        group,
-        defers=defers,
-        private_if=private_if,
-        choices=choices or {},
-        suggest=suggest or {},
-        more_options=more_options,
-        in_dms=in_dms,
-    )
+@dataclass
+class slash(Declaration):
+    """Declares a command. The handler's parameters after the context are its options, but for `page`."""
+
+    group: Group | None = None
+    choices: Mapping[str, Iterable[str]] = field(default_factory=dict)
+    suggest: Mapping[str, Suggest] = field(default_factory=dict)
+    more_options: MoreOptions | None = None
+    in_dms: bool = False  # Discord offers it in a DM with the bot too; not for a command in a group
 
 
-def message_command(name_key: str, who: Audience, *, defers: bool = True) -> Declaration:
-    """Declares a command in a message's Apps menu, named by that sentence. The handler gets the message."""
-    return Declaration(name_key, who, defers=defers, on_messages=True)
+class message_command(Declaration):
+    """Declares a command in a message's Apps menu, named by a sentence. The handler gets the message."""
 
 
-def action(control_id: str, who: Audience, *, in_place: bool = False, defers: bool = True) -> Declaration:
-    """Handles the controls whose id starts so. Posted buttons hold that id, so it must never change."""
-    return Declaration(control_id, who, in_place=in_place, defers=defers)
+class action(Declaration):
+    """Handles the controls whose id starts with its name. Posted buttons hold that: it must never change."""
 
 
 def by_name_or_title(tool_names: Iterable[str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from bot.discord.commands import explaining
 from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import action, slash
 from bot.discord.commands.permissions import PERMISSIONS, change, nameable
-from bot.discord.ui.paging import in_pages, page_controls
+from bot.discord.ui.paging import Page, page_of
 from bot.discord.ui.screens import Control, Screen, button, control_id
 from bot.locales import Refused, catalogue
 from bot.store.servers import Servers
@@ -24,13 +24,9 @@ class Panel:
     servers: Servers
 
     @slash("panel", admins, PERMISSIONS)
-    async def panel(self, context: CommandContext) -> Screen:
-        return await self.panel_page(context, "0")
-
     @action("panel_page", admins, in_place=True)
-    async def panel_page(self, context: CommandContext, page: str) -> Screen:
-        pages = _pages(context)
-        return _panel(context, pages[min(int(page), len(pages) - 1)][0].name)
+    async def panel(self, context: CommandContext, page: str = "0") -> Screen:
+        return _panel(context, _page(context, page).items[0])
 
     @action("panel_pick", admins, in_place=True)
     async def panel_pick(self, context: CommandContext) -> Screen:
@@ -82,8 +78,12 @@ def _allowed_roles(context: CommandContext, tool: Subject) -> list[int]:
     ]
 
 
-def _pages(context: CommandContext) -> list[list[Subject]]:
-    """Returns the subjects in pages. The company's own tools and data come first, as they need rules most."""
+def _page(context: CommandContext, page: int | str) -> Page[str]:
+    return page_of(context.language, _names(context), TOOLS_ON_A_PAGE, page, ["panel_page"])
+
+
+def _names(context: CommandContext) -> list[str]:
+    """Lists the subjects. The company's own tools and data come first, as they need rules most."""
     existing, sentences = context.viewer.subjects(), catalogue(context.language)
 
     def rank(subject: Subject) -> int:
@@ -95,7 +95,7 @@ def _pages(context: CommandContext) -> list[list[Subject]]:
             return 4 if subject.public else 2
         return 0
 
-    return in_pages(sorted(nameable(context).values(), key=rank), TOOLS_ON_A_PAGE)
+    return [one.name for one in sorted(nameable(context).values(), key=rank)]
 
 
 def _line(context: CommandContext, tool: Subject) -> str:
@@ -109,12 +109,12 @@ def _line(context: CommandContext, tool: Subject) -> str:
 
 
 def _panel(context: CommandContext, name: str) -> Screen:
-    tool, place, pages = _tool(context, name), Place(context.server.id), _pages(context)
-    number = next(number for number, page in enumerate(pages) if any(one.name == name for one in page))
+    tool, place, subjects = _tool(context, name), Place(context.server.id), nameable(context)
+    shown = _page(context, _names(context).index(name) // TOOLS_ON_A_PAGE)
     chooser: Control = discord.ui.Select(
         custom_id="panel_pick",
         placeholder=context.say("panel.pick_tool"),
-        options=[discord.SelectOption(label=one.name, default=one.name == name) for one in pages[number]],
+        options=[discord.SelectOption(label=one, default=one == name) for one in shown.items],
     )
     roles: Control = discord.ui.RoleSelect(
         custom_id=control_id("panel_roles", name),
@@ -135,7 +135,6 @@ def _panel(context: CommandContext, name: str) -> Screen:
         for kind, on in switches.items()
         if switches["enabled"] or kind != "role"
     ]
-    turners, notes = page_controls(context.language, number, len(pages), ["panel_page"])
-    lines = [_line(context, one) for one in pages[number]]
+    lines = [_line(context, subjects[one]) for one in shown.items]
     text = "\n".join([context.say("panel.title"), *lines, "", explaining.state(context, tool, place)])
-    return Screen(text, [chooser, roles, *toggles, *turners], notes)
+    return Screen(text, [chooser, roles, *toggles, *shown.buttons], shown.notes)

@@ -25,7 +25,7 @@ from bot.discord.commands.context import (
     language_of,
     unchecked,
 )
-from bot.discord.commands.declaring import Declaration, Handler, Suggest, action
+from bot.discord.commands.declaring import Declaration, Handler, Suggest, action, message_command, slash
 from bot.discord.members import Members
 from bot.discord.outgoing.outlets import InteractionOutlet, acknowledge, has_expired, send_screen
 from bot.discord.places import locate
@@ -60,7 +60,7 @@ class Router:
         """Registers each object's methods that are marked with `@slash`, `@message_command` or `@action`."""
         for owner in owners:
             for name, method in vars(type(owner)).items():
-                if declared := getattr(method, "declaration", None):
+                for declared in getattr(method, "declarations", ()):
                     self._add(owner, declared, getattr(owner, name))
 
     async def sync(self) -> None:
@@ -82,14 +82,13 @@ class Router:
         return await waiting.request.run(context)
 
     def _add(self, owner: object, declared: Declaration, handler: Handler) -> None:
-        if declared.is_slash:
-            command = tree.add_command(
-                self.tree, declared, handler, partial(self._respond, declared, handler)
-            )
+        respond = partial(self._respond, declared, handler)
+        if isinstance(declared, slash):
+            command = tree.add_command(self.tree, declared, handler, respond)
             for option, source in declared.suggest.items():
                 command.autocomplete(option)(self._autocomplete(owner, declared.who, source))
-        elif declared.on_messages:
-            tree.add_message_command(self.tree, declared, partial(self._respond, declared, handler))
+        elif isinstance(declared, message_command):
+            tree.add_message_command(self.tree, declared, respond)
         elif self._actions.setdefault(declared.name, (declared, handler))[1] is not handler:
             raise ValueError(f"Two handlers have the id {declared.name}")
 

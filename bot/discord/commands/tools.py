@@ -20,11 +20,8 @@ class ToolsCommands:
     toolbox: Toolbox
 
     @slash("tools", anyone, in_dms=True)
-    async def tools(self, context: CommandContext) -> Screen:
-        return await self.tools_page(context)
-
     @action("tools_page", anyone, in_place=True)
-    async def tools_page(self, context: CommandContext, page: str = "0") -> Screen:
+    async def tools(self, context: CommandContext, page: str = "0") -> Screen:
         offer = self.toolbox.offer(context.server, context.viewer)
 
         built_in = self.toolbox.registry.tools(extensions=False)

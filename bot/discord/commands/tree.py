@@ -13,7 +13,7 @@ from discord import app_commands
 
 from bot.discord.application import DISCORD_FAILURES, is_transient
 from bot.discord.commands.context import Audience, admins
-from bot.discord.commands.declaring import Declaration, Handler
+from bot.discord.commands.declaring import Handler, message_command, slash
 from bot.locales import catalogue, say
 from bot.store.servers import Servers
 
@@ -32,7 +32,7 @@ class _Translator(app_commands.Translator):
 
 def add_command(
     tree: app_commands.CommandTree,
-    declared: Declaration,
+    declared: slash,
     handler: Handler,
     respond: Callable[..., Awaitable[None]],
 ) -> Command:
@@ -63,7 +63,7 @@ def add_command(
 
 
 def add_message_command(
-    tree: app_commands.CommandTree, declared: Declaration, respond: Callable[..., Awaitable[None]]
+    tree: app_commands.CommandTree, declared: message_command, respond: Callable[..., Awaitable[None]]
 ) -> None:
     async def callback(interaction: discord.Interaction[Any], message: discord.Message) -> None:
         await respond(interaction, message)
@@ -87,9 +87,10 @@ async def sync(tree: app_commands.CommandTree, servers: Servers) -> None:
             await asyncio.sleep(RETRY_SYNC_S)
 
 
-def _signature(declared: Declaration, handler: Any) -> inspect.Signature:
-    """Returns the handler's, with its further options in place of its keywords."""
-    own = [one for one in inspect.signature(handler).parameters.values() if one.kind is not one.VAR_KEYWORD]
+def _signature(declared: slash, handler: Any) -> inspect.Signature:
+    """Returns the handler's, without `page`, and with its further options in place of its keywords."""
+    parameters = inspect.signature(handler).parameters.values()
+    own = [one for one in parameters if one.kind is not one.VAR_KEYWORD and one.name != "page"]
     more = declared.more_options(handler.__self__) if declared.more_options else {}
     optional = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY, default=None)
     return inspect.Signature([*own, *(optional(name, annotation=kind) for name, kind in more.items())])

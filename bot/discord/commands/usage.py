@@ -20,11 +20,8 @@ class UsageCommands:
     profiles: Profiles
 
     @slash("usage", admins)
-    async def usage(self, context: CommandContext) -> Screen:
-        return await self.usage_page(context)
-
     @action("usage_page", admins, in_place=True)
-    async def usage_page(self, context: CommandContext, page: str = "0") -> Screen:
+    async def usage(self, context: CommandContext, page: str = "0") -> Screen:
         server = context.server
         today = self.profiles.server_day(server)
         first_day = today - timedelta(days=USAGE_DAYS - 1)

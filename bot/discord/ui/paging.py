@@ -1,7 +1,7 @@
-"""Long lists, a page at a time."""
+"""Long lists, a page at a time. `action`, with a page number after it, is what shows another page."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from bot.discord.ui.screens import Control, Screen, button
 from bot.locales import say
@@ -12,19 +12,28 @@ PAGE_LINES = 25
 T = TypeVar("T")
 
 
-def in_pages(items: list[T], size: int) -> list[list[T]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
+class Page(NamedTuple, Generic[T]):
+    items: list[T]
+    number: int  # from 0
+    buttons: Sequence[Control] = ()  # to the previous page and the next
+    notes: Sequence[str] = ()  # which page this is
+
+
+def page_of(language: str, items: list[T], size: int, page: int | str, action: Sequence[object]) -> Page[T]:
+    """Returns one page of `size` items, for a list that has a button for each."""
+    pages = [items[start : start + size] for start in range(0, len(items), size)]
+    return _turn_to(language, pages or [[]], page, action)
 
 
 def paged(
     language: str,
     title: str,
     lines: list[str],
-    page: int | str,
+    page: str,
     action: Sequence[object],
     notes: Sequence[str] = (),
 ) -> Screen:
-    """Shows one page of the lines. `action`, with a page number after it, is what shows another."""
+    """Shows one page of the lines."""
     pages: list[list[str]] = [[]]
     size = 0
     for line in lines:
@@ -33,22 +42,20 @@ def paged(
             size = 0
         pages[-1].append(line)
         size += len(line) + 1
-    number = min(int(page), len(pages) - 1)
-    controls, position = page_controls(language, number, len(pages), action)
-    return Screen("\n".join([title, *pages[number]]), controls, [*notes, *position])
+    shown = _turn_to(language, pages, page, action)
+    return Screen("\n".join([title, *shown.items]), shown.buttons, [*notes, *shown.notes])
 
 
-def page_controls(
-    language: str, number: int, pages: int, action: Sequence[object]
-) -> tuple[list[Control], list[str]]:
-    """Returns the buttons that turn pages, and the note that says which page this is."""
-    if pages == 1:
-        return [], []
+def _turn_to(language: str, pages: list[list[T]], page: int | str, action: Sequence[object]) -> Page[T]:
+    """Returns that page, or the last if the list has shrunk since."""
+    last = len(pages) - 1
+    if not last:
+        return Page(pages[0], 0)
+    number = min(int(page), last)
     name, *arguments = map(str, action)
-    controls = [
+    buttons = [
         button(say(language, "button.previous"), name, *arguments, number - 1, disabled=number == 0, row=4),
-        button(
-            say(language, "button.next"), name, *arguments, number + 1, disabled=number == pages - 1, row=4
-        ),
+        button(say(language, "button.next"), name, *arguments, number + 1, disabled=number == last, row=4),
     ]
-    return controls, [say(language, "list.page", number=number + 1, pages=pages)]
+    position = say(language, "list.page", number=number + 1, pages=len(pages))
+    return Page(pages[number], number, buttons, [position])

@@ -9,7 +9,7 @@ from bot.discord.commands.context import CommandContext, UserContext, admins, an
 from bot.discord.commands.declaring import action, slash
 from bot.discord.outgoing.addressees import Addressees, Gone
 from bot.discord.places import person_of
-from bot.discord.ui.paging import in_pages, page_controls, paged
+from bot.discord.ui.paging import page_of, paged
 from bot.discord.ui.screens import Control, Screen, button, control_id
 from bot.features.approvals import wording
 from bot.features.approvals.concluding import Concluder
@@ -57,21 +57,20 @@ class ApprovalCommands:
         listed += [one for one in waiting if one.author_id == person.id]
         if not listed:
             return Screen(context.say("approval.none"))
-        pages = in_pages(list(enumerate(listed, 1)), REQUESTS_ON_A_PAGE)
-        number = min(int(page), len(pages) - 1)
+        numbered = list(enumerate(listed, 1))
+        shown = page_of(context.language, numbered, REQUESTS_ON_A_PAGE, page, ["approvals_page"])
         lines, buttons = [], []
-        for position, one in pages[number]:
+        for position, one in shown.items:
             is_own = one.author_id == person.id
             if (title := context.say("approval.own" if is_own else "approval.for_you")) not in lines:
                 lines.append(title)
             if is_own:
-                line, control = _own_entry(context, one, position, number)
+                line, control = _own_entry(context, one, position, shown.number)
             else:
                 line, control = _entry(context, one, position)
             lines.append(f"`{position}` {line} · {context.say('approval.expires', expires=one.expires)}")
             buttons.append(control)
-        controls, notes = page_controls(context.language, number, len(pages), ["approvals_page"])
-        return Screen("\n".join(lines), [*buttons, *controls], notes)
+        return Screen("\n".join(lines), [*buttons, *shown.buttons], shown.notes)
 
     @action("withdraw_request", anyone, in_place=True)
     async def withdraw(self, context: CommandContext, request_id: str, page: str) -> Screen:

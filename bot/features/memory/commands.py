@@ -7,7 +7,7 @@ from datetime import datetime
 from bot.agent.profiles import Profiles
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action, slash
-from bot.discord.ui.paging import in_pages, page_controls
+from bot.discord.ui.paging import page_of
 from bot.discord.ui.screens import Screen, button
 from bot.features.memory.store import MAX_FACTS, Memory
 from bot.locales import Refused, literal
@@ -42,19 +42,16 @@ class MeCommands:
             fact.id: f"`{fact.id}` {literal(await fact.text.open_for(context.viewer))}" for fact in facts
         }
         longest = max(map(len, lines.values()), default=1)
-        pages = in_pages(list(lines), min(MAX_FACTS_ON_A_PAGE, MAX_PAGE_CHARACTERS // longest)) or [[]]
-        number = min(int(page), len(pages) - 1)
+        size = min(MAX_FACTS_ON_A_PAGE, MAX_PAGE_CHARACTERS // longest)
+        shown, number, turning, notes = page_of(context.language, list(lines), size, page, ["me_page"])
         title = (
             context.say("me.facts", count=len(facts), limit=MAX_FACTS)
             if facts
             else context.say("me.no_facts")
         )
-        deletes = [
-            button(context.say("me.delete", id=key), "me_delete", key, number, row=0) for key in pages[number]
-        ]
-        turning, notes = page_controls(context.language, number, len(pages), ["me_page"])
+        deletes = [button(context.say("me.delete", id=key), "me_delete", key, number, row=0) for key in shown]
         return Screen(
-            "\n".join([*await self._about(context), title, *(lines[key] for key in pages[number])]),
+            "\n".join([*await self._about(context), title, *(lines[key] for key in shown)]),
             [*deletes, button(context.say("me.download"), "me_download", row=1), *turning],
             notes,
         )

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from bot.agent.profiles import Profiles
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action, slash
-from bot.discord.ui.paging import in_pages, page_controls
+from bot.discord.ui.paging import page_of
 from bot.discord.ui.screens import Screen, button
 from bot.features.routines.schedule import repeats
 from bot.features.routines.store import Routine, Routines
@@ -21,30 +21,24 @@ class ReminderCommands:
     profiles: Profiles
 
     @slash("reminders", anyone, in_dms=True)
-    async def reminders(self, context: CommandContext) -> Screen:
-        return await self.reminders_page(context)
-
     @action("reminders_page", anyone, in_place=True)
-    async def reminders_page(self, context: CommandContext, page: str = "0") -> Screen:
+    async def reminders(self, context: CommandContext, page: str = "0") -> Screen:
         own = await self.store.of(context.server.id, context.member.id)
         if not own:
             return Screen(context.say("reminder.none"))
-        pages = in_pages(own, REMINDERS_ON_A_PAGE)
-        number = min(int(page), len(pages) - 1)
-        lines, cancels = [context.say("reminder.title")], []
+        shown = page_of(context.language, own, REMINDERS_ON_A_PAGE, page, ["reminders_page"])
         zone = (await self.profiles.of(context.server, context.member.id)).timezone
-        for one in pages[number]:
-            lines.append(await _line(context, one, zone))
-            cancels.append(
-                button(context.say("reminder.cancel", id=one.id), "cancel_reminder", one.id, number, row=0)
-            )
-        controls, notes = page_controls(context.language, number, len(pages), ["reminders_page"])
-        return Screen("\n".join(lines), [*cancels, *controls], notes)
+        lines = [context.say("reminder.title"), *[await _line(context, one, zone) for one in shown.items]]
+        cancels = [
+            button(context.say("reminder.cancel", id=one.id), "cancel_reminder", one.id, shown.number, row=0)
+            for one in shown.items
+        ]
+        return Screen("\n".join(lines), [*cancels, *shown.buttons], shown.notes)
 
     @action("cancel_reminder", anyone, in_place=True)
     async def cancel_reminder(self, context: CommandContext, reminder_id: str, page: str) -> Screen:
         await self.store.cancel(int(reminder_id), context.member.id)
-        screen = await self.reminders_page(context, page)
+        screen = await self.reminders(context, page)
         return replace(screen, notes=[context.say("reminder.cancelled", id=reminder_id), *screen.notes])
 
 

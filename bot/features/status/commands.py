@@ -17,11 +17,8 @@ class StatusCommands:
     watcher: Watcher
 
     @slash("status", admins)
-    async def status(self, context: CommandContext) -> Screen:
-        return await self.status_page(context)
-
     @action("status_page", admins, in_place=True)
-    async def status_page(self, context: CommandContext, page: str = "0") -> Screen:
+    async def status(self, context: CommandContext, page: str = "0") -> Screen:
         server = context.server
         await self.watcher.look()
         await self.watcher.check_budget(server)
