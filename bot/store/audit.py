@@ -71,7 +71,7 @@ class AuditLog(Records):
             messages=[of_questions],
             answers=[f"{of_questions} AND slash"],  # only the reply showed the question
             export=self._export,
-            counted=False,
+            time_columns=["at"],
         )
         return [audit]
 

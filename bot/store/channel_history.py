@@ -89,6 +89,12 @@ class ChannelHistory(Records):
         copied_answers = (
             f"DELETE FROM messages WHERE {_COPIES} IN (SELECT id FROM replies WHERE question_id {LISTED})"
         )
+        answers = [
+            f"DELETE FROM messages WHERE {listed} AND slash",  # only its answer showed the question
+            f"""UPDATE messages SET answer = NULL, rounds = '', label = '', answered_privately = 0
+                WHERE {listed}""",
+            copied_answers,
+        ]
         messages = Table(
             "messages",
             person=partial(self._erase, everywhere, BY_AUTHOR),
@@ -100,12 +106,10 @@ class ChannelHistory(Records):
                 f"DELETE FROM messages WHERE {_COPIES} {LISTED}",
                 copied_answers,
             ],
-            answers=[
-                f"DELETE FROM messages WHERE {listed} AND slash",  # only its answer showed the question
-                f"""UPDATE messages SET answer = NULL, rounds = '', label = '', answered_privately = 0
-                    WHERE {listed}""",
-                copied_answers,
-            ],
+            answers=answers,
+            earlier_lines=answers,  # the last line stays as a message
+            export=BY_AUTHOR,
+            json_columns=["rounds"],
             own=OWN_WORDS,
             locks=_lock_of_its_channel,
             made_at="id",

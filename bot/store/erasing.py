@@ -65,10 +65,8 @@ class Eraser:
         def erase(connection: Connection) -> None:
             deleted = Erasure(place.server_id, conversation_id=place.conversation_id, ids=message_ids)
             if joined := questions_with_line(connection, deleted):
-                for table in self.tables:
-                    # Such a question goes as if it had been deleted, but its last line stays as a message.
-                    for sql in table.answers if table.name == "messages" else table.messages:
-                        connection.execute(sql, replace(deleted, ids=joined).values)
+                for sql in (sql for table in self.tables for sql in table.earlier_lines or table.messages):
+                    connection.execute(sql, replace(deleted, ids=joined).values)
             if questions := unlink(connection, deleted):
                 for sql in (sql for table in self.tables for sql in table.answers):
                     connection.execute(sql, replace(deleted, ids=questions).values)

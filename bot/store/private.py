@@ -61,6 +61,8 @@ class PrivateHistory(Records):
             age=partial(self._erase, f"{IN_SERVER} AND id < :before"),
             messages=listed,
             answers=listed,
+            export=BY_AUTHOR,
+            json_columns=["notes", "rounds", "buttons", "files"],
             own=OWN_WORDS,
             made_at="id",
         )

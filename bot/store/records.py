@@ -23,6 +23,8 @@ OWN_WORDS = ("speaker", "text", "attached")  # of a turn: the question, and the 
 LISTED = "IN (SELECT value FROM json_each(:ids))"
 IN_SERVER = "server_id = :server"
 BY_AUTHOR = f"{IN_SERVER} AND author_id = :user"
+BY_USER = f"{IN_SERVER} AND user_id = :user"
+EXPIRED = f"{IN_SERVER} AND id < :before"
 IN_CHANNELS = f"{IN_SERVER} AND (conversation_id {LISTED} OR channel_id {LISTED})"
 
 ErasureCause = Literal["person", "server", "history", "channels", "age"]
@@ -96,11 +98,13 @@ class Table:
     channels: How | None = None  # they are deleted
     age: How | None = None  # retention has ended for ids before this one
     # A person's rows for their export, as a condition or a function, or why there are none. By default,
-    # `person` if that is a condition, or else the rows with their `author_id` or `user_id`.
+    # `person` if that is a condition.
     export: str | Callable[[Erasure], Awaitable[Sequence[Labelled[Exported]]]] | Kept | None = None
     counted: bool = True  # whether `/forget` counts these rows when it says how much it would erase
     # The columns that hold the person's own words. Their export has these even if the row is locked to them.
     own: Sequence[str] = ()
+    json_columns: Sequence[str] = ()  # an export gives these as values, not as text
+    time_columns: Sequence[str] = ()  # and these Unix times as dates
     locks: Callable[[Exported], Label] | None = None  # what a row's reader must pass besides its `label`
     made_at: str = ""  # a column with a Discord id, which tells when the row was made
     # A restore does not bring back a row that was deleted since. Its `id` must be AUTOINCREMENT.
@@ -108,9 +112,15 @@ class Table:
     # Whole statements, which run in one transaction, so that the very next question finds nothing.
     messages: Sequence[str] = ()  # these are deleted
     answers: Sequence[str] = ()  # our replies to these questions are deleted
+    earlier_lines: Sequence[str] = ()  # a line of these questions, not the last. By default, as `messages`
     # For rows that outlast the stored history, and still go with their question: a condition on those rows.
     # The table has the columns `server_id`, `conversation_id`, `channel_id`, `question_id` and `slash`.
     with_origin: str = ""
+
+    @property
+    def of_person(self) -> str:
+        """Gives the condition that finds a person's rows, which is empty if none is declared."""
+        return next((one for one in (self.export, self.person) if isinstance(one, str)), "")
 
 
 class Records:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.clock import DAY_S, now
 from bot.llm.types import Usage
 from bot.store.connection import Connection
-from bot.store.records import IN_SERVER, NOT_PERSONAL, Kept, Records, Table
+from bot.store.records import BY_USER, IN_SERVER, NOT_PERSONAL, Kept, Records, Table
 
 KEPT_DAYS = 365
 
@@ -28,7 +28,8 @@ class ModelRow(NamedTuple):
 class UsageLog(Records):
     def tables(self) -> list[Table]:
         for_a_year = Kept("it accounts for the operator's bill, for a year")
-        return [Table("usage", for_a_year, for_a_year), Table("model_answers", NOT_PERSONAL, IN_SERVER)]
+        usage = Table("usage", for_a_year, for_a_year, export=BY_USER)
+        return [usage, Table("model_answers", NOT_PERSONAL, IN_SERVER)]
 
     async def spend(self, server_id: int, user_id: int, day: date, usage: Usage) -> None:
         def add(connection: Connection) -> None:

@@ -155,6 +155,8 @@ class ApprovalRequests(Records):
                 messages=unlink,
                 answers=unlink,
                 own=("tool", "arguments", "state", "expires"),
+                json_columns=["definition", "arguments"],
+                time_columns=["expires"],
                 made_at="id",
             ),
             Table("approval_posts", self._edit_posts_soon, self._edit_posts_soon, export=only_ids),

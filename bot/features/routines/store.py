@@ -72,6 +72,7 @@ class Routines(Records):
             messages=[_ending("question_deleted", f"question_id {LISTED}")],
             answers=[_ending("question_deleted", f"question_id {LISTED} AND slash")],  # the reply holds it
             own=EVERY_COLUMN,
+            time_columns=["due"],
             made_at="question_id",
             stays_deleted=True,
             with_origin="question_id AND ended = ''",
