@@ -11,10 +11,9 @@ from bot.access.labels import PLAIN, Label, Lock
 from bot.access.rules import Place
 from bot.access.viewer import Viewer
 from bot.clock import DAY_S, now
-from bot.store.database import named_values
 from bot.store.encoding import dump_label, load_label
-from bot.store.history import Origin
-from bot.store.records import IN_CHANNELS, IN_SERVER, LISTED, Erasure, Exported, Records, Table
+from bot.store.history import Origin, place_columns
+from bot.store.records import BY_USER, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Exported, Records, Table
 from bot.store.spans import END
 
 KEPT_DAYS = 365
@@ -65,7 +64,7 @@ class AuditLog(Records):
         of_questions = f"{_ERASE_ARGUMENTS} AND question_id {LISTED}"
         audit = Table(
             "audit",
-            person=partial(self._erase_arguments, f"{IN_SERVER} AND user_id = :user"),
+            person=partial(self._erase_arguments, BY_USER),
             server=partial(self._erase_arguments, IN_SERVER),
             history=partial(self._erase_arguments, IN_CHANNELS),
             messages=[of_questions],
@@ -88,9 +87,8 @@ class AuditLog(Records):
         returned: Sequence[Returned] = (),
     ) -> int:
         row = {
-            "server_id": place.server_id,
-            "conversation_id": place.conversation_id,
-            "channel_id": place.channel_id,
+            **(origin.columns() if origin else {}),
+            **place_columns(place),
             "private_thread": place.private_thread,
             "user_id": user_id,
             "at": int(now()),
@@ -98,13 +96,10 @@ class AuditLog(Records):
             "outcome": outcome,
             "detail": detail,
             "label": dump_label(label),
-            "question_id": origin.question_id if origin else 0,
-            "slash": bool(origin and origin.slash),
             "ms": ms,
             "subjects": _subjects(returned),
         }
-        ((row_id,),) = await self._db.run(f"INSERT INTO audit {named_values(row)} RETURNING id", row)
-        return int(row_id)
+        return await self._db.add("audit", row)
 
     async def record_change(
         self, server_id: int, user_id: int, detail: str, subject: str = "", label: Label = PLAIN
@@ -162,7 +157,7 @@ class AuditLog(Records):
 
     async def _export(self, person: Erasure) -> list[Labelled[Exported]]:
         """Returns a person's rows. One that names what a tool returned takes that tool's lock."""
-        sql = f"SELECT detail, label, subjects, {_AS_STORED} FROM audit WHERE {IN_SERVER} AND user_id = :user"
+        sql = f"SELECT detail, label, subjects, {_AS_STORED} FROM audit WHERE {BY_USER}"
         rows = []
         for detail, label, subjects, *stored in await self._db.scan(sql, person.values, whole_table=True):
             returned = _returned(subjects)

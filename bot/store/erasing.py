@@ -110,8 +110,7 @@ class Eraser:
             await self._erase(cause, server_id, json.loads(subject_ids), until_id)
 
     async def past(self) -> set[PastErasure]:
-        rows = await self._db.scan(f"SELECT {', '.join(PastErasure._fields)} FROM past_erasures")
-        return set(map(PastErasure._make, rows))
+        return set(await self._db.select(PastErasure, "past_erasures"))
 
     async def repeat(self, past: PastErasure) -> int:
         """Carries out another database's erasure on what is as old. The caller sees to marks and traces."""

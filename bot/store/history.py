@@ -38,6 +38,9 @@ class Origin(NamedTuple):
     question_id: int
     slash: bool  # a command asked it, so Discord has only the reply
 
+    def columns(self) -> dict[str, int]:
+        return place_columns(self.place) | {"question_id": self.question_id, "slash": self.slash}
+
 
 class Button(NamedTuple):
     """One that a feature puts under an answer."""
@@ -96,3 +99,8 @@ def own_part(text: str) -> str:
 
 def where(place: Place) -> dict[str, int]:
     return {"server": place.server_id, "conversation": place.conversation_id, "channel": place.channel_id}
+
+
+def place_columns(place: Place) -> dict[str, int]:
+    """Gives the columns in which a row says where it was made."""
+    return {name: getattr(place, name) for name in ("server_id", "conversation_id", "channel_id")}

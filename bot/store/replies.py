@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from bot.access.rules import Place
 from bot.store.connection import Connection
-from bot.store.database import named_values
-from bot.store.records import IN_SERVER, LISTED, Erasure, Kept, Records, Table
+from bot.store.records import EXPIRED, IN_SERVER, LISTED, Erasure, Kept, Records, Table
 
 _HAS_REPLY = "SELECT 1 FROM replies WHERE question_id = ? AND failed = ? LIMIT 1"
 
@@ -23,7 +22,7 @@ class OpenReply(NamedTuple):
 
 class Replies(Records):
     def tables(self) -> list[Table]:
-        old = partial(self._delete_in_batches, "replies", f"{IN_SERVER} AND id < :before")
+        old = partial(self._delete_in_batches, "replies", EXPIRED)
         brief = Kept("it holds only ids, until the reply is whole")
         return [
             Table("replies", Kept("it holds only the ids of messages"), IN_SERVER, age=old),
@@ -31,18 +30,16 @@ class Replies(Records):
         ]
 
     async def open(self, reply: OpenReply) -> None:
-        await self._db.run(f"REPLACE INTO open_replies {named_values(reply._fields)}", reply._asdict())
+        await self._db.put("open_replies", reply._asdict())
 
     async def still_open(self) -> list[OpenReply]:
-        rows = await self._db.run(f"SELECT {', '.join(OpenReply._fields)} FROM open_replies")
-        return list(map(OpenReply._make, rows))
+        return await self._db.select(OpenReply, "open_replies")
 
     async def close(self, question_id: int) -> None:
         await self._db.run("DELETE FROM open_replies WHERE question_id = ?", (question_id,))
 
     async def question_of(self, message_id: int) -> int:
-        rows = await self._db.run("SELECT question_id FROM replies WHERE id = ?", (message_id,))
-        return int(rows[0][0]) if rows else 0
+        return await self._db.value("SELECT question_id FROM replies WHERE id = ?", (message_id,), default=0)
 
     async def messages_of(self, question_ids: list[int]) -> list[tuple[int, int]]:
         """Returns the ids of their replies and their earlier lines, each with its question's id."""

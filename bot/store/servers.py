@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bot.access.rules import Place, Rule, Rules
 from bot.clock import MAX_AHEAD_S, time_of
 from bot.store.database import Database
-from bot.store.records import IN_SERVER, NOT_PERSONAL, Kept, Records, Table
+from bot.store.records import BY_USER, IN_SERVER, NOT_PERSONAL, Kept, Records, Table
 from bot.store.rules import delete_rule, read_rules, write_rule
 from bot.store.settings import ServerSettings
 
@@ -79,7 +79,7 @@ class Servers(Records):
             Table("rules", own_deny, closed, export=f"{IN_SERVER} AND target_id = :user"),
             Table("removals", NOT_PERSONAL, closed),
             Table("history_marks", marks, marks, export=f"{IN_SERVER} AND subject_id = :user"),
-            Table("last_servers", f"{IN_SERVER} AND user_id = :user", IN_SERVER, counted=False),
+            Table("last_servers", BY_USER, IN_SERVER, counted=False),
         ]
 
     async def load(self) -> None:
@@ -104,11 +104,10 @@ class Servers(Records):
 
     async def install_note(self, name: str) -> Any:
         """Returns what was noted about the whole install under that name, or None."""
-        rows = await self._db.run("SELECT value FROM install_notes WHERE name = ?", (name,))
-        return rows[0][0] if rows else None
+        return await self._db.value("SELECT value FROM install_notes WHERE name = ?", (name,), default=None)
 
     async def set_install_note(self, name: str, value: object) -> None:
-        await self._db.run("REPLACE INTO install_notes (name, value) VALUES (?, ?)", (name, value))
+        await self._db.put("install_notes", {"name": name, "value": value})
 
     async def save(self, server_id: int, standing: Standing) -> Server:
         await self._db.run(
@@ -176,8 +175,8 @@ class Servers(Records):
         )
 
     async def last_used_by(self, user_id: int) -> int:
-        rows = await self._db.run("SELECT server_id FROM last_servers WHERE user_id = ?", (user_id,))
-        return int(rows[0][0]) if rows else 0
+        sql = "SELECT server_id FROM last_servers WHERE user_id = ?"
+        return await self._db.value(sql, (user_id,), default=0)
 
     async def where_seen(self, user_id: int) -> set[int]:
         """Returns the servers in which someone has written or asked. It is slow."""

@@ -10,7 +10,7 @@ from bot.access.labels import Label
 from bot.access.rules import Person, Place
 from bot.clock import now
 from bot.store.connection import Connection, Parameters
-from bot.store.database import Database, named_values
+from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
 from bot.store.records import BY_AUTHOR, IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
 from bot.timer import Timer
@@ -129,8 +129,7 @@ class ApprovalRules(Records):
         return self._rules.get((server_id, name), shared)
 
     async def set(self, server_id: int, name: str, rule: ApprovalRule) -> None:
-        row = {"server_id": server_id, "tool": name} | rule._asdict()
-        await self._db.run(f"REPLACE INTO approval_rules {named_values(row)}", row)
+        await self._db.put("approval_rules", {"server_id": server_id, "tool": name} | rule._asdict())
         await self.load()
 
     async def remove(self, server_id: int, name: str) -> None:
@@ -204,7 +203,7 @@ class ApprovalRequests(Records):
             "state": request.state,
             "question_id": request.question_id,
         }
-        await self._db.run(f"INSERT INTO approvals {named_values(row)}", row)
+        await self._db.add("approvals", row)
 
     async def add_post(self, request_id: int, post: RequestPost) -> None:
         def add(connection: Connection) -> None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.store.database import Database, named_values
+from bot.store.database import Database
 from bot.store.records import IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Records, Table
 
 
@@ -24,14 +24,13 @@ class HelpChannels(Records):
         return [Table("help_channels", NOT_PERSONAL, self._of_server, channels=self._of_channels)]
 
     async def load(self) -> None:
-        rows = await self._db.run(f"SELECT {', '.join(Desk._fields)} FROM help_channels")
-        self.desks = {row[0]: Desk(*row) for row in rows}
+        self.desks = {desk.channel_id: desk for desk in await self._db.select(Desk, "help_channels")}
 
     def with_teams(self, server_id: int) -> list[Desk]:
         return [desk for desk in self.desks.values() if desk.server_id == server_id and desk.team_id]
 
     async def save(self, desk: Desk) -> None:
-        await self._db.run(f"REPLACE INTO help_channels {named_values(Desk._fields)}", desk._asdict())
+        await self._db.put("help_channels", desk._asdict())
         self.desks[desk.channel_id] = desk
 
     async def remove(self, server_id: int, channel_id: int) -> bool:

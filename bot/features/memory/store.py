@@ -5,15 +5,13 @@ from typing import NamedTuple
 from bot.access.labelled import Labelled
 from bot.access.labels import Label
 from bot.access.rules import Place
-from bot.store.database import Database, named_values
+from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
 from bot.store.history import Origin
-from bot.store.records import EVERY_COLUMN, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
+from bot.store.records import BY_USER, EVERY_COLUMN, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
 from bot.store.servers import LOCAL_WORKSPACE
 
 MAX_FACTS = 50
-
-_OF_PERSON = f"{IN_SERVER} AND user_id = :user"
 
 
 class Fact(NamedTuple):
@@ -34,7 +32,7 @@ class Memory(Records):
         with_its_question = f"DELETE FROM personal_facts WHERE question_id {LISTED}"
         facts = Table(
             "personal_facts",
-            _OF_PERSON,
+            BY_USER,
             IN_SERVER,
             channels=self._outlive_channels,
             messages=[with_its_question],
@@ -44,7 +42,7 @@ class Memory(Records):
             stays_deleted=True,
             with_origin="question_id",
         )
-        return [facts, Table("personal_zones", _OF_PERSON, IN_SERVER)]
+        return [facts, Table("personal_zones", BY_USER, IN_SERVER)]
 
     async def _outlive_channels(self, erasure: Erasure) -> int:
         """Keeps the facts of deleted channels, and stops looking for their questions."""
@@ -82,41 +80,34 @@ class Memory(Records):
             for key, text, label, question_id, slash, *place in rows
         ]
 
-    async def add(self, user_id: int, text: str, label: Label, origin: Origin) -> int | None:
-        """Returns its id, or None if they have too many. The same text under one label is kept once."""
-        place = origin.place
-        values = {"server": place.server_id, "user": user_id, "text": text, "label": dump_label(label)}
-        where = {"conversation": place.conversation_id, "channel": place.channel_id}
-        same = f"SELECT id FROM personal_facts WHERE {_OF_PERSON} AND text = :text AND label = :label"
-        rows = await self._db.run(
-            f"""INSERT INTO personal_facts
-                    (server_id, user_id, text, label, conversation_id, channel_id, question_id, slash)
-                SELECT :server, :user, :text, :label, :conversation, :channel, :question, :slash
-                WHERE NOT EXISTS ({same})
-                AND (SELECT count(*) FROM personal_facts WHERE {_OF_PERSON}) < {MAX_FACTS} RETURNING id""",
-            values | where | {"question": origin.question_id, "slash": origin.slash},
-        ) or await self._db.run(same, values)
-        self._with_facts.add((place.server_id, user_id))
-        return int(rows[0][0]) if rows else None
+    async def add(self, user_id: int, text: str, label: Label, origin: Origin) -> int:
+        """Returns its id, or 0 if they have too many. The same text under one label is kept once."""
+        row = {**origin.columns(), "user_id": user_id, "text": text, "label": dump_label(label)}
+        theirs = "FROM personal_facts WHERE server_id = :server_id AND user_id = :user_id"
+        same = f"SELECT id {theirs} AND text = :text AND label = :label"
+        is_new_and_fits = f"NOT EXISTS ({same}) AND (SELECT count(*) {theirs}) < {MAX_FACTS}"
+        added = await self._db.add("personal_facts", row, only_if=is_new_and_fits)
+        self._with_facts.add((origin.place.server_id, user_id))
+        return added or await self._db.value(same, row, default=0)
 
     async def remove(self, server_id: int, user_id: int, fact_id: int) -> bool:
-        sql = f"DELETE FROM personal_facts WHERE {_OF_PERSON} AND id = :id RETURNING 1"
+        sql = f"DELETE FROM personal_facts WHERE {BY_USER} AND id = :id RETURNING 1"
         return bool(await self._db.run(sql, {"server": server_id, "user": user_id, "id": fact_id}))
 
     async def zone(self, server_id: int, user_id: int) -> str:
         """Returns their time zone, which is empty if they have set none."""
         if (server_id, user_id) not in self._with_zone:
             return ""
-        sql = f"SELECT timezone FROM personal_zones WHERE {_OF_PERSON}"
-        rows = await self._db.run(sql, {"server": server_id, "user": user_id})
-        return str(rows[0][0]) if rows else ""
+        sql = f"SELECT timezone FROM personal_zones WHERE {BY_USER}"
+        return await self._db.value(sql, {"server": server_id, "user": user_id}, default="")
 
     async def set_zone(self, server_id: int, user_id: int, zone: str) -> None:
         """Stores their time zone. An empty one ends their setting."""
         if zone:
-            row = {"server_id": server_id, "user_id": user_id, "timezone": zone}
-            await self._db.run(f"REPLACE INTO personal_zones {named_values(row)}", row)
+            await self._db.put(
+                "personal_zones", {"server_id": server_id, "user_id": user_id, "timezone": zone}
+            )
             self._with_zone.add((server_id, user_id))
         else:
-            sql = f"DELETE FROM personal_zones WHERE {_OF_PERSON}"
+            sql = f"DELETE FROM personal_zones WHERE {BY_USER}"
             await self._db.run(sql, {"server": server_id, "user": user_id})

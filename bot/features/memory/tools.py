@@ -41,7 +41,7 @@ def memory_tools(memory: Memory, hooks: MemoryHooks) -> list[Tool]:
         fact_id = known.get(text) or await memory.add(
             caller.person.id, text, caller.label_to_keep, caller.question.origin
         )
-        if fact_id is None:
+        if not fact_id:
             raise ToolError(f"A person can have {MAX_FACTS} facts. /me deletes some.", "TOO_MANY_FACTS")
         caller.notes.append(say(caller.language, "memory.kept", text=literal(text)))
         return {"id": fact_id, "kept": text}

@@ -102,17 +102,12 @@ class Routines(Records):
         language: str,
         origin: Origin,
         attempt: int,
-    ) -> int | None:
-        """Returns its id, or None if they have too many. `attempt` tells tries at a question apart."""
-        place = origin.place
+    ) -> int:
+        """Returns its id, or 0 if they have too many. `attempt` tells tries at a question apart."""
         row = {
             **plan._asdict(),
-            "question_id": origin.question_id,
-            "slash": origin.slash,
+            **origin.columns(),
             "turn": attempt,
-            "server_id": place.server_id,
-            "conversation_id": place.conversation_id,
-            "channel_id": place.channel_id,
             "author_id": author_id,
             "text": text,
             "language": language,
@@ -123,16 +118,12 @@ class Routines(Records):
             "DELETE FROM reminders WHERE question_id = ? AND question_id AND text = ? AND turn != ?",
             (origin.question_id, text, attempt),
         )
-        added = await self._db.run(  # one statement counts and adds, as calls run side by side
-            f"""INSERT INTO reminders ({", ".join(row)}) SELECT :{", :".join(row)} WHERE {MAX_ROUTINES} > (
-                    SELECT count(*) FROM reminders
-                    WHERE server_id = :server_id AND author_id = :author_id AND ended = ''
-                ) RETURNING id""",
-            row,
-        )
-        self._owners.add((place.server_id, author_id))
+        theirs = "FROM reminders WHERE server_id = :server_id AND author_id = :author_id AND ended = ''"
+        # One statement counts and adds, as calls run side by side.
+        added = await self._db.add("reminders", row, only_if=f"(SELECT count(*) {theirs}) < {MAX_ROUTINES}")
+        self._owners.add((origin.place.server_id, author_id))
         self._timer.look_by(plan.due)
-        return int(added[0][0]) if added else None
+        return added
 
     async def of(self, server_id: int, author_id: int) -> list[Routine]:
         return await self._select("server_id = ? AND author_id = ? AND ended = ''", (server_id, author_id))

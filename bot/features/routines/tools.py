@@ -57,7 +57,7 @@ class Planner:
         added = await self.routines.add(
             caller.person.id, plan, text.strip(), label, caller.language, origin, attempt
         )
-        if added is None:
+        if not added:
             fault = f"A person can have {MAX_ROUTINES} reminders and scheduled questions."
             raise ToolError(fault, "TOO_MANY_REMINDERS")
         later = later_times(plan, zone)
