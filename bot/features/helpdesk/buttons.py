@@ -3,10 +3,13 @@
 import json
 from dataclasses import dataclass
 
+import discord
+
 from bot.agent.library import DocumentLibrary
+from bot.background import spawn
 from bot.discord.commands.context import CommandContext, anyone
 from bot.discord.commands.declaring import action
-from bot.discord.ui.screens import Screen, control_id
+from bot.discord.ui.screens import Screen, control_id, view_of
 from bot.features.helpdesk.cases import Handover, HelpCases
 from bot.features.helpdesk.outcomes import Outcome, Outcomes, opening_of
 from bot.features.helpdesk.store import HelpChannels
@@ -30,9 +33,11 @@ class OutcomeButtons:
         desk = self.channels.desks.get(outcome.channel_id)
         _check_may_end(context, outcome.author_id, desk.team_id if desk else 0)
         await self.outcomes.solve(outcome.question_id)
-        for case in await self.outcomes.cases_about(outcome.question_id, outcome.conversation_id):
+        thread_id = 0 if outcome.solved else outcome.conversation_id  # a second click ends no later case
+        for case in await self.outcomes.cases_about(outcome.question_id, thread_id):
             if case.author_id == outcome.author_id and case.channel_id == outcome.channel_id:
                 await self.cases.solve(case, context.member.id)
+        _take_away_clicked(context)
         return Screen(context.say("case.noted"))
 
     @action("case_solved", anyone)
@@ -42,6 +47,7 @@ class OutcomeButtons:
             raise Refused("case.gone")
         _check_may_end(context, case.author_id, case.team_id)
         await self.cases.solve(case, context.member.id)
+        _take_away_clicked(context)
         return Screen(context.say("case.noted"))
 
     @action("ask_person", anyone)
@@ -64,7 +70,9 @@ class OutcomeButtons:
             post_id,
             post_channel_id=asked.conversation_id,
         )
-        return Screen(await self.cases.open(wish))
+        told = await self.cases.open(wish)
+        _take_away_clicked(context)
+        return Screen(told)
 
     @action("not_right", anyone, defers=False)
     async def not_right(self, context: CommandContext, question_id: str) -> None:
@@ -110,3 +118,12 @@ class OutcomeButtons:
 def _check_may_end(context: CommandContext, asker_id: int, team_id: int) -> None:
     if context.member.id != asker_id and team_id not in context.person.role_ids:
         raise Refused("case.not_yours", asker=asker_id)
+
+
+def _take_away_clicked(context: CommandContext) -> None:
+    """Removes the button from its message. It stays on an ephemeral one, and if Discord refuses."""
+    message, clicked = context.interaction.message, context.sent["custom_id"]
+    if message and not message.flags.ephemeral:
+        buttons = discord.ui.View.from_message(message).children
+        others = [one for one in buttons if getattr(one, "custom_id", None) != clicked]
+        spawn(message.edit(view=view_of(others) or None, suppress=True), quiet=True)

@@ -28,11 +28,13 @@ async def exported(office, person):
 async def test_ask_a_person_pings_once_and_the_case_outlives_a_restart(desk, monkeypatch):
     answer = await asks(desk, desk.bob, "I need a human")
     assert [button["label"] for button in answer.buttons] == ["Solved", "Ask a person"]
+    said = answer.data["content"]
     await desk.open()
     await desk.push(desk.ada, answer, "Ask a person")
     assert not pings_of(desk, desk.it)
     await asyncio.gather(*(desk.push(desk.bob, answer, "Ask a person") for _ in range(2)))
     (ping,) = pings_of(desk, desk.it)
+    assert [button["label"] for button in answer.buttons] == ["Solved"] and answer.data["content"] == said
     assert ping.channel.id == answer.reply_to.id
     assert not await asks(desk, desk.bob, "hello?", ping.channel)
     assert await desk.ask(desk.bob, "hello?", ping.channel)
@@ -44,6 +46,34 @@ async def test_ask_a_person_pings_once_and_the_case_outlives_a_restart(desk, mon
     await desk.push(desk.ian, ping, "Solved")
     (save,) = (await desk.button("Save as answer")).buttons
     assert save["custom_id"] == f"save_answer:{desk.help.id}:{answer.reply_to.id}:{reply.id}"
+    assert not ping.buttons and "would like a person" in ping.text
+
+
+async def test_a_second_click_on_a_used_button_changes_nothing(desk):
+    async def press_again(post, *ids):
+        for custom_id in ids:
+            await desk.press(desk.bob, post, custom_id)
+            await desk.settle()
+
+    await desk.admin("helpdesk on", channel=desk.forum, team=desk.it)
+    post = await desk.forum_post(desk.bob, desk.forum, "VPN", "It is down")
+    first = await desk.reply_to(post)
+    solved = first.buttons[0]["custom_id"]
+    await desk.push(desk.bob, first, "Solved")
+    assert [button["label"] for button in first.buttons] == ["Ask a person"]
+    second = await asks(desk, desk.bob, "Now the printer jams", post.channel)
+    ask_person = second.buttons[1]["custom_id"]
+    await desk.push(desk.bob, second, "Ask a person")
+    await press_again(first, solved)
+    assert desk.sql("SELECT solved FROM help_cases") == [(0,)]
+    (ping,) = pings_of(desk, desk.it)
+    case_solved = ping.buttons[0]["custom_id"]
+    await desk.push(desk.bob, ping, "Solved")
+    await press_again(ping, case_solved)
+    await press_again(second, ask_person)
+    assert pings_of(desk, desk.it) == [ping] and desk.sql("SELECT solved FROM help_cases") == [(1,)]
+    assert sum("marked this as solved" in one.text for one in desk.bot_posts()) == 1
+    assert not desk.rest.refusals
 
 
 async def test_only_a_team_that_has_not_written_is_pinged_once_more(desk, monkeypatch):
