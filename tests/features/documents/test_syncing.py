@@ -1,3 +1,4 @@
+import asyncio
 import random
 import shutil
 
@@ -118,6 +119,58 @@ async def test_the_bot_keeps_up_and_tells_of_what_leaves_answers_stale(empty_off
     await office.settle()
     assert not office.sql("SELECT 1 FROM collection_sources")
     await office.until(lambda: "syncs" not in {one.part for one in office.app.core.health.states}, "its end")
+
+
+async def test_the_terminal_and_the_bot_take_turns_at_a_collection(office, monkeypatch, capsys):
+    folder, real_read = office.home / "docs", FileReader.read
+    write(folder, {"old.md": "Quokka 25.", "away.md": "Quokka away."})
+    await sync_here(office, folder, everyone=True)
+    reached, may_go_on = asyncio.Event(), asyncio.Event()
+
+    async def holding_the_first(*arguments, **options):
+        if not reached.is_set():
+            reached.set()
+            await may_go_on.wait()
+        return await real_read(*arguments, **options)
+
+    monkeypatch.setattr(FileReader, "read", holding_the_first)
+    write(folder, {"old.md": "Quokka 28.", "away.md": None})
+    await office.slash(office.owner, "docs sync", collection="team")
+    await reached.wait()
+    # What the bot has listed is now out of date: it would keep old.md beside new.md, and remove away.md.
+    write(folder, {"old.md": None, "new.md": "Quokka 28.", "away.md": "Quokka away."})
+    terminal = asyncio.create_task(sync_here(office, folder))
+    await office.until(lambda: terminal.done() or "Waiting" in capsys.readouterr().err, "the terminal")
+    assert await sync_here(office, folder, "other") == {"added": 2}
+    may_go_on.set()
+    await terminal
+    await office.settle()
+    assert names(office) == ["away.md", "away.md", "new.md", "new.md"]
+    assert "Last failure" not in (await office.admin("docs list")).text
+
+    reached.clear()
+    may_go_on.clear()
+    write(folder, {"new.md": "Quokka 30."})
+    terminal = asyncio.create_task(sync_here(office, folder))
+    await reached.wait()
+    assert "being synced already" in (await office.admin("docs sync", collection="team")).text
+    may_go_on.set()
+    assert await terminal == {"unchanged": 1, "replaced": 1}
+
+
+async def test_a_confirm_removes_nothing_that_a_later_sync_has_found_again(office):
+    folder, files = office.home / "docs", {f"{number}.md": f"Room {number}" for number in NUMBERS}
+    write(folder, files | {"stays.md": "Quokka."})
+    await sync_here(office, folder)
+    write(folder, dict.fromkeys(files))
+    outdated = await office.admin("docs sync", collection="team")
+    write(folder, {"0.md": "Room 0"})
+    asked = await office.admin("docs sync", collection="team")
+    await office.push(office.owner, outdated, "Confirm")
+    assert len(names(office)) == 13
+    await office.admin("docs sync", collection="team")  # it finds the same
+    await office.push(office.owner, asked, "Confirm")
+    assert names(office) == ["0.md", "stays.md"]
 
 
 async def test_a_sync_changes_only_what_it_brought(office, read):

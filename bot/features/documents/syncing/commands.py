@@ -13,8 +13,9 @@ from bot.features.documents.commands import DOCS, with_readers
 from bot.features.documents.editing import changeable, collection_to_change
 from bot.features.documents.store import Library
 from bot.features.documents.syncing.describing import cause_of, summary
+from bot.features.documents.syncing.lock import sole_sync
 from bot.features.documents.syncing.schedule import Schedule
-from bot.features.documents.syncing.store import Followed, SourceStore
+from bot.features.documents.syncing.store import Failure, Followed, SourceStore
 from bot.features.documents.syncing.sync import Sync
 from bot.features.documents.terms import Destination, checked_collection_name
 from bot.locales import Refused, literal
@@ -81,16 +82,19 @@ class SyncCommand:
         if sync.gone and not sync.counts["removed"]:
             names = quote(context.say("list.separator").join(document.name for document in sync.gone))
             lines.append(context.say("sync.ask_remove", count=len(sync.gone), collection=name, files=names))
-            return context.ask_first("\n".join(lines), partial(self._remove, sync))
+            ended = (await self.sources.all()).get(sync.where.collection_id or 0, sync.followed)
+            return context.ask_first("\n".join(lines), partial(self._remove, sync, ended.failure))
         if sync.is_new and sync.collection:
             return await with_readers(self.library, context, sync.collection, lines)
         return Screen("\n".join(lines or [context.say("sources.empty")]))
 
-    async def _remove(self, sync: Sync, context: CommandContext) -> Screen:
+    async def _remove(self, sync: Sync, failure: Failure, context: CommandContext) -> Screen:
+        """Removes what is gone, unless a later run has ended otherwise: some of it may be back."""
         collection = collection_to_change(self.library, context, sync.where.name)
-        latest = (await self.sources.all()).get(collection.id)
-        if not latest or latest.succeeded_at != sync.followed.succeeded_at:  # they may be back
-            raise Refused("docs.changed_meanwhile")
-        await sync.finish(remove=True)
+        with await sole_sync(self.sources.db.file, sync.where):
+            latest = (await self.sources.all()).get(collection.id)
+            if not latest or (latest.succeeded_at, latest.failure) != (sync.followed.succeeded_at, failure):
+                raise Refused("docs.changed_meanwhile")
+            await sync.finish(remove=True)
         await self.schedule.report()
         return Screen(context.say("docs.removed", count=sync.counts["removed"], collection=collection.name))

@@ -9,6 +9,7 @@ from bot.access.rules import OPERATOR
 from bot.clock import now
 from bot.config.settings import Settings
 from bot.features.documents.store import Library
+from bot.features.documents.syncing.lock import sole_sync
 from bot.features.documents.syncing.store import Followed, SourceStore
 from bot.features.documents.syncing.sync import Sync
 from bot.features.documents.terms import Destination
@@ -28,7 +29,6 @@ class Schedule:
     store: Store
     library: Library
     health: Health
-    _running: set[tuple[int, str]] = field(default_factory=set)  # by server and collection
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
     _reported: dict[Cause, Followed] = field(default_factory=dict)
     _tried_at: dict[Destination, float] = field(default_factory=dict)  # a full disk stores no failure
@@ -46,14 +46,12 @@ class Schedule:
 
     async def run(self, where: Destination, followed: Followed, user_id: int, is_new: bool = False) -> Sync:
         """Syncs a collection, but leaves a large removal for someone to confirm. Raises Refused."""
-        if (key := (where.server_id, where.name)) in self._running:
-            raise Refused("sync.running")
-        self._running.add(key)
         sync = Sync(self.store, self.library, where, followed, user_id, is_new)
         try:
-            async with self._slots:
-                await sync.read(partial(followed.source, self.settings))
-                await sync.finish(remove=not sync.needs_confirm)
+            with await sole_sync(self.store.db.file, where):
+                async with self._slots:
+                    await sync.read(partial(followed.source, self.settings))
+                    await sync.finish(remove=not sync.needs_confirm)
         except NothingListed:
             if not sync.gone:
                 raise
@@ -63,7 +61,6 @@ class Schedule:
             await sync.fail(Refused("sync.broke_off"))
             raise
         finally:
-            self._running.remove(key)
             await self.report()
         return sync
 

@@ -103,11 +103,11 @@ class Sync:
             raise
         finally:
             await self._settle()
-        await self._save_notes()
+            await self._save_notes()
 
     async def fail(self, refusal: Refused) -> None:
         self.failure = Failure(in_every_language(refusal), "sync_alert.failed")
-        await self._save_notes(failed_at=now(), failure=self.failure)
+        await self._save(failed_at=now(), failure=self.failure)
 
     async def finish(self, remove: bool) -> None:
         """Removes what is gone, or notes that it waits, and stores how the run went."""
@@ -249,9 +249,8 @@ class Sync:
         if self._is_stored:
             await self._sources.check_follows(self.where.collection_id or 0, self.followed.address)
 
-    async def _save_notes(self, **columns: object) -> None:
-        notes = await asyncio.to_thread(json.dumps, self._notes)
-        await self._save(notes=notes, **columns)
+    async def _save_notes(self) -> None:
+        await self._save(notes=await asyncio.to_thread(json.dumps, self._notes))
 
     async def _save(self, **columns: object) -> None:
         await self._sources.update(self.where.collection_id or 0, self.followed.address, **columns)

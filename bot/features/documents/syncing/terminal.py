@@ -2,12 +2,14 @@
 
 import time
 from argparse import Namespace
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 
 from bot.access.rules import OPERATOR
 from bot.config.settings import Settings
 from bot.features.documents.store import Library
 from bot.features.documents.syncing.describing import describe, summary
+from bot.features.documents.syncing.lock import sole_sync
 from bot.features.documents.syncing.store import Followed, SourceStore
 from bot.features.documents.syncing.sync import Outcome, Progress, Sync
 from bot.features.documents.terms import Destination
@@ -37,6 +39,22 @@ async def run_sync(
     settings: Settings, store: Store, library: Library, where: Destination, options: Namespace
 ) -> Sync:
     """Makes a collection match the source that the options name, asking where that is needed."""
+    with await _wait_for_turn(store, where):
+        return await _run(settings, store, library, where, options)
+
+
+async def _wait_for_turn(store: Store, where: Destination) -> AbstractContextManager[object]:
+    with suppress(Refused):
+        return await sole_sync(store.db.file, where)
+    warn(f"Waiting for another sync of {where.name} to end.")
+    while True:
+        with suppress(Refused):  # each try waits for a moment
+            return await sole_sync(store.db.file, where)
+
+
+async def _run(
+    settings: Settings, store: Store, library: Library, where: Destination, options: Namespace
+) -> Sync:
     sources = SourceStore(store.db)
     before = (await sources.all()).get(where.collection_id or 0, Followed(""))
     address = source_for(options.source, settings, public_only=False).address
