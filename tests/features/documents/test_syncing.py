@@ -1,12 +1,15 @@
 import asyncio
 import random
 import shutil
+import time
+from itertools import pairwise
 
 import pytest
 
 from bot.clock import DAY_S
 from bot.features.documents.syncing import schedule
 from bot.features.documents.syncing.names import by_name
+from bot.features.documents.syncing.store import Failure, Followed
 from bot.features.status import alerts
 from bot.sources.base import Entry
 from bot.terminal.session import Stop
@@ -119,6 +122,39 @@ async def test_the_bot_keeps_up_and_tells_of_what_leaves_answers_stale(empty_off
     await office.settle()
     assert not office.sql("SELECT 1 FROM collection_sources")
     await office.until(lambda: "syncs" not in {one.part for one in office.app.core.health.states}, "its end")
+
+
+async def test_the_bot_soon_tries_a_failed_sync_again(empty_office, site, monkeypatch):
+    monkeypatch.setattr(schedule, "LOOK_EVERY_S", 0.01)
+    office = await empty_office.open()
+    await sync_here(office, site.address, every=DAY_S)
+    site.pages["/zebrasite/"], start = 500, site.pages["/zebrasite/"]
+    office.sql("UPDATE collection_sources SET succeeded_at = 1")
+    await office.until(lambda: office.sql("SELECT 1 FROM collection_sources WHERE failed_at"), "the failure")
+    site.pages |= {"/zebrasite/": start, "/zebrasite/leave": page("Leave is 28")}
+    monkeypatch.setattr(schedule, "now", lambda: time.time() + 601)
+    await office.until(lambda: "Leave is 28" in names(office), "the second try")
+
+
+def test_the_wait_after_a_failure_doubles_up_to_the_interval(monkeypatch):
+    def waits(*endings, every_s=3 * 3600):
+        """Gives the minutes before each run. It ends with that alert, or with None stores nothing."""
+        tries, followed, minutes = schedule.Tries(), Followed("https://a.test/", every_s=every_s), [0]
+        for minute in range(1, 2000):
+            monkeypatch.setattr(schedule, "now", lambda at=minute * 60: at)
+            if len(minutes) <= len(endings) and tries.begin_if_due(followed):
+                if (alert := endings[len(minutes) - 1]) is not None:
+                    when = {"failed_at" if alert else "succeeded_at": minute * 60}
+                    followed = followed._replace(
+                        failure=Failure(alert=alert and f"sync_alert.{alert}"), **when
+                    )
+                minutes.append(minute)
+        return [later - earlier for earlier, later in pairwise(minutes)]
+
+    assert waits(*["failed"] * 6, "", "failed", "", "") == [180, 10, 20, 40, 80, 160, 180, 180, 10, 180]
+    assert waits("stale", None, "removal_waits", "") == [180, 10, 20, 180]
+    assert waits(None, None, "", every_s=300) == [5, 5, 5]
+    assert waits("failed", every_s=0) == []
 
 
 async def test_the_terminal_and_the_bot_take_turns_at_a_collection(office, monkeypatch, capsys):

@@ -21,6 +21,25 @@ from bot.store.store import Store
 
 LOOK_EVERY_S = 5  # the terminal may have changed a source, or run a sync
 AT_ONCE = 2  # each has a reader process of its own
+FIRST_RETRY_S = 600  # after a failure. Each further wait is twice as long, up to the source's own interval
+
+
+@dataclass
+class Tries:
+    """The bot's own runs of one source. They are kept in memory, as a full disk stores no failure."""
+
+    began_at: float = 0  # the last one
+    retries: int = 0  # in a row
+
+    def begin_if_due(self, followed: Followed) -> bool:
+        """Says whether a run is due, and if so counts it as begun."""
+        ended_at = max(followed.succeeded_at, followed.failed_at)
+        has_failed = self.began_at > ended_at or followed.failure.may_pass
+        wait = min(followed.every_s, FIRST_RETRY_S * 2**self.retries) if has_failed else followed.every_s
+        if not followed.every_s or now() < max(ended_at, self.began_at) + wait:
+            return False
+        self.began_at, self.retries = now(), self.retries + 1 if has_failed else 0
+        return True
 
 
 @dataclass
@@ -31,7 +50,7 @@ class Schedule:
     health: Health
     _slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
     _reported: dict[Cause, Followed] = field(default_factory=dict)
-    _tried_at: dict[Destination, float] = field(default_factory=dict)  # a full disk stores no failure
+    _tries: dict[Destination, Tries] = field(default_factory=dict)
     _started_at: float = field(default_factory=now)
 
     async def keep_up(self) -> None:
@@ -39,9 +58,7 @@ class Schedule:
             while True:
                 await asyncio.sleep(LOOK_EVERY_S)
                 for where, followed in (await self.report()).items():
-                    last = max(followed.succeeded_at, followed.failed_at, self._tried_at.get(where, 0))
-                    if followed.every_s and now() >= last + followed.every_s:
-                        self._tried_at[where] = now()
+                    if self._tries.setdefault(where, Tries()).begin_if_due(followed):
                         group.create_task(self._run_due(where, followed))
 
     async def run(self, where: Destination, followed: Followed, user_id: int, is_new: bool = False) -> Sync:

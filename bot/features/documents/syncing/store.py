@@ -24,6 +24,11 @@ class Failure:
     first_page: str = ""
     given_up: int = 0  # documents that were removed for being refused so long
 
+    @property
+    def may_pass(self) -> bool:
+        """Says whether it leaves answers stale, and another run could mend that with nobody's help."""
+        return self.alert in ("sync_alert.failed", "sync_alert.stale")
+
 
 def in_every_language(refusal: Refused) -> dict[str, str]:
     return {language: refusal.sentence(language) for language in LANGUAGES}
