@@ -1,7 +1,6 @@
 """A keyword index that lives in memory, for texts that are not stored."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 
 from bot.store.connection import sqlite3
 from bot.text.keywords import TOKENIZER, indexable, match_any, query_terms
@@ -26,20 +25,3 @@ class ScratchIndex:
         """Returns the positions of the rows that hold any word of the query, best first."""
         sql = f"SELECT rowid FROM texts WHERE texts MATCH ? ORDER BY {self._rank}, rowid"
         return [row[0] for row in self._db.execute(sql, (match_any(query_terms(query)),))]
-
-
-def indexed_terms(text: str) -> set[str]:
-    """Returns the stems under which an index would hold a text."""
-    db = _stemmer()
-    db.execute("INSERT INTO texts VALUES (?)", (indexable(text),))
-    terms = {term for (term,) in db.execute("SELECT term FROM terms")}
-    db.rollback()
-    return terms
-
-
-@cache
-def _stemmer() -> sqlite3.Connection:
-    db = sqlite3.connect(":memory:", check_same_thread=False)
-    db.execute(f"CREATE VIRTUAL TABLE texts USING fts5(text, content = '', tokenize = '{TOKENIZER}')")
-    db.execute("CREATE VIRTUAL TABLE terms USING fts5vocab(texts, row)")
-    return db

@@ -13,7 +13,7 @@ TOKENIZER = "porter unicode61 remove_diacritics 2"
 MAX_QUERY_CHARACTERS = 2000
 MAX_QUERY_TERMS = 64
 
-_HAN_RUN = re.compile(f"[{HAN}]+")
+HAN_RUN = re.compile(f"[{HAN}]+")
 _WORD = re.compile(r"[^\W_]+")
 _CODE_NAME = re.compile(r"\b(?:\d+[-(]?[a-z]{1,3}|[a-z]{1,3}-?\d+)\b")
 _DIGITS_OR_LETTERS = re.compile(r"\d+|[a-z]+")
@@ -26,11 +26,25 @@ STOP_WORDS = frozenset(
         will with would you your""",
     )
 )
+# A search keeps those that are no stop words, but none of them tells what a text is about.
+SMALL_TALK = STOP_WORDS.union(
+    re.findall(
+        r"\w+",
+        """after again all also before both d each else get give got hello here hi just let like ll m many may
+        me more most much must no not now off ok okay only other out over please re same shall some still such
+        tell thank thanks today tomorrow too under until up ve very while yes yesterday""",
+    )
+)
 
 
 def indexable(text: str) -> str:
     """Returns what an FTS5 table with TOKENIZER is given in place of the text."""
-    return text if text.isascii() else _HAN_RUN.sub(_singles_and_pairs, unicodedata.normalize("NFKC", text))
+    return text if text.isascii() else HAN_RUN.sub(_singles_and_pairs, unicodedata.normalize("NFKC", text))
+
+
+def pairs_of(characters: str) -> list[str]:
+    """Returns each two neighbours in a run of Chinese characters."""
+    return list(map(str.__add__, characters, characters[1:]))
 
 
 def query_terms(query: str, most: int = MAX_QUERY_TERMS) -> list[str]:
@@ -52,5 +66,4 @@ def _other_spellings(text: str) -> Iterator[str]:
 
 
 def _singles_and_pairs(run: re.Match[str]) -> str:
-    text = run[0]
-    return f" {' '.join([*text, *map(str.__add__, text, text[1:])])} "
+    return f" {' '.join([*run[0], *pairs_of(run[0])])} "

@@ -4,20 +4,11 @@ import re
 import unicodedata
 from urllib.parse import unquote
 
-from bot.text.keywords import STOP_WORDS
+from bot.text.keywords import HAN_RUN, SMALL_TALK, pairs_of
 from tools.text import HAN, is_year
 
 MIN_DIGITS = 4
 
-SMALL_TALK = frozenset(
-    re.findall(
-        r"""\w+""",
-        """after again all also before both d each else get give got hello here hi just let like ll m many may
-        me more most much must no not now off ok okay only other out over please re same shall some still such
-        tell thank thanks today tomorrow too under until up ve very while yes yesterday""",
-    )
-)
-_HAN_RUN = re.compile(f"[{HAN}]{{2,}}")
 _PART = re.compile(rf"[^\W_{HAN}]+")
 _COMPOUND = re.compile(rf"[^\W_{HAN}]+(?:_[^\W_{HAN}]+)+")  # such as a login or a key
 _AMOUNT = re.compile(r"\d+(?:[,.']\d{3})+")  # such as 85,000
@@ -30,11 +21,11 @@ def telling_words(text: str) -> set[str]:
     text = _DATE.sub(" ", unicodedata.normalize("NFKC", unquote(text)).casefold())
     words = {*_PART.findall(text), *_COMPOUND.findall(text)}
     words.update(re.sub(r"\D", "", number) for number in (*_AMOUNT.findall(text), *_PHONE.findall(text)))
-    pairs = {run[start : start + 2] for run in _HAN_RUN.findall(text) for start in range(len(run) - 1)}
+    pairs = {pair for run in HAN_RUN.findall(text) for pair in pairs_of(run)}
     return pairs | set(filter(_is_telling, words))
 
 
 def _is_telling(word: str) -> bool:
     if word.isdecimal():
         return len(word) >= MIN_DIGITS and not is_year(word)
-    return word not in STOP_WORDS and word not in SMALL_TALK
+    return word not in SMALL_TALK

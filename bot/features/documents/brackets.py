@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Mapping
 
-from bot.features.documents.overlap import Wording, stems_of
 from bot.features.documents.terms import StoredPassage
+from bot.store.wording import Wording, stems_of
 from bot.text.passages import sentences_of
 
 MAX_REFS_IN_A_RANGE = 20

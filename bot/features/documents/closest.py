@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from bot.features.documents.overlap import Wording, stems_of
 from bot.features.documents.terms import StoredPassage
+from bot.store.wording import Wording, stems_of
 from bot.text.passages import sentences_of
 
 MIN_SHARE = 1 / 2  # of a sentence's words

@@ -14,10 +14,10 @@ from bot.agent.hooks import Guess, Turn
 from bot.clock import time_of
 from bot.features.documents.citations import Citations
 from bot.features.documents.naming import audited
-from bot.features.documents.overlap import Wording, stems_of
 from bot.features.documents.search import DocumentSearch, Found
 from bot.features.documents.store import Library
 from bot.features.documents.terms import StoredPassage
+from bot.store.wording import Wording, stems_of
 from tools import Tool
 from tools.text import HAN
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from bot.access.labels import Lock
-from bot.features.documents.overlap import Wording, stems_of
 from bot.features.documents.terms import StoredPassage
+from bot.store.wording import Wording, stems_of
 
 ABOUT_AS_GOOD = 0.8  # of the best score
 BEHIND_PROSE = 0.7  # of its score

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from bot.access.labels import Lock
 from bot.access.rules import Resource
 from bot.locales import Refused
+from bot.text.keywords import HAN_RUN
 from bot.text.reader import READER_VERSION
 from tools.text import HAN, shorten
 
@@ -16,7 +17,6 @@ MAX_COLLECTION_NAME = 32
 MAX_DOCUMENT_NAME = 255
 POSITION_BITS = 20  # a passage's id is its document's id, followed by its position there
 
-_HAN = re.compile(f"[{HAN}]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
 _SAYS_SOMETHING = re.compile(rf"[^\W\d_]{{2}}|[{HAN}]")
 
@@ -159,7 +159,7 @@ def title_of(document: str, outline: str) -> str:
 
 
 def is_chinese(text: str) -> bool:
-    return len(_HAN.findall(text)) > len(_LATIN_WORD.findall(text))
+    return sum(map(len, HAN_RUN.findall(text))) > len(_LATIN_WORD.findall(text))
 
 
 def passage_ids(document_id: int) -> range:

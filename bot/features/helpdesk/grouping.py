@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 
 from bot.agent.library import DocumentLibrary
+from bot.store.wording import stems_of
+from bot.text.keywords import HAN_RUN
 from bot.text.telling import telling_words
-from tools.text import HAN
 
 MAX_COMPARED_CHARACTERS = 200
 SHARED = 0.6  # of the shorter question's words
@@ -20,14 +21,12 @@ UNRELATED = [
 MAX_UNRELATED_COSINE = 0.8
 ALIKE = 0.55  # of the way from that cosine to 1
 
-_HAN = re.compile(f"[{HAN}]")
 # Words that come with a question on any subject at work.
 _COMMON = re.compile(
     r"\b(?:office|company|work|policy|rules?|allow(?:ed)?|bring|anyone|know|need|help|possible)\b"
     "|办公室|公司|上班|政策|规定|允许|请问|可以|怎么|如何|什么|是否|有没有|我们|[我你的了吗呢吧啊是不有在能到来去要想带]",
     re.IGNORECASE,
 )
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|e?s|e)$")
 
 
 async def groups_of(texts: list[str], library: DocumentLibrary) -> list[list[int]]:
@@ -54,10 +53,9 @@ def grouped(texts: list[str], vectors: Sequence[Sequence[float]] = ()) -> list[l
 
 
 def _words(text: str) -> set[str]:
-    """Returns its telling words without their endings, and its Chinese characters one by one."""
+    """Returns the stems of its telling words, and its Chinese characters one by one."""
     text = _COMMON.sub(" ", text)
-    latin = {_ENDING.sub("", word) for word in telling_words(_HAN.sub(" ", text))}
-    return latin | set(_HAN.findall(text))
+    return stems_of(" ".join(telling_words(HAN_RUN.sub(" ", text)))).union(*HAN_RUN.findall(text))
 
 
 def _share_most(one: set[str], other: set[str]) -> bool:

@@ -12,8 +12,8 @@ from bot.access.labels import Lock
 from bot.agent.gate import Gate
 from bot.features.documents import first_look
 from bot.features.documents.citations import source_of
-from bot.features.documents.overlap import Wording, stems_of
 from bot.features.documents.terms import StoredPassage
+from bot.store.wording import Wording, stems_of
 from tests.features.documents.helpers import HANDBOOK, add, answer, found, result_of
 from tests.office import call
 from tests.rig.model import Reply

@@ -1,11 +1,11 @@
 """How much of one text's wording stands in another, in any inflection."""
 
 import re
-from functools import cached_property
+import threading
+from functools import cache, cached_property
 
-from bot.store.scratch import indexed_terms
-from bot.text.keywords import STOP_WORDS
-from bot.text.telling import SMALL_TALK
+from bot.store.connection import sqlite3
+from bot.text.keywords import SMALL_TALK, TOKENIZER, indexable, pairs_of
 from tools.text import HAN, has_han
 
 MAX_CHARACTERS = 2000  # of a text whose wording is looked for
@@ -31,7 +31,7 @@ class Wording:
     def __init__(self, text: str) -> None:
         words = _WORD.findall(_ASKING.sub(" ", text[:MAX_CHARACTERS].casefold()))
         self._runs = {word for word in words if has_han(word)}
-        self._others = set(words) - self._runs - STOP_WORDS - SMALL_TALK
+        self._others = set(words) - self._runs - SMALL_TALK
         self.size = len(self._others) + sum(map(len, self._runs)) / 2
 
     @cached_property
@@ -40,11 +40,9 @@ class Wording:
 
     def count_in(self, stems: set[str]) -> float:
         """Counts those of its words that are among the stems of another text."""
-        characters = sum(
-            any(pair in stems for pair in _pairs_around(run, position))
-            for run in self._runs
-            for position in range(len(run))
-        )
+        # A Chinese character counts as part of a pair, or by itself if it stands alone.
+        neighbourhoods = (run[max(at - 1, 0) : at + 2] for run in self._runs for at in range(len(run)))
+        characters = sum(not stems.isdisjoint(pairs_of(near) or [near]) for near in neighbourhoods)
         return len(self._stems & stems) + characters / 2
 
     def groups(self, share: float) -> list[list[str]]:
@@ -61,10 +59,17 @@ class Wording:
 
 def stems_of(text: str) -> set[str]:
     """Returns the terms under which keyword search would find a text, with 401k as 401 and k."""
-    return indexed_terms(" ".join(_WORD.findall(text)))
+    db = _stemmer(threading.get_ident())
+    db.execute("INSERT INTO texts VALUES (?)", (indexable(" ".join(_WORD.findall(text))),))
+    stems = {stem for (stem,) in db.execute("SELECT term FROM terms")}
+    db.rollback()
+    return stems
 
 
-def _pairs_around(run: str, position: int) -> list[str]:
-    """Returns the pairs that a character is part of, or the character itself if it stands alone."""
-    starts = (start for start in (position - 1, position) if 0 <= start < len(run) - 1)
-    return [run[start : start + 2] for start in starts] or [run]
+@cache
+def _stemmer(thread_id: int) -> sqlite3.Connection:
+    """Returns that thread's empty index, as SQLite offers its stemmer in no other way."""
+    db = sqlite3.connect(":memory:", check_same_thread=False)
+    db.execute(f"CREATE VIRTUAL TABLE texts USING fts5(text, content = '', tokenize = '{TOKENIZER}')")
+    db.execute("CREATE VIRTUAL TABLE terms USING fts5vocab(texts, row)")
+    return db
