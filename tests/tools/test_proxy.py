@@ -6,8 +6,7 @@ from aiohttp import web
 from bot.text.reader import read_download
 from tests.standins import OpenMeteo, serve
 from tests.tools.calling import call
-from tools.builtin.weather import weather_tool
-from tools.builtin.web import web_tools
+from tools.builtin.catalogue import builtin_tools
 from tools.proxy import proxy_for
 
 
@@ -55,11 +54,8 @@ async def test_the_weather_and_searxng_take_the_proxy_and_no_password_from_netrc
     proxy = OpenMeteo().app()
     proxy.router.add_get("/search", search)
     proxy.on_response_prepare.append(note)
-    async with (
-        serve(proxy) as url,
-        weather_tool("http://meteo.test/v1/forecast", "http://meteo.test/v1/search") as weather,
-        web_tools("http://searx.test", read_download) as (_, search_web),
-    ):
+    urls = ("http://meteo.test/v1/forecast", "http://meteo.test/v1/search", "http://searx.test")
+    async with serve(proxy) as url, builtin_tools(*urls, read_download) as (*_, weather, _, search_web):
         monkeypatch.setenv("HTTP_PROXY", url)
         assert (await call(weather, city="Berlin"))["place"] == "Berlin, Germany"
         assert (await call(search_web, query="news"))["results"] == []

@@ -10,9 +10,6 @@ from tools.base import ToolContext, ToolError
 from tools.decorator import tool
 from tools.zones import zone_key, zone_of_place
 
-# strftime would follow the machine's locale.
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-
 _OFFSET = re.compile(r"(?:utc|gmt)?_?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?")
 
 
@@ -30,7 +27,7 @@ def describe(moment: datetime) -> dict[str, str]:
     return {
         "date": f"{moment:%Y-%m-%d}",
         "time": f"{moment:%H:%M:%S}",
-        "weekday": WEEKDAYS[moment.weekday()],
+        "weekday": f"{moment:%A}",
         "timezone": str(moment.tzinfo),
         "utc_offset": f"{offset[:3]}:{offset[3:]}",
     }

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,6 @@ from tools.base import Json, ToolError
 
 if TYPE_CHECKING:
     from aiohttp import ClientSession
-    from yarl import URL
 
 log = logging.getLogger(__name__)
 
@@ -32,25 +30,18 @@ class LazySession:
             self._session = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout())
         return self._session
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self._session:
             await self._session.close()
 
 
-@asynccontextmanager
-async def open_session() -> AsyncIterator[LazySession]:
-    session = LazySession()
-    try:
-        yield session
-    finally:
-        await session.close()
-
-
 @dataclass(frozen=True)
 class Service:
+    """One address, which is asked with GET and answers with a JSON object."""
+
     name: str
     session: LazySession
-    url: URL | str = field(repr=False)
+    url: str = field(repr=False)
     advice: Mapping[int, str]  # by HTTP status
     follows_redirects: bool = True
 

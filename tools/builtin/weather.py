@@ -3,8 +3,6 @@
 import asyncio
 import re
 import unicodedata
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import date
 from typing import Annotated, Any, Literal
@@ -12,8 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from tools.base import Json, Tool, ToolError
-from tools.builtin.clock import WEEKDAYS
-from tools.builtin.service import Service, open_session
+from tools.builtin.service import LazySession, Service
 from tools.decorator import tool
 from tools.text import has_han
 
@@ -36,35 +33,33 @@ _CONDITIONS = {  # by WMO code
 }  # fmt: skip
 
 
-@asynccontextmanager
-async def weather_tool(forecast_url: str, geocoding_url: str) -> AsyncIterator[Tool]:
-    async with open_session() as session:
-        forecasts = Service("The weather service", session, forecast_url, _ADVICE)
-        geocoder = Service("The weather service's place search", session, geocoding_url, _ADVICE)
+def weather_tool(session: LazySession, forecast_url: str, geocoding_url: str) -> Tool:
+    forecasts = Service("The weather service", session, forecast_url, _ADVICE)
+    geocoder = Service("The weather service's place search", session, geocoding_url, _ADVICE)
 
-        @tool(public=True, outbound=True)
-        async def get_weather(
-            city: Annotated[str, Field(description="In English, like Beijing or Paris, Texas")],
-            unit: Literal["celsius", "fahrenheit"] = "celsius",
-        ) -> Json:
-            """Get a city's weather now and for 7 days, with the chance of rain.
-            Use for any forecast or umbrella question; not for past weather."""
-            place = await _find_place(geocoder, city)
-            forecast = await forecasts.get(
-                latitude=place.get("latitude", 0),  # a field that is zero is left out
-                longitude=place.get("longitude", 0),
-                timezone="auto",
-                current="temperature_2m,apparent_temperature,relative_humidity_2m,weather_code,wind_speed_10m",
-                hourly="temperature_2m,precipitation_probability,weather_code",
-                daily="weather_code,temperature_2m_max,temperature_2m_min,precipitation_probability_max",
-                forecast_hours=24,
-                forecast_days=7,
-                temperature_unit=unit,
-                wind_speed_unit="kmh" if unit == "celsius" else "mph",
-            )
-            return {"place": _label(place), **_report(forecast, unit), "source": "Open-Meteo.com"}
+    @tool(public=True, outbound=True)
+    async def get_weather(
+        city: Annotated[str, Field(description="In English, like Beijing or Paris, Texas")],
+        unit: Literal["celsius", "fahrenheit"] = "celsius",
+    ) -> Json:
+        """Get a city's weather now and for 7 days, with the chance of rain.
+        Use for any forecast or umbrella question; not for past weather."""
+        place = await _find_place(geocoder, city)
+        forecast = await forecasts.get(
+            latitude=place.get("latitude", 0),  # a field that is zero is left out
+            longitude=place.get("longitude", 0),
+            timezone="auto",
+            current="temperature_2m,apparent_temperature,relative_humidity_2m,weather_code,wind_speed_10m",
+            hourly="temperature_2m,precipitation_probability,weather_code",
+            daily="weather_code,temperature_2m_max,temperature_2m_min,precipitation_probability_max",
+            forecast_hours=24,
+            forecast_days=7,
+            temperature_unit=unit,
+            wind_speed_unit="kmh" if unit == "celsius" else "mph",
+        )
+        return {"place": _label(place), **_report(forecast, unit), "source": "Open-Meteo.com"}
 
-        yield replace(get_weather, credit=CREDIT)
+    return replace(get_weather, credit=CREDIT)
 
 
 async def _find_place(geocoder: Service, city: str) -> Json:
@@ -123,7 +118,7 @@ def _report(forecast: Json, unit: str) -> Json:
 
     def day(time: str) -> str:
         when = date.fromisoformat(time[:10])
-        return {0: "today", 1: "tomorrow"}.get((when - today).days, WEEKDAYS[when.weekday()])
+        return {0: "today", 1: "tomorrow"}.get((when - today).days, f"{when:%A}")
 
     def outlook(codes: list[Any], temperatures: list[Any], chances: list[Any]) -> str:
         known = _known(temperatures)
@@ -147,7 +142,7 @@ def _report(forecast: Json, unit: str) -> Json:
         times, *columns = map(list, zip(*hours[start : start + HOURS_PER_ROW], strict=True))
         spans[f"{day(times[0])} from {times[0][11:]}"] = outlook(*columns)
     return {
-        "local_time": f"{WEEKDAYS[today.weekday()]} {now['time'].replace('T', ' ')}",
+        "local_time": f"{today:%A} {now['time'].replace('T', ' ')}",
         "now": _sentence(
             ("{}", _CONDITIONS.get(now.get("weather_code"))),
             ("{}" + degrees, now.get("temperature_2m")),
@@ -161,6 +156,7 @@ def _report(forecast: Json, unit: str) -> Json:
 
 
 def _rows(table: Json, columns: list[str]) -> list[tuple[Any, ...]]:
+    """Turns the service's columns into rows that begin with the time. A missing column gives None."""
     times = table.get("time", [])
     return list(zip(times, *(table.get(column, [None] * len(times)) for column in columns), strict=True))
 

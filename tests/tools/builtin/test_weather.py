@@ -1,5 +1,6 @@
 import asyncio
 import traceback
+from contextlib import aclosing
 from datetime import datetime
 
 import pytest
@@ -7,6 +8,7 @@ from aiohttp import web
 
 from tests.standins import OpenMeteo, serve
 from tools.base import ToolError
+from tools.builtin.service import LazySession
 from tools.builtin.weather import weather_tool
 
 KEY = "s3cret-key"
@@ -19,10 +21,8 @@ def meteo():
 
 @pytest.fixture
 async def ask(meteo):
-    async with (
-        serve(meteo.app()) as url,
-        weather_tool(f"{url}/v1/forecast?apikey={KEY}", f"{url}/v1/search?apikey={KEY}") as tool,
-    ):
+    async with serve(meteo.app()) as url, aclosing(LazySession()) as session:
+        tool = weather_tool(session, f"{url}/v1/forecast?apikey={KEY}", f"{url}/v1/search?apikey={KEY}")
         assert tool.public and "https://open-meteo.com/" in tool.credit
         yield lambda city, **more: tool.run(tool.validate({"city": city, **more}), None)
 

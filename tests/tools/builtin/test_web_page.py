@@ -15,7 +15,8 @@ from bot.text.reader import read_download
 from tests.standins import serve
 from tests.tools.calling import until
 from tools.base import ToolError
-from tools.builtin.web import fetch, web_tools
+from tools.builtin.web import fetch
+from tools.builtin.web.tools import page_tool
 
 PARAGRAPH = "Steep green tea for two minutes in water that is well below the boil, then pour it all off. "
 
@@ -56,8 +57,8 @@ def public_site(site, monkeypatch):
 
 
 async def read(url):
-    async with web_tools(None, read_download) as (tool,):
-        return await tool.run(tool.validate({"url": url}), None)
+    tool = page_tool(read_download)
+    return await tool.run(tool.validate({"url": url}), None)
 
 
 async def failure_of(url):

@@ -6,7 +6,11 @@ from aiohttp import web
 from bot.text.reader import read_download
 from tests.standins import Searxng, serve
 from tools.base import ToolError
-from tools.builtin.web import web_tools
+from tools.builtin.catalogue import builtin_tools
+
+
+def tools_with(searxng_url):
+    return builtin_tools("http://meteo.test", "http://meteo.test", searxng_url, read_download)
 
 
 @pytest.fixture
@@ -16,14 +20,14 @@ def searxng():
 
 @pytest.fixture
 async def search(searxng):
-    async with serve(searxng.app()) as url, web_tools(url, read_download) as (_, tool):
+    async with serve(searxng.app()) as url, tools_with(url) as (*_, tool):
         yield lambda query: tool.run(tool.validate({"query": query}), None)
 
 
 async def test_search_exists_only_with_a_url_and_both_tools_are_outbound():
-    async with web_tools(None, read_download) as tools:
+    async with tools_with(None) as (_, _, _, *tools):
         assert [tool.name for tool in tools] == ["read_page"]
-    async with web_tools("http://searxng.test", read_download) as tools:
+    async with tools_with("http://searxng.test") as (_, _, _, *tools):
         assert [(t.name, t.public, t.outbound, t.url_argument, t.finds_urls) for t in tools] == [
             ("read_page", True, True, "url", False),
             ("search_web", True, True, None, True),
@@ -32,7 +36,7 @@ async def test_search_exists_only_with_a_url_and_both_tools_are_outbound():
 
 @pytest.mark.parametrize("ending", ["/", "/search", "/search/?language=zh"])
 async def test_the_url_may_be_the_site_or_its_search_page(searxng, ending):
-    async with serve(searxng.app()) as url, web_tools(url + ending, read_download) as (_, tool):
+    async with serve(searxng.app()) as url, tools_with(url + ending) as (*_, tool):
         assert (await tool.run({"query": "tea"}, None))["results"]
 
 

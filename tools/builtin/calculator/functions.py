@@ -48,6 +48,7 @@ def _choose(count: Callable[[int, int], int], total: Number, taken: Number) -> N
 
 
 def _fold(combine: Callable[[Number, Number], Number]) -> Callable[..., Number]:
+    """Makes a function of two numbers take any number of them."""
     return lambda *numbers: reduce(combine, numbers)
 
 

@@ -146,6 +146,7 @@ def arc(function: Callable[[float], float], x: Number) -> Number:
 
 
 def _rising(function: Callable[[Context, Decimal], Decimal], x: Number) -> Number:
+    """Applies a function that only rises, such as exp, to both ends, and rounds them outwards."""
     context = Context(PRECISION)
     low = function(context, to_decimal(x.low, PRECISION, ROUND_FLOOR))
     high = function(context, to_decimal(x.high, PRECISION, ROUND_CEILING))
