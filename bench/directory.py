@@ -15,7 +15,7 @@ import psutil
 
 from bot.access.rules import OPERATOR, Place, Rules
 from bot.access.viewer import Viewer
-from bot.features.directory.importing import stage_import
+from bot.features.directory.importing.staging import stage_import
 from bot.features.directory.store import Directory
 from bot.features.directory.tools import directory_tools
 from bot.store.connection import DatabaseFile

@@ -1,12 +1,14 @@
 """A small company on the rig. The bot runs in the test's process, which is quick, or in its own."""
 
 import asyncio
+import gc
 import json
 import os
 import subprocess
 import sys
 import textwrap
 from contextlib import AsyncExitStack, closing
+from dataclasses import asdict
 from pathlib import Path
 
 import discord
@@ -19,6 +21,7 @@ from bot.config.settings import parse_settings
 from bot.discord.application import inspect_token
 from bot.discord.client import Bot
 from bot.features.directory.importing import worker
+from bot.features.directory.importing.report import ImportReport
 from bot.features.directory.store import Directory
 from bot.llm.model import open_model
 from tests.reuse import empty_database
@@ -62,9 +65,12 @@ def find_bo():
 async def load_staff(directory, data, server_id, encoding=""):
     """Imports by the worker's own code, without the cost of starting a process."""
     import_id = await directory.begin(server_id, "staff.csv")
-    report, links = worker.run(data, directory.file, server_id, import_id, "", encoding)
-    await directory.commit(import_id, report.people, links)
-    return report
+    try:
+        report, links = worker.job(data, asdict(directory.file), server_id, import_id, "", encoding)
+    finally:
+        gc.enable()  # the worker turns it off
+    await directory.commit(import_id, report["people"], links)
+    return ImportReport(**report)
 
 
 class Heard:

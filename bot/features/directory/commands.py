@@ -11,8 +11,8 @@ from bot.discord.commands.declaring import Group, slash
 from bot.discord.incoming.documents import name_of
 from bot.discord.ui.screens import Screen
 from bot.features.directory.feature import DIRECTORY_ROLE
-from bot.features.directory.importing import ImportRefused, StagedImport, check_size, stage_import
-from bot.features.directory.naming import named
+from bot.features.directory.importing.refusal import ImportRefused, check_size
+from bot.features.directory.importing.staging import StagedImport, stage_import
 from bot.features.directory.store import Directory, Status
 from bot.features.directory.terms import Employee
 from bot.locales import Refused, literal
@@ -24,10 +24,7 @@ USUAL_ENCODINGS = {
     for name in ("gbk", "big5", "shift_jis", "euc-kr", "utf-8", *(f"windows-{n}" for n in range(1250, 1259)))
 }
 
-
 keepers = admins_or(DIRECTORY_ROLE)
-
-
 DIRECTORY = Group("directory", keepers)
 
 
@@ -47,12 +44,10 @@ class DirectoryCommands:
             )
         except ImportRefused as refusal:
             return Screen(refusal.message(context.language))
-        report = staged.report(context.language)
-        if not staged.replaces:
+        if not staged.report.replaced:
             return await _commit(staged, context)
-        return context.ask_first(
-            f"{report}\n{context.say('directory.replace')}", partial(_commit, staged), staged.discard
-        )
+        question = f"{staged.report.render(context.language)}\n{context.say('directory.replace')}"
+        return context.ask_first(question, partial(_commit, staged), staged.discard)
 
     @slash("link", keepers, DIRECTORY)
     async def link(
@@ -61,17 +56,17 @@ class DirectoryCommands:
         links = self.directory.links
         if member.bot:
             raise Refused("link.bot")
-        if (import_id := await self.directory.live_import(context.server.id)) is None:
+        if not (roster := await self.directory.live(context.server.id)):
             raise Refused("directory.empty")
-        found = await named(self.directory, import_id, employee)
+        found = await roster.named(employee)
         if not found:
             raise Refused("link.nobody", employee=literal(employee, 100))
         if len(found) > 1:
             listed = [f"- {_described(one)}" for one in list(found.values())[:MAX_NAMESAKES_LISTED]]
             return Screen("\n".join([context.say("link.several", count=len(found)), *listed]))
         ((number, row),) = found.items()
-        earlier = await links.member_of(import_id, number)
-        if not await links.add(import_id, number, member.id):
+        earlier = await links.member_of(roster.import_id, number)
+        if not await links.add(roster.import_id, number, member.id):
             raise Refused("refused.expired")
         await context.audit(f"/directory link <@{member.id}> {literal(row.name, 100)}")
         lines = [context.say("link.made", member=member.id, employee=_described(row))]
@@ -88,16 +83,16 @@ class DirectoryCommands:
 
     @slash("status", keepers, DIRECTORY)
     async def status(self, context: CommandContext) -> Screen:
-        found, links = await self._size(context)
+        found = await self._status(context)
         file = literal(found.filename)
         held = context.say("directory.status", people=found.people, file=file, time=found.imported_at)
-        return Screen(f"{held}\n{context.say('directory.links', links=links)}")
+        return Screen(f"{held}\n{context.say('directory.links', links=found.links)}")
 
     @slash("clear", keepers, DIRECTORY)
     async def clear(self, context: CommandContext) -> Screen:
-        found, links = await self._size(context)
+        found = await self._status(context)
         return context.ask_first(
-            context.say("directory.clear", people=found.people, links=links), self._clear
+            context.say("directory.clear", people=found.people, links=found.links), self._clear
         )
 
     async def _clear(self, context: CommandContext) -> Screen:
@@ -106,10 +101,10 @@ class DirectoryCommands:
         await context.audit(f"/directory clear ({people})")
         return Screen(context.say("directory.cleared", people=people))
 
-    async def _size(self, context: CommandContext) -> tuple[Status, int]:
+    async def _status(self, context: CommandContext) -> Status:
         if not (found := await self.directory.status(context.server.id)):
             raise Refused("directory.empty")
-        return found, await self.directory.links.count(context.server.id)
+        return found
 
 
 def _described(person: Employee) -> str:
@@ -121,7 +116,8 @@ async def _commit(staged: StagedImport, context: CommandContext) -> Screen:
         await staged.commit()
     except ImportRefused:
         raise Refused("refused.expired") from None
-    await context.audit(f"/directory import ({staged.people})")
+    report = staged.report
+    await context.audit(f"/directory import ({report.people})")
     return Screen(
-        f"{staged.report(context.language)}\n{context.say('directory.imported', people=staged.people)}"
+        f"{report.render(context.language)}\n{context.say('directory.imported', people=report.people)}"
     )

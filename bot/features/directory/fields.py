@@ -37,12 +37,5 @@ class FieldAccess:
         self.ruled = frozenset(ruled)
         self.closed = frozenset(field for field, resource in ruled.items() if not viewer.may_use(resource))
 
-    def shown(self, person: Employee, fields: Iterable[str] = Employee._fields) -> dict[str, str]:
-        return {
-            field: value for field in fields if field not in self.closed and (value := getattr(person, field))
-        }
-
     def label(self, fields_read: Iterable[str]) -> Label:
-        return Label.of(
-            *(self._locks[field] for field in (self.ruled - self.closed).intersection(fields_read))
-        )
+        return Label.of(*(self._locks[field] for field in fields_read if field in self.ruled - self.closed))

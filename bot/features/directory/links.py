@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from bot.access.labelled import Labelled
 from bot.access.labels import PLAIN
+from bot.features.directory.roster import Roster
 from bot.features.directory.terms import FIELDS_SQL, Employee
 from bot.store.connection import Connection
 from bot.store.database import Database
@@ -15,7 +16,7 @@ _LINK = "INSERT OR REPLACE INTO staff_links (server_id, user_id, number)"
 class Linked(NamedTuple):
     """A member's own row."""
 
-    import_id: int
+    roster: Roster
     number: int
     employee: Employee
 
@@ -57,7 +58,10 @@ class Links(Records):
                     WHERE server_id = ? AND user_id = ? AND state = 'live')""",
             (server_id, user_id),
         )
-        return next((Linked(import_id, number, Employee(*rest)) for import_id, number, *rest in rows), None)
+        if not rows:
+            return None
+        import_id, number, *fields = rows[0]
+        return Linked(Roster(self._db, import_id), number, Employee(*fields))
 
     async def member_of(self, import_id: int, number: int) -> int | None:
         rows = await self._db.run(
@@ -66,12 +70,6 @@ class Links(Records):
             (import_id, number),
         )
         return int(rows[0][0]) if rows else None
-
-    async def count(self, server_id: int) -> int:
-        ((count,),) = await self._db.scan(
-            "SELECT count(*) FROM staff_links WHERE server_id = ?", (server_id,)
-        )
-        return int(count)
 
     async def add(self, import_id: int, number: int, user_id: int) -> bool:
         """Links a member to a row, in place of other links of either. Fails if the import is not live."""

@@ -3,10 +3,10 @@
 import asyncio
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import reduce
 from itertools import islice, product
 
-from bot.features.directory.naming import reports_of
-from bot.features.directory.store import Directory
+from bot.features.directory.roster import Roster
 from bot.features.directory.terms import SOUNDS, code, codes, numbers_in, pieces, spelt_out, turns, words
 from tools.text import has_han
 
@@ -26,19 +26,16 @@ _UNIT = re.compile(r"(?<=\w)(\s+(department|dept|team|office)\.?|部门|团队|�
 class Search:
     """One search, for someone to whom the `closed` fields neither show nor match."""
 
-    def __init__(self, staff: Directory, import_id: int, closed: Collection[str] = ()) -> None:
-        self._staff = staff
-        self._import_id = import_id
+    def __init__(self, roster: Roster, closed: Collection[str]) -> None:
+        self._roster = roster
         self._closed = closed
         self._read: dict[str, bytes] = {}  # by term
 
     async def find(self, query: str, filters: Mapping[str, str]) -> list[Tier]:
         """Finds those who match the query and pass every filter, each in one tier."""
         passing = [await self._filter(field, text) for field, text in filters.items()]
-        within: set[int] | None = None
-        for tiers in passing:
-            within = _everyone(tiers) if within is None else within & _everyone(tiers)
-        if within is not None and not within:
+        within = reduce(set.intersection, map(_everyone, passing)) if passing else None
+        if passing and not within:
             return []
         found = await self._match(query, QUERIED, within) if query else [(EXACT, within or set())]
         for tiers in passing:
@@ -46,6 +43,7 @@ class Search:
         return found
 
     async def _filter(self, field: str, text: str) -> list[Tier]:
+        """Matches a filter, if need be without a word such as "team" at its end."""
         if field in self._closed:
             return []
         if field == "manager":
@@ -59,11 +57,11 @@ class Search:
         """Finds a manager's team, by the best kind of match alone: 张三's team is not 张三禾's."""
         teams = (await self._by_managers_cell(text))[:1]
         for quality, numbers in (await self._match(text, NAMES))[:1]:
-            managers = await self._staff.people(self._import_id, sorted(numbers)[:_MAX_MANAGERS])
-            reports = [await reports_of(self._staff, self._import_id, *one) for one in managers.items()]
+            managers = await self._roster.people(sorted(numbers)[:_MAX_MANAGERS])
+            reports = [await self._roster.reports_of(*one) for one in managers.items()]
             teams.append((quality, set().union(*reports)))
         best = min((quality for quality, _ in teams), key=QUALITIES.index, default=EXACT)
-        return _narrow([tier for tier in teams if tier[0] == best], None)
+        return _narrow([tier for tier in teams if tier[0] == best])
 
     async def _by_managers_cell(self, text: str) -> list[Tier]:
         """Matches the managers' cells, but not by an email or a staff number that is closed."""
@@ -73,7 +71,7 @@ class Search:
             return await self._match(text, ["manager"])
         if any(map(str.isdigit, text)):
             return []
-        return _narrow([(PARTIAL, await self._with_all(["manager word"], _needed(text)))], None)
+        return _narrow([(PARTIAL, await self._with_all(["manager word"], _needed(text)))])
 
     async def _match(self, text: str, fields: list[str], within: set[int] | None = None) -> list[Tier]:
         """Matches a text in the open fields. Müller also finds Mueller; the index does the reverse."""
@@ -82,7 +80,7 @@ class Search:
         if spelt_out(text) != text:
             found += await self._match_as_spelt(spelt_out(text), fields, within)
             found.sort(key=lambda tier: QUALITIES.index(tier[0]))
-            found = _narrow([tier for tier in found if tier[0] != NEAR] or found, None)
+            found = _narrow([tier for tier in found if tier[0] != NEAR] or found)
         return found
 
     async def _match_as_spelt(self, text: str, fields: list[str], within: set[int] | None) -> list[Tier]:
@@ -97,7 +95,7 @@ class Search:
         if not 0 < len(parts) <= _MAX_WORDS:
             return []
         is_like_code = email or any(map(str.isdigit, text))
-        if not is_like_code:
+        if not is_like_code:  # what the exact and partial tiers need, in one query
             await self._load(
                 [f"code:{as_code}", *_terms(fields, orders), *_terms(kinds, [*needed, orders[0]])]
             )
@@ -129,19 +127,20 @@ class Search:
         if not found or not {"id", "email"}.intersection(self._closed):
             return found
         blanks = dict.fromkeys(self._closed, "")
-        people = await self._staff.people(self._import_id, list(found))
+        people = await self._roster.people(list(found))
         return {number for number, one in people.items() if text in codes(one._replace(**blanks))}
 
     async def _load(self, terms: Iterable[str]) -> None:
         """Reads the entries of many terms in one query, which is much quicker than one for each."""
         if unread := dict.fromkeys((term for term in terms if term not in self._read), b""):
-            self._read |= unread | await self._staff.entries(self._import_id, list(unread))
+            self._read |= unread | await self._roster.entries(list(unread))
 
     async def _entries(self, kinds: list[str], texts: Iterable[str]) -> list[bytes]:
         await self._load(terms := _terms(kinds, texts))
         return [self._read[term] for term in terms if self._read[term]]
 
     async def _under(self, kinds: list[str], texts: Iterable[str]) -> set[int]:
+        """Finds those who are filed under any of the texts, in any of these kinds of term."""
         return set(numbers_in(await self._entries(kinds, texts)))
 
     async def _with_all(self, kinds: list[str], needed: list[str]) -> set[int]:
@@ -156,7 +155,7 @@ class Search:
             if all(others):
                 loose = await self._entries(kinds, await self._one_typo_from([word]))
                 if len(word) >= _MIN_START_LETTERS:
-                    loose += await self._staff.entries_starting(self._import_id, _terms(kinds, [word]))
+                    loose += await self._roster.entries_starting(_terms(kinds, [word]))
                 found |= _common([loose, *others])
         return found
 
@@ -207,7 +206,7 @@ def _common(groups: list[list[bytes]]) -> set[int]:
     return set(fewest).intersection(*others) if fewest else set()
 
 
-def _narrow(tiers: list[Tier], within: set[int] | None) -> list[Tier]:
+def _narrow(tiers: list[Tier], within: set[int] | None = None) -> list[Tier]:
     """Keeps in each tier those who are `within` and in no better tier, and drops the empty tiers."""
     kept: list[Tier] = []
     for quality, people in tiers:

@@ -1,8 +1,7 @@
 """Each server's staff directory. It is written and erased in batches, so no answer waits for it."""
 
-import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -10,10 +9,11 @@ from typing import NamedTuple
 
 from bot.features.directory.fields import SUBJECTS
 from bot.features.directory.links import LinkChanges, Links, carry_links
-from bot.features.directory.terms import FIELDS_SQL, Employee, numbers_in
+from bot.features.directory.roster import Roster
+from bot.features.directory.terms import FIELDS_SQL, Employee
 from bot.store.connection import Connection, DatabaseFile
 from bot.store.database import Database
-from bot.store.records import Erasure, Kept, Records, Table
+from bot.store.records import IN_SERVER, Erasure, Kept, Records, Table
 from bot.store.rules import count_removal
 from bot.store.servers import LOCAL_WORKSPACE
 from bot.store.staged import StagedRows, is_staged
@@ -30,6 +30,7 @@ class Status(NamedTuple):
     people: int
     filename: str
     imported_at: int
+    links: int
 
 
 class Directory(Records):
@@ -49,11 +50,12 @@ class Directory(Records):
         return [Table(name, employers, self._erase_server) for name in names]
 
     async def status(self, server_id: int) -> Status | None:
-        rows = await self._db.run(f"SELECT people, filename, added_at {_LIVE}", (server_id,))
+        links = "SELECT count(*) FROM staff_links WHERE server_id = staff_imports.server_id"
+        rows = await self._db.run(f"SELECT people, filename, added_at, ({links}) {_LIVE}", (server_id,))
         return Status(*rows[0]) if rows else None
 
-    async def everyone(self, server_id: int) -> list[dict[str, str]]:
-        return [Employee(*row)._asdict() for row in await self._db.scan(_EVERYONE, (server_id,))]
+    async def everyone(self, server_id: int) -> list[Employee]:
+        return [Employee(*row) for row in await self._db.scan(_EVERYONE, (server_id,))]
 
     async def clear(self, server_id: int) -> int:
         """Erases the directory and any import that waits. Returns how many people it held.
@@ -69,10 +71,8 @@ class Directory(Records):
         status = await self.status(erasure.server_id)
 
         def end(connection: Connection) -> None:
-            connection.execute(
-                "UPDATE staff_imports SET state = 'dead' WHERE server_id = :server", erasure.values
-            )
-            connection.execute("DELETE FROM staff_links WHERE server_id = :server", erasure.values)
+            connection.execute(f"UPDATE staff_imports SET state = 'dead' WHERE {IN_SERVER}", erasure.values)
+            connection.execute(f"DELETE FROM staff_links WHERE {IN_SERVER}", erasure.values)
 
         await self._db.transaction(end)
         await self.links.load()
@@ -92,7 +92,7 @@ class Directory(Records):
             )
             connection.execute("UPDATE staff_links SET server_id = :to WHERE server_id = :from", ends)
 
-        if await self.status(LOCAL_WORKSPACE) and not await self.status(server_id):
+        if await self.live(LOCAL_WORKSPACE) and not await self.live(server_id):
             await self._db.transaction(hand_over)
             await self.links.load()
 
@@ -140,46 +140,9 @@ class Directory(Records):
                 while await self._db.transaction(partial(delete_some, import_id, table, key), gives_way=True):
                     pass
 
-    async def live_import(self, server_id: int) -> int | None:
+    async def live(self, server_id: int) -> Roster | None:
         rows = await self._db.run(f"SELECT id {_LIVE}", (server_id,))
-        return int(rows[0][0]) if rows else None
-
-    async def entries(self, import_id: int, terms: Sequence[str]) -> dict[str, bytes]:
-        rows = await self._db.scan(
-            "SELECT term, entry FROM staff_terms "
-            "WHERE import_id = ? AND term IN (SELECT value FROM json_each(?))",
-            (import_id, json.dumps(terms)),
-        )
-        return dict(rows)
-
-    async def entries_starting(self, import_id: int, starts: Sequence[str]) -> list[bytes]:
-        rows = await self._db.scan(
-            "SELECT entry FROM json_each(?) CROSS JOIN staff_terms "
-            "WHERE import_id = ? AND term BETWEEN value AND value || char(0x10ffff)",
-            (json.dumps(starts), import_id),
-        )
-        return [entry for (entry,) in rows]
-
-    async def one_of_each(self, import_id: int, field: str, limit: int) -> list[Employee]:
-        """Returns one person for each value of a field, the commonest first, from the index alone."""
-        rows = await self._db.scan(
-            "SELECT substr(entry, 1, 4) FROM staff_terms WHERE import_id = ? AND term BETWEEN ? AND ? "
-            "ORDER BY length(entry) DESC LIMIT ?",
-            (import_id, f"{field}:", f"{field};", limit),
-        )
-        numbers = numbers_in(first for (first,) in rows)
-        people = await self.people(import_id, list(numbers))
-        return [people[number] for number in numbers if number in people]
-
-    async def people(self, import_id: int, numbers: Sequence[int]) -> dict[int, Employee]:
-        if not numbers:
-            return {}
-        rows = await self._db.scan(
-            f"SELECT number, {FIELDS_SQL} FROM staff_people "
-            "WHERE import_id = ? AND number IN (SELECT value FROM json_each(?))",
-            (import_id, json.dumps(numbers)),
-        )
-        return {number: Employee(*fields) for number, *fields in rows}
+        return Roster(self._db, rows[0][0]) if rows else None
 
 
 def read_live(file: DatabaseFile, server_id: int) -> list[Employee]:

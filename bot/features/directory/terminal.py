@@ -7,8 +7,10 @@ from datetime import datetime
 from pathlib import Path
 
 from bot.access.rules import OPERATOR
-from bot.features.directory.importing import ImportRefused, check_size, stage_import
+from bot.features.directory.importing.refusal import ImportRefused, check_size
+from bot.features.directory.importing.staging import stage_import
 from bot.features.directory.store import Directory
+from bot.features.directory.terms import Employee
 from bot.store.store import Store, open_store
 from bot.terminal.session import Stop, agreed, chosen_server, confirm, load_settings
 
@@ -35,23 +37,22 @@ async def _import(store: Store, server_id: int, options: Namespace) -> None:
     staged = await stage_import(
         Directory(store.db), server_id, file.name, data, options.columns, options.encoding
     )
-    print(staged.report("en", markdown=False), flush=True)
-    if staged.replaces and not options.yes and not await agreed("Replace the current directory?"):
+    print(staged.report.render("en", markdown=False), flush=True)
+    if staged.report.replaced and not options.yes and not await agreed("Replace the current directory?"):
         await staged.discard()
         raise Stop("The directory is unchanged. To replace it without being asked, add --yes.")
     await staged.commit()
-    await store.audit.record_change(server_id, OPERATOR.id, f"/directory import ({staged.people})")
-    print(f"The directory now holds {staged.people:,} people.")
+    await store.audit.record_change(server_id, OPERATOR.id, f"/directory import ({staged.report.people})")
+    print(f"The directory now holds {staged.report.people:,} people.")
 
 
 async def _list(store: Store, server_id: int, options: Namespace) -> None:
     people = await Directory(store.db).everyone(server_id)
     if options.json:
-        print(json.dumps(people, ensure_ascii=False))
+        print(json.dumps([person._asdict() for person in people], ensure_ascii=False))
     elif people:
-        print(*people[0].keys(), sep="\t")
-        for person in people:
-            print(*person.values(), sep="\t")
+        for row in (Employee._fields, *people):
+            print(*row, sep="\t")
     else:
         print("There is no directory yet.", file=sys.stderr)
 

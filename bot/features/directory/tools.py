@@ -7,7 +7,6 @@ from pydantic import Field
 from bot.access.labelled import Labelled
 from bot.agent.caller import Caller
 from bot.agent.feature_tool import feature_tool
-from bot.features.directory.fields import FieldAccess
 from bot.features.directory.results import Results
 from bot.features.directory.store import Directory
 from tools.base import Json, Tool, ToolError
@@ -15,7 +14,7 @@ from tools.base import Json, Tool, ToolError
 MAX_FILTER_CHARS = 200
 
 
-def directory_tools(staff: Directory) -> list[Tool]:
+def directory_tools(directory: Directory) -> list[Tool]:
     @feature_tool()
     async def search_employee(
         caller: Caller,
@@ -32,11 +31,9 @@ def directory_tools(staff: Directory) -> list[Tool]:
         if not filters:
             raise ToolError("Give a query, a department, a location or a manager.", "INVALID_ARGUMENTS")
         query, server_id = filters.pop("query", ""), caller.server.id
-        while (import_id := await staff.live_import(server_id)) is not None:
-            found = await Results(staff, import_id, FieldAccess(caller.viewer)).of_search(
-                query, filters, offset
-            )
-            if await staff.live_import(server_id) == import_id:  # else it was replaced meanwhile
+        while roster := await directory.live(server_id):
+            found = await Results(roster, caller.viewer).of_search(query, filters, offset)
+            if await directory.live(server_id) == roster:  # else it was replaced meanwhile
                 return found
         raise ToolError(
             "No staff directory has been imported. An admin can add one with /directory import.",
@@ -47,9 +44,9 @@ def directory_tools(staff: Directory) -> list[Tool]:
     async def my_profile(caller: Caller) -> Labelled[Json]:
         """The asker's own entry in the staff directory, with their manager and direct reports."""
         server_id, user_id = caller.server.id, caller.person.id
-        while own := await staff.links.row_of(server_id, user_id):
-            found = await Results(staff, own.import_id, FieldAccess(caller.viewer)).of_profile(own, user_id)
-            if await staff.live_import(server_id) == own.import_id:
+        while own := await directory.links.row_of(server_id, user_id):
+            found = await Results(own.roster, caller.viewer).of_profile(own, user_id)
+            if await directory.live(server_id) == own.roster:
                 return found
         raise ToolError(
             "The asker is not linked to the staff directory. An admin can do that with /directory link.",

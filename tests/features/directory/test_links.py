@@ -26,7 +26,7 @@ async def linked(directory, *user_ids):
 
 
 async def link(directory, user_id, number):
-    assert await directory.links.add(await directory.live_import(SERVER), number, user_id)
+    assert await directory.links.add((await directory.live(SERVER)).import_id, number, user_id)
 
 
 async def test_a_linked_asker_gets_their_own_row_in_private(office):
@@ -118,7 +118,7 @@ async def test_a_plugin_is_told_the_linked_row(empty_office):
 async def test_only_an_id_that_one_row_gives_links_anybody(directory):
     rows = f"Ann,<@{ANN}>\nBo,{BO}\nCy,{BO}\nDi,di_ross\nEd,2.22222E+17\n"
     report = (await load(directory, f"Name,Discord\n{rows}".encode())).render("en", markdown=False)
-    assert await linked(directory, ANN, BO) == ["Ann", None] and await directory.links.count(SERVER) == 1
+    assert await linked(directory, ANN, BO) == ["Ann", None] and (await directory.status(SERVER)).links == 1
     assert "same Discord ID: 2 (row 3, 4)" in report and "can change hands: 1 (row 5)" in report
     assert "rounded them as in 1.38E+10: 1 (row 6)" in report
 

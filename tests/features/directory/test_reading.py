@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.features.directory.importing import ImportRefused, sheets
+from bot.features.directory.importing import sheets
 from bot.features.directory.importing import workbook as workbooks
 from bot.features.directory.importing.people import read_people
+from bot.features.directory.importing.refusal import ImportRefused
 from bot.locales import LANGUAGES
 from tests.features.directory.helpers import workbook
 

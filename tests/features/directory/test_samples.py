@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.features.directory.importing import ImportRefused
+from bot.features.directory.importing.refusal import ImportRefused
 from tests.features.directory.helpers import SAMPLES, load, on_disk, search
 
 EXPECTED = {

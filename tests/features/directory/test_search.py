@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from bot.features.directory.roster import Roster
 from tests.features.directory.helpers import SERVER, load, search
 from tools import ToolError
 
@@ -122,14 +123,14 @@ async def test_an_empty_query_or_another_server_lists_nobody(directory, server, 
 
 async def test_a_search_that_spans_a_replacement_answers_from_the_new_directory(directory, monkeypatch):
     await load(directory, STAFF.encode())
-    reached, replaced, people = asyncio.Event(), asyncio.Event(), directory.people
+    reached, replaced, people = asyncio.Event(), asyncio.Event(), Roster.people
 
     async def people_after_replacement(*arguments):
         reached.set()
         await replaced.wait()
         return await people(*arguments)
 
-    monkeypatch.setattr(directory, "people", people_after_replacement)
+    monkeypatch.setattr(Roster, "people", people_after_replacement)
     searching = asyncio.create_task(found(directory, query="Marisol Quennell"))
     await reached.wait()
     await load(directory, STAFF.replace("00041,", "00099,").encode())

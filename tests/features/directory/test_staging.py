@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from bot.features.directory import store
-from bot.features.directory.importing import MAX_BYTES, ImportRefused, check_size, stage_import
+from bot.features.directory.importing.refusal import MAX_BYTES, ImportRefused, check_size
+from bot.features.directory.importing.staging import stage_import
 from bot.features.directory.store import Directory
 from bot.store.database import Database
 from bot.store.servers import LOCAL_WORKSPACE
@@ -16,14 +17,14 @@ NEW = b"ID,Name,*Pay* @everyone\n2,Bo Stays,1\n3,Cy Newman,2\n4,Di Newman,3\n5,,
 
 
 async def names(directory, server=SERVER):
-    return [person["name"] for person in await directory.everyone(server)]
+    return [person.name for person in await directory.everyone(server)]
 
 
 async def test_a_replacement_shows_its_report_and_changes_nothing_until_it_is_committed(directory):
     await load(directory, OLD)
     staged = await stage_import(directory, SERVER, "new_staff.csv", NEW)
-    assert (staged.replaces, staged.people) == (True, 3)
-    assert staged.report("en").splitlines() == [
+    assert (staged.report.replaced, staged.report.people) == (2, 3)
+    assert staged.report.render("en").splitlines() == [
         r"new\_staff.csv: found 3 people in 4 rows.",
         "Compared with the current directory (people: 2): 2 added, 1 removed, 0 changed.",
         "- Added: Cy Newman, Di Newman",
@@ -34,7 +35,7 @@ async def test_a_replacement_shows_its_report_and_changes_nothing_until_it_is_co
         r"Columns dropped: \*Pay\* \@everyone",
         "Skipped, no name: 1 (row 5)",
     ]
-    assert "丢弃的列：*Pay* @everyone" in staged.report("zh-CN", markdown=False)
+    assert "丢弃的列：*Pay* @everyone" in staged.report.render("zh-CN", markdown=False)
     assert await names(directory) == ["Ann Oldfield", "Bo Stays"]
 
     await staged.commit()
@@ -57,7 +58,7 @@ async def test_of_two_staged_imports_only_the_first_to_commit_counts(directory):
     first, second = await asyncio.gather(
         *(stage_import(directory, SERVER, "a.csv", each) for each in (OLD, NEW))
     )
-    assert not second.replaces
+    assert not second.report.replaced
     await first.commit()
     with pytest.raises(ImportRefused, match="lapsed"):
         await second.commit()
@@ -139,7 +140,7 @@ def test_a_file_over_the_size_limit_is_refused():
 
 
 def test_the_bot_loads_none_of_the_heavy_libraries():
-    code = "import sys, bot.features.directory.importing; print(*sys.modules)"
+    code = "import sys, bot.features.directory.commands; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert {"pypinyin", "python_calamine", "chardetng_py", "rapidfuzz"}.isdisjoint(loaded.split())
 

@@ -4,8 +4,3 @@
 rows), `columns` (which column is what), `people` (rows to people), `comparing` (who is still there) and
 `index` (people to search terms).
 """
-
-from bot.features.directory.importing.refusal import MAX_BYTES, ImportRefused, check_size
-from bot.features.directory.importing.staging import StagedImport, stage_import
-
-__all__ = ["MAX_BYTES", "ImportRefused", "StagedImport", "check_size", "stage_import"]

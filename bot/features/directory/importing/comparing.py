@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from bot.features.directory.importing.cells import is_discord_id
 from bot.features.directory.importing.report import ImportReport
 from bot.features.directory.links import LinkChanges
-from bot.features.directory.naming import names_of
+from bot.features.directory.roster import names_of
 from bot.features.directory.terms import Employee, code, squash, words
 
 

@@ -37,7 +37,7 @@ class ImportReport:
         if self.notes[cause] <= _ROWS_NAMED:
             self.noted_rows.setdefault(cause, []).append(row)
 
-    def render(self, language: str, markdown: bool) -> str:
+    def render(self, language: str, markdown: bool = True) -> str:
         def line(key: str, **values: object) -> str:
             return say(language, f"staff.{key}", **values)
 
