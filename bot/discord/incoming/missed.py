@@ -1,4 +1,4 @@
-"""Questions that were asked during a restart, or in a lost connection that Discord cannot replay."""
+"""Questions that were asked during a restart, an outage, or a lost connection that Discord cannot replay."""
 
 import logging
 from contextlib import suppress
@@ -31,6 +31,7 @@ class MissedMessages:
         self._store = store
         self._heard_before: int | None = None  # by earlier runs, up to this id
         self._down_since: dict[int, float] = {}  # by shard
+        self._unavailable_since: dict[int, float] = {}  # by server
         self._heard: Recent[None] = Recent()
         self._dms: Recent[Any] = Recent(MAX_DMS)
 
@@ -64,12 +65,28 @@ class MissedMessages:
             self._heard_before = id_at(now())
             await self._store.servers.set_install_note(HEARD_UNTIL, self._heard_before)
             return
-        since = max(self._down_since.pop(shard_id, 0), now() - MAX_AGE_S)
-        after_id = max(id_at(since), self._heard_before)
+        since = self._down_since.pop(shard_id, 0)
+        after_id = self._unheard_after(since)
         guilds = [guild for guild in self._client.guilds if guild.shard_id == shard_id]
+        for guild in guilds:
+            if guild.unavailable:  # discord.py waits only two seconds for each
+                self._unavailable_since.setdefault(guild.id, since)
         channels = [channel for guild in guilds for channel in self._with_news(guild, after_id)]
         for channel in [*channels, *(self._dms.values() if shard_id == 0 else ())]:
             await self._replay(channel, after_id)
+
+    async def on_guild_unavailable(self, guild: discord.Guild) -> None:
+        self._unavailable_since.setdefault(guild.id, now() - NOTICED_WITHIN_S)
+
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        if guild.id in self._unavailable_since:
+            after_id = self._unheard_after(self._unavailable_since.pop(guild.id))
+            for channel in self._with_news(guild, after_id):
+                await self._replay(channel, after_id)
+
+    def _unheard_after(self, down_since: float) -> int:
+        """Returns the id after which a question may have been missed, and is still worth an answer."""
+        return max(id_at(down_since), id_at(now() - MAX_AGE_S), self._heard_before or id_at(now()))
 
     def _with_news(self, guild: discord.Guild, after_id: int) -> list[Any]:
         def has_news(channel: Any) -> bool:

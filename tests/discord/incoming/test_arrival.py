@@ -140,3 +140,18 @@ async def test_a_question_during_a_restart_is_answered_once(office, monkeypatch,
     await office.open()
     assert {post.reply_to for post in office.bot_posts(missed[0].id)} == set(missed)
     assert len(office.model.requests) == 4
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+async def test_a_server_that_comes_back_late_has_its_questions_answered_once(office, restarts):
+    await office.ask(office.bob, "BEFORE")
+    await office.gateway.begin_outage(office.server)
+    missed = await office.mention(office.bob, "MISSED")
+    if restarts:
+        await office.open()
+    for _ in range(2):
+        await office.gateway.end_outage(office.server)
+        await office.settle()
+        await office.gateway.begin_outage(office.server)
+    assert [post.reply_to for post in office.bot_posts(missed.id)] == [missed]
+    assert len(office.model.requests) == 2
