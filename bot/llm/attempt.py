@@ -6,7 +6,8 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.llm.endpoint import Endpoint, Request, encoded
+from bot.llm.client import encoded
+from bot.llm.endpoint import Endpoint, Request
 from bot.llm.failures import Failed
 from bot.llm.omissions import Omissions
 from bot.llm.types import Json, Prompt, Reply

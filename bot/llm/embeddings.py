@@ -7,7 +7,6 @@ from array import array
 from base64 import b64decode
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -18,7 +17,7 @@ from bot.llm.failures import Broken, Failed
 from bot.llm.types import ModelUnavailable
 
 if TYPE_CHECKING:
-    from openai import AsyncOpenAI
+    from bot.llm.client import Client
 
 IDLE_S = 600
 RESTART_AFTER_S = 60  # a start that failed may have been a download
@@ -54,7 +53,7 @@ class Embedder:
         # Vectors compare only under one name. A server may call any model by any name, so it is part of it.
         self.name = model if self.is_embedded else f"{model} at {urlsplit(self._url).netloc.split('@')[-1]}"
         self._serving: asyncio.Task[None] | None = None
-        self._client: AsyncOpenAI | None = None
+        self._client: Client | None = None
         self._started = asyncio.Event()  # whether or not that worked
         self._failure = ""
         self._used_at = self._start_at = 0.0
@@ -140,18 +139,11 @@ class Embedder:
             await asyncio.wait([self._serving])
 
     async def _post(
-        self, client: "AsyncOpenAI", texts: list[str], seconds: float, encodings: list[str]
+        self, client: "Client", texts: list[str], seconds: float, encodings: list[str]
     ) -> list[Vector]:
-        from bot.llm.endpoint import as_failures
-
         body = {"model": self._model, "input": texts, "encoding_format": encodings[0]}
         try:
-            with as_failures():
-                async with asyncio.timeout(seconds):
-                    # Not `embeddings.create`, which imports every resource of the package.
-                    vectors = _vectors(
-                        await client.post("/embeddings", body=body, cast_to=object), len(texts)
-                    )
+            vectors = _vectors(await client.fetch("embeddings", body, seconds), len(texts))
         except Failed as failure:
             if failure.kind != "refused" or len(encodings) == 1:
                 raise
@@ -179,16 +171,15 @@ class Embedder:
                 self._client = None
                 self._started.set()
 
-    async def _connect(self, stack: AsyncExitStack) -> "AsyncOpenAI":
+    async def _connect(self, stack: AsyncExitStack) -> "Client":
+        from bot.llm.client import open_client  # aiohttp is slow to import
+
         url, key = self._url, self._settings.key_for(self._url, self._settings.embedding_api_key)
         if self.is_embedded:
             url, key = await stack.enter_async_context(
                 llama_server("EMBEDDING_MODEL", self._model, self._purpose)
             )
-        endpoint = await asyncio.to_thread(import_module, "bot.llm.endpoint")  # openai is slow to import
-        client: AsyncOpenAI = await asyncio.to_thread(endpoint.make_client, url, key, False)
-        stack.push_async_callback(client.close)
-        return client
+        return await stack.enter_async_context(open_client(url, key))
 
 
 def chosen_embedder(settings: Settings, health: Health | None = None) -> Embedder | None:

@@ -9,7 +9,8 @@ from functools import partial
 from bot.config.settings import Settings, same_server
 from bot.health import Health
 from bot.llm.attempt import Attempt
-from bot.llm.embedded.chat_model import embedded_endpoint
+from bot.llm.client import open_client
+from bot.llm.embedded.launch import llama_server
 from bot.llm.endpoint import Endpoint, Request
 from bot.llm.failures import Broken, Failed
 from bot.llm.refused_tools import may_be_about_a_tool
@@ -25,34 +26,33 @@ log = logging.getLogger(__name__)
 
 MIN_WORTH_KEEPING = 200  # characters of an answer that went on to fail with an error
 _TRIAL = Prompt("Answer in one word.", [], "Say OK.")
+# A small model that is made to call a tool may write on until it is stopped.
+_EMBEDDED_FIELDS = {"max_tokens": 512, "temperature": 0}
+_EMBEDDED_QUIRKS = frozenset({Quirk.IGNORES_NAMED_CHOICE, Quirk.IGNORES_CHOICE_NONE, Quirk.TEXT_ONLY})
+_GRANITE_QUIRKS = _EMBEDDED_QUIRKS | {Quirk.TAKES_DOCUMENTS}
 
 
 @asynccontextmanager
 async def open_model(settings: Settings, health: Health | None = None) -> AsyncIterator["Model"]:
     """Opens the endpoints without a request. Raises ModelUnavailable if the embedded model cannot start."""
+    health = health or Health()
     async with AsyncExitStack() as stack:
-        url, key = settings.openai_base_url, settings.openai_api_key
+        enter = stack.enter_async_context
         if settings.embedded:
-            first = await stack.enter_async_context(embedded_endpoint(settings))
+            client = await enter(open_client(*await enter(llama_server("MODEL", settings.model))))
+            first = Endpoint(client, "local", _EMBEDDED_FIELDS | settings.model_extra_body, health)
+            first.quirks = _GRANITE_QUIRKS if settings.model == "local" else _EMBEDDED_QUIRKS
         else:
-            first = await Endpoint.open(
-                url, key, settings.model, settings.model_extra_body, is_main_server=True
+            client = await enter(
+                open_client(settings.openai_base_url, settings.openai_api_key, is_main_server=True)
             )
-        stack.push_async_callback(first.close)
+            first = Endpoint(client, settings.model, settings.model_extra_body, health)
         endpoints = [first]
         if settings.fallback_model:
-            other_url = settings.fallback_base_url or url
-            fallback = await Endpoint.open(
-                other_url,
-                settings.key_for(other_url, settings.fallback_api_key),
-                settings.fallback_model,
-                settings.fallback_extra_body,
-                is_main_server=same_server(other_url, url),
-            )
-            stack.push_async_callback(fallback.close)
-            endpoints.append(fallback)
-        for endpoint in endpoints:
-            endpoint.refused_tools.health = health or Health()
+            url = settings.fallback_base_url or settings.openai_base_url
+            key = settings.key_for(url, settings.fallback_api_key)
+            client = await enter(open_client(url, key, same_server(url, settings.openai_base_url)))
+            endpoints.append(Endpoint(client, settings.fallback_model, settings.fallback_extra_body, health))
         yield Model(endpoints, settings)
 
 
@@ -67,7 +67,10 @@ class Model:
 
     async def list_models(self) -> list[str]:
         try:
-            return await self.endpoints[0].model_names(self._timeout)
+            listing = await self.endpoints[0].client.fetch("models", None, self._timeout)
+            return sorted({str(model["id"]) for model in listing["data"] or []})
+        except (KeyError, TypeError):
+            raise ModelError("down", "the answer is no list of models") from None
         except Failed as failure:
             raise ModelError(failure.kind, failure.for_log(self._secrets, "")) from None
 

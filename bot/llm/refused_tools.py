@@ -28,8 +28,8 @@ def may_be_about_a_tool(failure: Failed) -> bool:
 class RefusedTools:
     """Holds the tools that one endpoint refuses, each until its declaration changes."""
 
-    def __init__(self, endpoint_name: str) -> None:
-        self.health = Health()
+    def __init__(self, endpoint_name: str, health: Health) -> None:
+        self.health = health
         self.declarations: dict[str, Json] = {}  # by the tool's name
         self._endpoint_name = endpoint_name
         self._searching = asyncio.Lock()  # questions that fail together share one search

@@ -163,7 +163,8 @@ async def test_no_credential_goes_to_another_server(wire, spare, connect, monkey
     wire.will(web.Response(status=307, headers={"Location": f"{spare.url}/chat/completions"}))
     spare.will(says("Hi"))
     await ask(model)
-    assert wire.heard[0].headers["x-key"] == "sk-first-key"
+    for name in ("x-key", "OpenAI-Organization", "OpenAI-Project"):
+        assert wire.heard[0].headers[name] == "sk-first-key"
     assert [body["model"] for body in spare.bodies] == ["second"]
     assert "sk-first-key" not in str(spare.heard)
 

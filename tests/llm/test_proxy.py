@@ -26,7 +26,10 @@ def named(wire, scheme="http"):
     return wire.url.replace("http://127.0.0.1", f"{scheme}://model.test")
 
 
-async def test_https_goes_through_the_proxy_with_its_password(wire, connect, monkeypatch):
+@pytest.mark.parametrize("login", ["ada:secret@", ""])
+async def test_https_goes_through_the_proxy_with_its_password_and_never_the_key(
+    wire, connect, monkeypatch, login
+):
     heads = []
 
     async def refuse(reader, writer):
@@ -35,9 +38,10 @@ async def test_https_goes_through_the_proxy_with_its_password(wire, connect, mon
         writer.close()
 
     async with await asyncio.start_server(refuse, "127.0.0.1", 0) as proxy:
-        monkeypatch.setenv("HTTPS_PROXY", f"http://ada:secret@127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        monkeypatch.setenv("HTTPS_PROXY", f"http://{login}127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
         raised = await failure(ask(await connect(OPENAI_BASE_URL=named(wire, "https"))))
-    assert heads[0].startswith(b"CONNECT model.test:") and b"Basic YWRhOnNlY3JldA==" in heads[0]
+    assert heads[0].startswith(b"CONNECT model.test:")
+    assert (b"Basic YWRhOnNlY3JldA==" in heads[0]) == bool(login)
     assert b"sk-first-key" not in heads[0]
     assert raised.kind == "down" and "secret" not in str(raised)
 

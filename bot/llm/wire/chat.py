@@ -8,7 +8,7 @@ from bot.llm.wire.reader import Reader
 from bot.llm.wire.transcript import Round, Transcript, UserMessage, replayed
 from bot.llm.wire.visible import VisibleText
 
-PATH = "/chat/completions"
+PATH = "chat/completions"
 
 _REASONING_PLACEHOLDER = "."  # some endpoints take an empty one for none
 _DETAIL_TEXTS = ("text", "summary", "data")

@@ -6,7 +6,7 @@ from bot.llm.wire.calls import MAX_CALLS, Draft, open_draft
 from bot.llm.wire.reader import Reader
 from bot.llm.wire.transcript import Round, Transcript, UserMessage, replayed
 
-PATH = "/responses"
+PATH = "responses"
 
 
 def body(transcript: Transcript, fields: Json) -> Json:

@@ -38,7 +38,7 @@ def run_here(empty_office, monkeypatch):
     async def server(*_):
         yield empty_office.model_url, "key"
 
-    for module in ("embeddings", "embedded.chat_model"):
+    for module in ("embeddings", "model"):
         monkeypatch.setattr(f"bot.llm.{module}.llama_server", server)
 
 
