@@ -66,7 +66,7 @@ class MessageIndex(Records):
             await self._db.run(_COMMAND, ("secure-delete", 1))
 
     async def _take_in_newest(self, is_urgent: bool) -> bool:
-        """Indexes one batch, and returns whether there may be more."""
+        """Indexes a batch of new messages. With none, it writes nothing."""
         return await self._backlog(outdated=False) > 0 and await self._step(False, BATCH, is_urgent)
 
     async def _follow_erasure(self, erasure: Erasure) -> int:
@@ -78,8 +78,8 @@ class MessageIndex(Records):
         return int((await self._db.run(sql, (outdated, MAX_SECURE_BACKLOG + 1)))[0][0])
 
     async def _step(self, outdated: bool, size: int, is_urgent: bool) -> bool:
-        run = partial(self._db.transaction, gives_way=not is_urgent)
-        return await run(partial(_reindex, outdated, size)) == size
+        """Works off one batch of the backlog, and returns whether there may be more."""
+        return await self._db.transaction(partial(_reindex, outdated, size), gives_way=not is_urgent) == size
 
 
 def _reindex(outdated: bool, size: int, connection: Connection) -> int:

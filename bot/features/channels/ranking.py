@@ -27,7 +27,7 @@ MAX_TAGGED_CHANNELS = 32  # with more, it is quicker to check the channel of eac
 
 Alternatives = list[tuple[str, ...]]  # a message must hold all the words of one of them
 
-_COLUMNS = "m.id, m.conversation_id, m.channel_id, m.author_id, m.speaker, m.text, m.answer"
+_COLUMNS = "m.id, m.conversation_id, m.text, m.answer"
 
 
 class Match(NamedTuple):
@@ -35,9 +35,6 @@ class Match(NamedTuple):
 
     id: int
     conversation_id: int
-    channel_id: int
-    author_id: int
-    speaker: str
 
 
 @dataclass(frozen=True)
@@ -60,66 +57,65 @@ def words_of(query: str) -> list[str]:
     return [term for term in terms if term not in paired][:MAX_WORDS]
 
 
-def best_first(texts: list[str], query: str) -> list[int]:
-    """Returns the positions of the texts that hold any word of the query."""
-    return ScratchIndex([text] for text in texts).ranked(query)
+def best_first(texts: dict[Match, str], query: str) -> list[Match]:
+    """Ranks the messages whose text holds any word of the query."""
+    matches = list(texts)
+    return [matches[position] for position in ScratchIndex([text] for text in texts.values()).ranked(query)]
 
 
-class Ranking:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+async def best_matches(db: Database, query: str, within: Within, enough: int) -> list[Match]:
+    """Returns the matches, best first. Looser ones follow only while there are not enough."""
+    words = words_of(query)
+    unindexed = await _unindexed(db, words, within)
+    found: dict[Match, None] = {}
+    for words_needed, searches in _loosening(words):
+        rows = {tuple(row) for words_held, *row in unindexed if words_held >= words_needed}
+        for alternatives in searches:
+            rows.update(await _indexed(db, alternatives, within, MAX_SCORED // len(searches)))
+        newest = sorted(rows, key=lambda row: -row[0])
+        texts = {Match(*ids): searched_text(text, answer) for *ids, text, answer in newest}
+        found |= dict.fromkeys(await asyncio.to_thread(best_first, texts, query))
+        if len(found) >= enough:
+            break
+    return list(found)
 
-    async def matches(self, query: str, within: Within, enough: int) -> list[Match]:
-        """Returns the matches, best first. Looser ones follow only while there are not enough."""
-        words = words_of(query)
-        unindexed = await self._unindexed(words, within)
-        found: dict[Match, None] = {}
-        for words_needed, searches in _loosening(words):
-            rows = {tuple(row) for words_held, *row in unindexed if words_held >= words_needed}
-            for alternatives in searches:
-                rows.update(await self._indexed(alternatives, within, MAX_SCORED // len(searches)))
-            newest = sorted(rows, key=lambda row: -row[0])
-            order = await asyncio.to_thread(best_first, [searched_text(*row[-2:]) for row in newest], query)
-            found |= dict.fromkeys(Match._make(newest[position][:-2]) for position in order)
-            if len(found) >= enough:
-                break
-        return list(found)
 
-    async def _indexed(self, alternatives: Alternatives, within: Within, limit: int) -> list[Row]:
-        wanted = [f"words: ({' OR '.join(map(_all_of, alternatives))})"]
-        if len(within.channel_ids) <= MAX_TAGGED_CHANNELS:
-            wanted.append(f"tags: ({' OR '.join(f'c{one}' for one in within.channel_ids) or 'none'})")
-        else:
-            wanted.append(f"tags: s{within.server_id}")
-        if isinstance(within.author, int):
-            wanted.append(f"tags: a{within.author}")
-        elif name := words_of(within.author):
-            wanted.append(f"speaker: {_all_of(tuple(name))}")
-        return await self._db.scan(
-            f"""SELECT {_COLUMNS} FROM message_words w
-                CROSS JOIN messages m
-                    ON (m.server_id, m.conversation_id, m.id) = (:server, w.conversation_id, w.rowid)
-                WHERE message_words MATCH :match AND {_allowed("w", "w.rowid")}
-                ORDER BY w.rowid DESC LIMIT :limit""",
-            _values(within) | {"match": " AND ".join(wanted), "limit": limit},
-        )
+async def _indexed(db: Database, alternatives: Alternatives, within: Within, limit: int) -> list[Row]:
+    wanted = [f"words: ({' OR '.join(map(_all_of, alternatives))})"]
+    if len(within.channel_ids) <= MAX_TAGGED_CHANNELS:
+        wanted.append(f"tags: ({' OR '.join(f'c{one}' for one in within.channel_ids) or 'none'})")
+    else:
+        wanted.append(f"tags: s{within.server_id}")
+    if isinstance(within.author, int):
+        wanted.append(f"tags: a{within.author}")
+    elif name := words_of(within.author):
+        wanted.append(f"speaker: {_all_of(tuple(name))}")
+    return await db.scan(
+        f"""SELECT {_COLUMNS} FROM message_words w
+            CROSS JOIN messages m
+                ON (m.server_id, m.conversation_id, m.id) = (:server, w.conversation_id, w.rowid)
+            WHERE message_words MATCH :match AND {_allowed("w", "w.rowid")}
+            ORDER BY w.rowid DESC LIMIT :limit""",
+        _values(within) | {"match": " AND ".join(wanted), "limit": limit},
+    )
 
-    async def _unindexed(self, words: list[str], within: Within) -> list[Row]:
-        """Scans what the index lacks after an upgrade. A row starts with how many words it holds."""
-        waiting = "FROM unindexed_messages WHERE outdated = 0 AND id >= :first AND id < :before"
-        ends = f"SELECT (SELECT min(id) {waiting}), (SELECT max(id) + 1 {waiting})"
-        ((first_id, before_id),) = await self._db.scan(ends, _values(within))
-        if first_id is None:
-            return []
-        patterns = {f"word{number}": containing(word) for number, word in enumerate(words)}
-        held = " + ".join(f"({holds(name)} IS TRUE)" for name in patterns)
-        return await self._db.scan(
-            f"""SELECT {held} AS held, {_COLUMNS} FROM messages m
-                WHERE m.server_id = :server AND held > 0 AND {_allowed("m", "m.id")}
-                ORDER BY held DESC, m.id DESC LIMIT {MAX_SCORED}""",
-            _values(within) | patterns | {"first": first_id, "before": before_id},
-            whole_table=True,
-        )
+
+async def _unindexed(db: Database, words: list[str], within: Within) -> list[Row]:
+    """Scans what the index has yet to take in. A row starts with how many words it holds."""
+    waiting = "FROM unindexed_messages WHERE outdated = 0 AND id >= :first AND id < :before"
+    ends = f"SELECT (SELECT min(id) {waiting}), (SELECT max(id) + 1 {waiting})"
+    ((first_id, before_id),) = await db.scan(ends, _values(within))
+    if first_id is None:
+        return []
+    patterns = {f"word{number}": containing(word) for number, word in enumerate(words)}
+    held = " + ".join(f"({holds(name)} IS TRUE)" for name in patterns)
+    return await db.scan(
+        f"""SELECT {held} AS held, {_COLUMNS} FROM messages m
+            WHERE m.server_id = :server AND held > 0 AND {_allowed("m", "m.id")}
+            ORDER BY held DESC, m.id DESC LIMIT {MAX_SCORED}""",
+        _values(within) | patterns | {"first": first_id, "before": before_id},
+        whole_table=True,
+    )
 
 
 def _loosening(words: list[str]) -> Iterator[tuple[int, list[Alternatives]]]:

@@ -1,6 +1,8 @@
 """The channels and threads that a caller may read. Any other looks as if it did not exist."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import discord
@@ -51,20 +53,19 @@ def label_of_reading(caller: Caller, place: Place) -> Label:
     return label
 
 
+@dataclass
 class ReadableChannels:
-    def __init__(self, client: discord.Client, erase: Eraser) -> None:
-        self._client = client
-        self._erase = erase
+    client: discord.Client
+    erase: Eraser
 
     @property
     def hears_everything(self) -> bool:
         """Whether the bot has the Message Content intent, without which only its mentions have any text."""
-        return self._client.intents.message_content
+        return self.client.intents.message_content
 
     async def channels(self, caller: Caller) -> list[Source]:
         guild = await self._guild(caller)
-        found = [await _source(caller, channel) for channel in (guild.channels if guild else ())]
-        return list(filter(None, found))
+        return await _readable(caller, guild.channels if guild else ())
 
     async def by_id(self, caller: Caller, channel_id: int, is_stored: bool = False) -> Source | None:
         if not (guild := await self._guild(caller)):
@@ -73,9 +74,9 @@ class ReadableChannels:
             channel = guild.get_channel_or_thread(channel_id) or await guild.fetch_channel(channel_id)
         except (discord.NotFound, discord.Forbidden, discord.InvalidData) as error:
             if is_stored and getattr(error, "code", 0) == UNKNOWN_CHANNEL:  # deleted while the bot was away
-                await self._erase.channels(guild.id, [channel_id])
+                await self.erase.channels(guild.id, [channel_id])
             return None
-        return await _source(caller, channel)
+        return next(iter(await _readable(caller, [channel])), None)
 
     async def named(self, caller: Caller, name: str) -> Source:
         """Finds the channel of that name, or with no name this one. Raises ToolError."""
@@ -98,7 +99,7 @@ class ReadableChannels:
         guild, name = await self._guild(caller), name.rpartition(" › ")[2].removeprefix("#")
         everything: list[ServerChannel] = [*guild.channels, *guild.threads] if guild else []
         alike = [channel for channel in everything if _letters(channel.name) == _letters(name)]
-        found = list(filter(None, [await _source(caller, channel) for channel in alike]))
+        found = await _readable(caller, alike)
         asked = caller.question.words
         found = [one for one in found if f"<#{one.channel.id}>" in asked] or found
         found = [one for one in found if one.channel.name == name] or found
@@ -106,17 +107,18 @@ class ReadableChannels:
 
     async def _guild(self, caller: Caller) -> discord.Guild | None:
         """Returns None if the caller's roles are old and cannot be had anew."""
-        return self._client.get_guild(caller.server.id) if await caller.check_roles() else None
+        return self.client.get_guild(caller.server.id) if await caller.check_roles() else None
 
 
-async def _source(caller: Caller, channel: ServerChannel) -> Source | None:
-    parent = cached_parent(channel)
-    if not parent or isinstance(parent, discord.CategoryChannel):
-        return None
-    source = Source(place_of(channel, parent), channel)
-    return (
-        source if caller.server.records(source.place) and await caller.viewer.may_read(source.label) else None
-    )
+async def _readable(caller: Caller, channels: Iterable[ServerChannel]) -> list[Source]:
+    """Keeps those that the caller may read, and whose history is on."""
+    found = []
+    for channel in channels:
+        if (parent := cached_parent(channel)) and not isinstance(parent, discord.CategoryChannel):
+            source = Source(place_of(channel, parent), channel)
+            if caller.server.records(source.place) and await caller.viewer.may_read(source.label):
+                found.append(source)
+    return found
 
 
 def _letters(name: str) -> str:

@@ -1,6 +1,7 @@
 """A channel's messages in a period, a page at a time, and a note under the answer on what was not read."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -30,39 +31,30 @@ MAX_THREADS_NAMED = 10
 
 @dataclass
 class _Page:
+    """The messages from `first_id` to just before `before_id`."""
+
     lines: list[str]
     label: Label
     first_id: int
     before_id: int
-    is_full: bool = False
+    is_full: bool = False  # it ends there for its size, and not at a gap in the store
 
 
 class Coverage:
     """What one turn asked for and what it read, by channel."""
 
     def __init__(self) -> None:
-        self._asked: dict[int, Spans] = {}
-        self._read: dict[int, Spans] = {}
-
-    def add(self, channel_id: int, asked: tuple[int, int], read: tuple[int, int]) -> None:
-        self._asked.setdefault(channel_id, Spans()).add(*asked)
-        self._read.setdefault(channel_id, Spans()).add(*read)
+        self.asked: dict[int, Spans] = defaultdict(Spans)
+        self.read: dict[int, Spans] = defaultdict(Spans)
 
     def notes(self, language: str) -> Iterator[str]:
         """Yields a line for each channel of which less was read than was asked for."""
-        for channel_id, asked in self._asked.items():
-            read = self._read[channel_id]
+        for channel_id, asked in self.asked.items():
+            read = self.read[channel_id]
             if all(read.next_gap(first)[0] >= before for first, before in asked):
                 continue
-            parts = [
-                say(
-                    language,
-                    "channels.period",
-                    start=periods.for_people(first),
-                    end=periods.for_people(before),
-                )
-                for first, before in read
-            ]
+            times = (map(periods.for_people, span) for span in read)
+            parts = [say(language, "channels.period", start=start, end=end) for start, end in times]
             key = "channels.read_in_part" if parts else "channels.read_nothing"
             listed = say(language, "list.separator").join(parts)
             yield say(language, key, channel=channel_id, periods=listed)
@@ -85,9 +77,8 @@ class Recap:
         first_id = min(max(since_id, kept_from(caller.server, source.place)), before_id)
         page = await self._fetched_page(caller, source, first_id, before_id)
         wanted_from = since_id if since and periods.falls_short(since_id, first_id) else first_id
-        caller.state(Coverage).add(
-            source.channel.id, (wanted_from, before_id), (page.first_id, page.before_id)
-        )
+        caller.state(Coverage).asked[source.channel.id].add(wanted_from, before_id)
+        caller.state(Coverage).read[source.channel.id].add(page.first_id, page.before_id)
         start, end = (periods.for_model(one, caller) for one in (page.first_id, page.before_id))
         result: Json = {"channel": source.name, "covers": f"{start} to {end}"}
         if page.first_id > wanted_from:

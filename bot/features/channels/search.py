@@ -14,10 +14,11 @@ from bot.discord.incoming.verifier import Verifier
 from bot.discord.places import link_to, newest_id
 from bot.features.channels import periods
 from bot.features.channels.index import MessageIndex, searched_text
-from bot.features.channels.ranking import Match, Ranking, Within, best_first, words_of
+from bot.features.channels.ranking import Match, Within, best_first, best_matches, words_of
 from bot.features.channels.readable import ReadableChannels, Source, label_of_reading
 from bot.locales import say
 from bot.store.channel_history import ChannelHistory, kept_from
+from bot.store.database import Database
 from bot.store.history import StoredMessage
 from bot.store.spans import END
 from tools.base import Json
@@ -31,9 +32,9 @@ _PERSON_ID = re.compile(r"<@!?(\d{1,19})>|(\d{15,19})")
 
 @dataclass
 class MessageSearch:
+    db: Database
     history: ChannelHistory
     index: MessageIndex
-    ranking: Ranking
     readable: ReadableChannels
     verifier: Verifier
 
@@ -41,9 +42,8 @@ class MessageSearch:
         """Finds the newest messages of this channel that hold every word."""
         server, place, before_id = caller.server, caller.place, periods.asked_at(caller)
         if not place.channel_id or not server.records(place):
-            return Labelled(
-                {"matches": [], "may_be_more": False, "covers": "nothing: no history is kept here"}, Label()
-            )
+            covers = "nothing: no history is kept here"
+            return Labelled({"matches": [], "may_be_more": False, "covers": covers}, Label())
         first_id = kept_from(server, place)
         ids = await self.history.ids_containing(place, words, first_id, before_id, MAX_HITS + 1)
         stored, doubted = await self.verifier.verified_messages(server, place, ids[:MAX_HITS])
@@ -94,7 +94,7 @@ class MessageSearch:
         sources: dict[int, Source | None] = dict(channels)
         for _ in range(MAX_PASSES):
             closed = [thread_id for thread_id, source in sources.items() if not source]
-            matches = await self.ranking.matches(query, replace(within, except_ids=closed), MAX_HITS + 1)
+            matches = await best_matches(self.db, query, replace(within, except_ids=closed), MAX_HITS + 1)
             best = matches[: MAX_HITS + 1]
             threads = list({match.conversation_id for match in best} - sources.keys())
             found = await asyncio.gather(
@@ -115,14 +115,15 @@ class MessageSearch:
         checks = await asyncio.gather(
             *(self.verifier.verified_messages(caller.server, s.place, ids[s]) for s in ids)
         )
-        standing: dict[tuple[Source, int], StoredMessage] = {}
+        standing: dict[Match, StoredMessage] = {}
         label = Label()
         for source, (stored, _) in zip(ids, checks, strict=True):
-            messages = await stored.open_for(caller.viewer)
-            if fitting := best_first([searched_text(one.text, one.answer) for one in messages], query):
-                standing |= {(source, messages[position].id): messages[position] for position in fitting}
+            messages = {Match(one.id, source.channel.id): one for one in await stored.open_for(caller.viewer)}
+            texts = {match: searched_text(one.text, one.answer) for match, one in messages.items()}
+            if fitting := best_first(texts, query):
+                standing |= {match: messages[match] for match in fitting}
                 label |= stored.label | label_of_reading(caller, source.place)
-        hits = [(source, hit) for source, match in best if (hit := standing.get((source, match.id)))]
+        hits = [(source, standing[match]) for source, match in best if match in standing]
         return hits, label, any(doubted for _, doubted in checks)
 
     def _whole_from(self, caller: Caller, source: Source) -> int:
@@ -132,9 +133,8 @@ class MessageSearch:
         for one in (source.channel, *threads):
             place = replace(source.place, conversation_id=one.id)
             true_from = self.verifier.fetcher.true_from(place)
-            if min(true_from, newest_id(one)) >= kept_from(caller.server, place) and caller.server.records(
-                place
-            ):
+            lacks_some = min(true_from, newest_id(one)) >= kept_from(caller.server, place)
+            if lacks_some and caller.server.records(place):
                 latest = max(latest, true_from)
         return latest
 
@@ -158,9 +158,7 @@ def _authors(given: str) -> list[str | int]:
 
 
 def _note_gap(caller: Caller, whole_from: int) -> None:
-    note = say(caller.language, "channels.search_gap", time=periods.for_people(whole_from))
-    if note not in caller.notes:
-        caller.notes.append(note)
+    caller.notes.append(say(caller.language, "channels.search_gap", time=periods.for_people(whole_from)))
 
 
 def _shown(hit: StoredMessage, place: Place, words: list[str], caller: Caller) -> Json:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # these import discord.py
 
 SEARCH_TIMEOUT_S = 15
 READ_TIMEOUT_S = 25
+NO_MATCHES: Json = {"matches": [], "may_be_more": False}
 
 
 def channel_tools(search: "MessageSearch | None", recap: "Recap | None") -> list[Tool]:
@@ -29,7 +30,7 @@ def channel_tools(search: "MessageSearch | None", recap: "Recap | None") -> list
             raise ToolError(f"Give between 1 and {MAX_WORDS} keywords.", "INVALID_ARGUMENTS")
         if not caller.viewer.reads_here:
             raise ToolError("This person may not read this channel's history.", "PERMISSION_DENIED")
-        return await search.here(caller, words) if search else _nothing()
+        return await search.here(caller, words) if search else NO_MATCHES
 
     @feature_tool(public=True, timeout=SEARCH_TIMEOUT_S)
     async def search_server(
@@ -39,7 +40,7 @@ def channel_tools(search: "MessageSearch | None", recap: "Recap | None") -> list
         if not words_of(query):
             raise ToolError("Give at least one keyword.", "INVALID_ARGUMENTS")
         since_id = periods.id_of(since, caller) if since else 0
-        return await search.everywhere(caller, query, author or "", since_id) if search else _nothing()
+        return await search.everywhere(caller, query, author or "", since_id) if search else NO_MATCHES
 
     @feature_tool(public=True, timeout=READ_TIMEOUT_S)
     async def read_channel(
@@ -52,7 +53,3 @@ def channel_tools(search: "MessageSearch | None", recap: "Recap | None") -> list
         return await recap.read(caller, channel or "", since or "", until or "")
 
     return [search_history, search_server, read_channel]
-
-
-def _nothing() -> Json:
-    return {"matches": [], "may_be_more": False}
