@@ -77,7 +77,8 @@ class Citations:
         if sources := self._cited(turn.text):
             turn.notes.extend(_lines(sources, language, in_terminal))
         elif turn.failure:
-            sources = dict(islice(self._best_first(), MAX_AFTER_AN_APOLOGY))
+            guesses_last = sorted(self._passages.items(), key=lambda one: one[0] in self._guessed)
+            sources = dict(guesses_last[:MAX_AFTER_AN_APOLOGY])
             lines = _lines(sources, language, in_terminal)
             turn.notes.extend([say(language, "docs.found_instead"), *lines] if lines else [])
         elif sources := self._closest(turn):
@@ -95,10 +96,6 @@ class Citations:
 
     def _cited(self, text: str) -> dict[int, StoredPassage]:
         return {ref: self._passages[ref] for ref in sorted(brackets.refs_in(text, self._passages))}
-
-    def _best_first(self) -> Iterator[tuple[int, StoredPassage]]:
-        """Returns the passages that the model searched for, and then those of the first guess."""
-        return iter(sorted(self._passages.items(), key=lambda one: one[0] in self._guessed))
 
     def _closest(self, turn: FinishedTurn) -> dict[int, StoredPassage]:
         """Finds the passage that an answer drew on. Beside a tool's result, a guess is an unlikely one."""

@@ -13,7 +13,7 @@ from bot.discord.commands.permissions import change
 from bot.discord.incoming.documents import name_of
 from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen, button
-from bot.features.documents.editing import changeable, collection_to_change
+from bot.features.documents.editing import changeable, collection_to_change, suggest_changeable
 from bot.features.documents.providing import editor_role
 from bot.features.documents.saved.answers import is_answer_to
 from bot.features.documents.store import Library
@@ -42,30 +42,21 @@ class DocumentCommands:
     servers: Servers
     sources: SourceStore
 
-    def _changeable(self, context: CommandContext) -> dict[str, Collection]:
-        return changeable(self.library, context)
-
-    def _readable(self, context: CommandContext) -> dict[str, Collection]:
-        return self.library.readable(context.viewer)
-
-    def _suggest_changeable(self, context: CommandContext) -> dict[str, str]:
-        return {name: name for name in self._changeable(context)}
-
     def _suggest_readable(self, context: CommandContext) -> dict[str, str]:
-        return {name: name for name in self._readable(context)}
+        return {name: name for name in self.library.readable(context.viewer)}
 
     async def _suggest_documents(self, context: CommandContext) -> dict[str, str]:
         chosen = as_collection_name(context.interaction.namespace.collection or "")
-        editable = self._changeable(context)
+        editable = changeable(self.library, context)
         return {
             name.lower().replace(" ", "_"): name
-            for collection in self._readable(context).values()
+            for collection in self.library.readable(context.viewer).values()
             if chosen in ("", collection.name) and collection.name in editable
             for name in await self.library.documents(collection.id)
             if len(name) <= MAX_SUGGESTION
         }
 
-    @slash("add", anyone, DOCS, suggest={"collection": _suggest_changeable})
+    @slash("add", anyone, DOCS, suggest={"collection": suggest_changeable})
     async def add(
         self,
         context: CommandContext,
@@ -90,9 +81,8 @@ class DocumentCommands:
             check_size(file.size)
             readings = await self.library.add_files(destination, {name: await file.read()}, context.member.id)
         except Unreadable as refusal:
-            return Screen(
-                context.say("docs.refused", file=literal(name), cause=refusal.sentence(context.language))
-            )
+            cause = refusal.sentence(context.language)
+            return Screen(context.say("docs.refused", file=literal(name), cause=cause))
         values = {"file": literal(name), "collection": collection, "passages": len(readings[name].passages)}
         lines = [context.say("docs.replaced" if replaces else "docs.added", **values)]
         for remark in readings[name].remarks(context.language):
@@ -102,14 +92,15 @@ class DocumentCommands:
     @action("docs_open", admins, in_place=True)
     async def open_to_everyone(self, context: CommandContext, collection_id: str) -> Screen:
         server_id = context.server.id
-        found = [one for one in self.library.collections(server_id).values() if one.id == int(collection_id)]
-        if not found or await self.library.readers(server_id, found[0].name):  # someone has decided since
-            raise Refused("refused.expired")
-        subject = found[0].resource.name
-        await change(self.servers, context, Rule(subject, server_id, "role", server_id, True))
-        return Screen(who_reads(context, found[0]))
+        for one in self.library.collections(server_id).values():
+            if one.id == int(collection_id) and not await self.library.readers(server_id, one.name):
+                await change(
+                    self.servers, context, Rule(one.resource.name, server_id, "role", server_id, True)
+                )
+                return Screen(who_reads(context, one))
+        raise Refused("refused.expired")  # it has gone, or someone has decided since
 
-    @slash("remove", anyone, DOCS, suggest={"name": _suggest_documents, "collection": _suggest_changeable})
+    @slash("remove", anyone, DOCS, suggest={"name": _suggest_documents, "collection": suggest_changeable})
     async def remove(self, context: CommandContext, name: str, collection: str) -> Screen:
         chosen = collection_to_change(self.library, context, collection)
         typed, name = name, as_document_name(name)
@@ -137,13 +128,10 @@ class DocumentCommands:
         if going and not count:
             raise Refused("docs.changed_meanwhile")
         stays = collection.name in self.library.collections(collection.server_id)
-        return Screen(
-            context.say(
-                "docs.removed" if stays else "docs.removed_all", count=count, collection=collection.name
-            )
-        )
+        key = "docs.removed" if stays else "docs.removed_all"
+        return Screen(context.say(key, count=count, collection=collection.name))
 
-    @slash("editors", admins, DOCS, suggest={"collection": _suggest_changeable})
+    @slash("editors", admins, DOCS, suggest={"collection": suggest_changeable})
     async def editors(self, context: CommandContext, collection: str, role: discord.Role) -> Screen:
         chosen, server = self._known(context, collection), context.server
         await self.library.set_editors(chosen.id, 0 if role.is_default() else role.id)
@@ -163,17 +151,16 @@ class DocumentCommands:
 
     @action("docs_page", anyone, in_place=True)
     async def list_page(self, context: CommandContext, collection: str, page: str) -> Screen:
-        readable, lines = self._readable(context), []
+        readable, lines = self.library.readable(context.viewer), []
         listed = [_among(readable, collection)] if collection else list(readable.values())
         sources = await self.sources.all() if any(one.source for one in listed) else {}
         for one in listed:
             lines.append(context.say("docs.collection_line", collection=one.name, count=one.documents))
             if one.id in sources:
                 lines += [f"-# {line}" for line in describe(sources[one.id], context.language)]
-            lines += [
-                _line(context, document) for document in (await self.library.documents(one.id)).values()
-            ]
-        closed = 0 if collection else len(self._changeable(context).keys() - readable.keys())
+            documents = await self.library.documents(one.id)
+            lines += [_line(context, document) for document in documents.values()]
+        closed = 0 if collection else len(changeable(self.library, context).keys() - readable.keys())
         notes = [context.say("docs.closed_to_admin", count=closed)] if closed else []
         title = context.say("docs.title" if lines else "docs.none")
         return paged(

@@ -1,5 +1,7 @@
 """Who may change a collection: admins, and those of its readers who hold its editors' role."""
 
+from typing import Any
+
 from bot.discord.commands.context import CommandContext, admins, admins_or
 from bot.features.documents.providing import DOCS_ROLE, editor_role
 from bot.features.documents.store import Library
@@ -12,6 +14,11 @@ def changeable(library: Library, context: CommandContext) -> dict[str, Collectio
         return library.collections(context.server.id)
     readable = library.readable(context.viewer)
     return {name: one for name, one in readable.items() if _holds_role(context, one)}
+
+
+def suggest_changeable(commands: Any, context: CommandContext) -> dict[str, str]:
+    """Fills the option `collection`, for any commands that have a `library`."""
+    return {name: name for name in changeable(commands.library, context)}
 
 
 def check_is_editor(library: Library, context: CommandContext) -> None:

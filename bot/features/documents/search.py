@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from math import sqrt
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,12 +17,12 @@ from bot.features.documents import passages, ranking
 from bot.features.documents.ranking import Scores
 from bot.features.documents.store import Library
 from bot.features.documents.terms import Collection, StoredPassage, is_chinese
-from bot.llm.embeddings import Embedder, EmbeddingFailed
+from bot.llm.embeddings import Embedder, EmbeddingFailed, Vector
 from bot.store.database import Database
 from bot.text.keywords import match_any, query_terms
 
 if TYPE_CHECKING:
-    from bot.features.documents.vectors import VectorTable
+    from bot.features.documents.vectors import Nearest, VectorTable
 
 log = logging.getLogger(__name__)
 
@@ -60,18 +61,19 @@ class DocumentSearch:
     ) -> Found:
         """Searches for several wordings of one query, and waits for meaning no longer than `wait_s`."""
         wordings = list(dict.fromkeys(filter(None, wordings)))
-        by_keyword, (by_meaning, cosines) = await asyncio.gather(
+        by_keyword, nearest = await asyncio.gather(
             self._by_keyword(wordings, collections),
-            self._by_meaning_within(wait_s, wordings, collections, starts=viewer.person is OPERATOR),
+            self._by_meaning(wordings, collections, wait_s, starts=viewer.person is OPERATOR),
         )
         scores = by_keyword
-        if by_meaning and self._table:
+        if nearest and self._table:
+            by_meaning = ranking.best_of_each(one.scores for one in nearest)
             languages = self._table.languages([*by_keyword, *by_meaning])
             scores = ranking.fused(by_keyword, by_meaning, languages, set(map(is_chinese, wordings)))
         ids = sorted(scores, key=scores.__getitem__, reverse=True)
         best = await passages.fetch(self._db, viewer.place.server_id, ids, most_of_a_kind=COMPARED)
         found = [await one.open_for(viewer) for one in best]
-        return Found(ranking.ordered(found, scores, wordings, is_costly), cosines)
+        return Found(ranking.ordered(found, scores, wordings, is_costly), [one.cosine for one in nearest])
 
     async def may_hold_all_of_any(self, groups: list[list[str]]) -> bool:
         """Says whether any passage holds all terms of one group. That costs far less than a search."""
@@ -96,43 +98,39 @@ class DocumentSearch:
                 each.append({key: score / best * sqrt(best / len(terms)) for key, score in found.items()})
         return ranking.best_of_each(each)
 
-    async def _by_meaning_within(
-        self, wait_s: float | None, wordings: list[str], collections: Sequence[Collection], starts: bool
-    ) -> tuple[Scores, list[float]]:
+    async def _by_meaning(
+        self, wordings: list[str], collections: Sequence[Collection], wait_s: float | None, starts: bool
+    ) -> list["Nearest"]:
         """Returns nothing, if it cannot be had in time. A terminal command `starts` the embedder."""
         embedder = self.embedder
         if not embedder or wait_s == 0 or time.monotonic() < self._rests_until:
-            return {}, []
+            return []
         if embedder.is_embedded and not embedder.is_ready and not starts:
             embedder.wake()
-            return {}, []
-        try:
+            return []
+        with suppress(TimeoutError):
             async with asyncio.timeout(wait_s):
-                return await self._by_meaning(embedder, wordings, collections, starts)
-        except TimeoutError:
-            return {}, []
+                await asyncio.wait(
+                    [self.load_new_vectors()], timeout=MAX_START_S if starts else MAX_WAIT_S / 2
+                )
+                if (table := self._table) and (vectors := await self._vectors(embedder, wordings, starts)):
+                    document_ids = await passages.document_ids(self._db, collections)
+                    return await asyncio.to_thread(table.nearest, vectors, document_ids, CANDIDATES)
+        return []
 
-    async def _by_meaning(
-        self, embedder: Embedder, wordings: list[str], collections: Sequence[Collection], starts: bool
-    ) -> tuple[Scores, list[float]]:
-        await asyncio.wait([self.load_new_vectors()], timeout=MAX_START_S if starts else MAX_WAIT_S / 2)
-        if not (table := self._table):
-            return {}, []
+    async def _vectors(self, embedder: Embedder, wordings: list[str], starts: bool) -> list[Vector]:
+        """Embeds the wordings, or returns nothing if the embedder is slow or fails."""
         try:
             if starts and not embedder.is_embedded:
                 await embedder.start()  # its import and its certificates are no fault of the server
             async with asyncio.timeout(MAX_START_S if starts and embedder.is_embedded else MAX_WAIT_S):
-                vectors = await embedder.embed([one[:MAX_EMBEDDED_QUERY] for one in wordings], MAX_START_S)
+                return await embedder.embed([one[:MAX_EMBEDDED_QUERY] for one in wordings], MAX_START_S)
         except TimeoutError:
             log.warning("%s is slow, so keywords answer alone for %d s.", embedder.name, REST_AFTER_SLOW_S)
             self._rests_until = time.monotonic() + REST_AFTER_SLOW_S
-            return {}, []
         except EmbeddingFailed as failure:
             log.warning("Keywords answer alone. %s", failure)
-            return {}, []
-        document_ids = await passages.document_ids(self._db, collections)
-        each = await asyncio.to_thread(table.nearest, vectors, document_ids, CANDIDATES)
-        return ranking.best_of_each(one.scores for one in each), [one.cosine for one in each]
+        return []
 
     async def _load_new_vectors(self) -> None:
         assert self.embedder

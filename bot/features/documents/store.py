@@ -9,12 +9,12 @@ from bot.access.labels import Label
 from bot.access.rules import Resource
 from bot.access.viewer import Viewer
 from bot.features.documents import passages, writes
-from bot.features.documents.saved.editors import AnswerEditors
+from bot.features.documents.saved import editors
 from bot.features.documents.terms import Collection, Destination, Document, Original, digest_of
+from bot.features.documents.writes import subject_of
 from bot.locales import Refused, literal
-from bot.store.connection import Connection
 from bot.store.records import NOT_PERSONAL, Erasure, Kept, Records, Table
-from bot.store.rules import delete_rules_about, read_rules
+from bot.store.rules import read_rules
 from bot.store.servers import LOCAL_WORKSPACE
 from bot.store.sheets.jobs import Sheets, sheets_of
 from bot.store.sheets.outline import TableOutline
@@ -25,6 +25,8 @@ from bot.text.reader import READER_VERSION, FileReader, Reading
 MAX_AUDITED_NAMES_CHARACTERS = 300
 NO_ORIGINAL = Original()
 
+_DOCUMENTS = f"SELECT {', '.join(Document._fields)} FROM documents WHERE collection_id = ?"
+
 
 class Library(Records):
     """Stores the collections and their documents. The collections stay in memory, for every question."""
@@ -34,39 +36,37 @@ class Library(Records):
         self._servers, self._audit = store.servers, store.audit
         self._collections: dict[int, dict[str, Collection]] = {}  # by server and name
         self._resources: dict[int, dict[str, Resource]] = {}  # the same, by the names that rules use
-        self._newest_id = 0
         self._documents = StagedRows(store.db, "documents", self._erase_without_trace, store.db.scrub)
         self.grew = asyncio.Event()  # there may be passages to embed
 
     def tables(self) -> list[Table]:
         follows = Kept("its rows go with their collection")
         others = ("passages", "passage_index", "passage_vectors", "document_sheets")
-        editors = AnswerEditors(self._db)
         return [
             Table("collections", NOT_PERSONAL, self._erase_server),
             Table("collection_sources", NOT_PERSONAL, follows),
-            Table("documents", editors.erase, follows, export=editors.export),
+            Table(
+                "documents",
+                partial(editors.erase, self._db),
+                follows,
+                export=partial(editors.export, self._db),
+            ),
             *(Table(name, NOT_PERSONAL, follows) for name in others),
         ]
 
     async def load(self) -> None:
         rows = await self._db.run(
-            """SELECT coalesce(max(d.id), 0), c.id, c.server_id, c.name, c.instance, count(d.id),
+            """SELECT c.id, c.server_id, c.name, c.instance, count(d.id), coalesce(max(d.id), 0),
                    coalesce(sum(d.passages), 0), count(s.document_id), c.editor_role_id,
                    coalesce((SELECT address FROM collection_sources WHERE collection_id = c.id), '')
                FROM collections c LEFT JOIN documents d ON d.collection_id = c.id
                LEFT JOIN document_sheets s ON s.document_id = d.id GROUP BY c.id ORDER BY c.name"""
         )
-        before, self._collections = (self._newest_id, self.size), {}
-        for _, *fields in rows:
-            collection = Collection(*fields)
-            self._collections.setdefault(collection.server_id, {})[collection.name] = collection
-        self._resources = {
-            server_id: {one.resource.name: one.resource for one in collections.values()}
-            for server_id, collections in self._collections.items()
-        }
-        self._newest_id = max((row[0] for row in rows), default=0)
-        if (self._newest_id, self.size) != before:
+        before, self._collections, self._resources = self._collections, {}, {}
+        for one in map(Collection._make, rows):
+            self._collections.setdefault(one.server_id, {})[one.name] = one
+            self._resources.setdefault(one.server_id, {})[one.resource.name] = one.resource
+        if self._collections != before:
             self.grew.set()
 
     async def rules_as_commands(self) -> list[tuple[int, str]]:
@@ -94,8 +94,8 @@ class Library(Records):
         return sum(one.passages for server in self._collections.values() for one in server.values())
 
     async def documents(self, collection_id: int) -> dict[str, Document]:
-        sql = f"SELECT {', '.join(Document._fields)} FROM documents WHERE collection_id = ? ORDER BY name"
-        return {row[1]: Document(*row) for row in await self._db.run(sql, (collection_id,))}
+        rows = await self._db.run(f"{_DOCUMENTS} ORDER BY name", (collection_id,))
+        return {document.name: document for document in map(Document._make, rows)}
 
     async def sheets(self, document_id: int, with_image: bool = False) -> Sheets:
         """Returns a document's tables, for someone who is known to be its reader."""
@@ -107,9 +107,7 @@ class Library(Records):
 
     async def readers(self, server_id: int, name: str) -> set[int]:
         """Returns the roles and members that a rule allows, also on a server that is not in memory."""
-        rules = (
-            rule for rule in await read_rules(self._db, server_id) if rule.subject == writes.subject_of(name)
-        )
+        rules = [rule for rule in await read_rules(self._db, server_id) if rule.subject == subject_of(name)]
         return {rule.target_id for rule in rules if rule.kind in ("role", "member") and rule.value}
 
     async def destination(self, server_id: int, name: str, readers: int | None) -> Destination:
@@ -144,7 +142,7 @@ class Library(Records):
             "tables": json.dumps(sheets.tables, ensure_ascii=False),
             **original._asdict(),
         }
-        sql = f"SELECT {', '.join(Document._fields)} FROM documents WHERE (collection_id, name) = (?, ?)"
+        sql = f"{_DOCUMENTS} AND name = ?"
         for held in map(Document._make, await self._db.run(sql, (destination.collection_id, name))):
             if await passages.are_stored(self._db, held, reading.passages):
                 row["source_date"] = held.source_date or original.source_date
@@ -221,9 +219,8 @@ class Library(Records):
         """Erases what a killed sync wrote before its collection came to be. Says if there was any."""
         if name in self.collections(server_id):
             return False
-        rows = await self._db.run(
-            f"{writes.RETIRE_UNFINISHED} RETURNING 1", {"server": server_id, "name": name}
-        )
+        sql = f"{writes.RETIRE_UNFINISHED} RETURNING 1"
+        rows = await self._db.run(sql, {"server": server_id, "name": name})
         await self.tidy()
         return bool(rows)
 
@@ -255,12 +252,7 @@ class Library(Records):
             await self.load()
 
     async def _erase_server(self, erasure: Erasure) -> int:
-        def erase(connection: Connection) -> int:
-            sql = "DELETE FROM collections WHERE server_id = :server RETURNING name"
-            for (name,) in connection.execute(sql, erasure.values).fetchall():
-                delete_rules_about(erasure.server_id, writes.subject_of(name), connection)
-            return connection.execute(f"{writes.RETIRE} WHERE server_id = :server", erasure.values).rowcount
-
-        if (count := await self._db.transaction(erase)) or self.collections(erasure.server_id):
+        count = await self._db.transaction(partial(writes.remove_server, erasure.server_id))
+        if count or self.collections(erasure.server_id):
             await self.settle()
         return count

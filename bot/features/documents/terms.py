@@ -31,6 +31,7 @@ class Collection(NamedTuple):
     name: str
     instance: int = 0  # of its lock
     documents: int = 0
+    newest_id: int = 0  # of a document, so that a collection differs once one is replaced
     passages: int = 0
     spreadsheets: int = 0  # documents that can be queried
     editor_role_id: int = 0

@@ -53,6 +53,7 @@ def _write_image(document_id: int, sheets: Sheets, connection: Connection) -> No
 def publish(
     destination: Destination, document_id: int, name: str, sheets: Sheets, connection: Connection
 ) -> int:
+    """Puts a staged document in the place of its namesake, and returns its collection's id."""
     collection_id = _collection_at(destination, connection)
     sql = """SELECT held.id, new.origin FROM documents held, documents new
              WHERE (held.collection_id, held.name, new.id) = (?, ?, ?)"""
@@ -85,6 +86,13 @@ def remove(collection: Collection, documents: Sequence[Document], whole: bool, c
         connection.execute(RETIRE_UNFINISHED, of_collection)
         delete_rules_about(collection.server_id, subject_of(collection.name), connection)
     return count
+
+
+def remove_server(server_id: int, connection: Connection) -> int:
+    sql = "DELETE FROM collections WHERE server_id = ? RETURNING name"
+    for (name,) in connection.execute(sql, (server_id,)).fetchall():
+        delete_rules_about(server_id, subject_of(name), connection)
+    return connection.execute(f"{RETIRE} WHERE server_id = ?", (server_id,)).rowcount
 
 
 def _collection_at(destination: Destination, connection: Connection) -> int:

@@ -10,7 +10,12 @@ from bot.discord.commands.context import CommandContext, admins, anyone
 from bot.discord.commands.declaring import action, message_command, slash
 from bot.discord.ui.screens import Control, Screen
 from bot.features.documents.commands import DOCS, who_reads, with_readers
-from bot.features.documents.editing import changeable, check_is_editor, collection_to_change
+from bot.features.documents.editing import (
+    changeable,
+    check_is_editor,
+    collection_to_change,
+    suggest_changeable,
+)
 from bot.features.documents.providing import SAVE_ACTION
 from bot.features.documents.saved.answers import MAX_ANSWER, MAX_QUESTION, save
 from bot.features.documents.saved.drafts import AnswerDraft
@@ -28,10 +33,7 @@ class AnswerCommands:
     library: Library
     _saving: asyncio.Lock = field(default_factory=asyncio.Lock)  # or one question could get two answers
 
-    def _suggest_changeable(self, context: CommandContext) -> dict[str, str]:
-        return {name: name for name in changeable(self.library, context)}
-
-    @slash("answer", anyone, DOCS, suggest={"collection": _suggest_changeable})
+    @slash("answer", anyone, DOCS, suggest={"collection": suggest_changeable})
     async def answer(
         self,
         context: CommandContext,
