@@ -62,6 +62,11 @@ def bot_may_attach(parent: discord.abc.GuildChannel | None) -> bool:
     return not parent or parent.permissions_for(parent.guild.me).attach_files
 
 
+def bot_may_ping(channel: discord.abc.GuildChannel, role_id: int) -> bool:
+    role = channel.guild.get_role(role_id)
+    return role is not None and (role.mentionable or bots_permissions(channel).mention_everyone)
+
+
 def newest_id(channel: object) -> int:
     return getattr(channel, "last_message_id", 0) or 0
 

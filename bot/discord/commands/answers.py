@@ -23,8 +23,7 @@ class AnswerButtons:
     async def show(self, context: CommandContext, answer_id: str) -> Screen:
         if not (stored := await self.private.answer(context.server.id, int(answer_id))):
             raise Refused("private.gone")
-        if stored.label.owner_id != context.member.id:
-            raise Refused("private.not_yours", asker=stored.label.owner_id)
+        context.check_is(stored.label.owner_id)
         answer = await stored.open_for(context.viewer)
         controls = [follow_up(context.language), *buttons_of(answer.buttons)]
         notes = answer.notes if answer.saved else [*answer.notes, context.say("note.not_saved")]

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 import discord
 
@@ -30,8 +31,14 @@ MAX_EXPORT_BYTES = 8_000_000
 SHOWN_CHARACTERS = 500  # of a call's arguments, and of its subjects
 APPROVAL_STEPS = ("APPROVED", "REJECTED", "WITHDRAWN", "EXPIRED", "VOIDED")
 
-
 auditors = admins_or(AUDIT_ROLE)
+
+
+def time_since(typed: str, zone: ZoneInfo) -> float:
+    """Returns the Unix time that an option `since` stands for, which is 0 if it was left out."""
+    if (start := start_of_day(typed, zone) if typed else 0) is None:
+        raise Refused("audit.no_such_date", date=literal(typed, 40))
+    return start
 
 
 def _may_know(context: CommandContext, name: str) -> bool:
@@ -59,9 +66,7 @@ class AuditCommands:
         since: str = "",
         export: bool = False,
     ) -> Screen:
-        start = start_of_day(since, self.profiles.server_zone(context.server)) if since else 0
-        if start is None:
-            raise Refused("audit.no_such_date", date=literal(since, 40))
+        start = time_since(since, self.profiles.server_zone(context.server))
         only = AuditFilter(member.id if member else 0, tool.strip()[:64], max(0, int(start)))
         return await (self._export(context, only) if export else self._page(context, only, "0"))
 

@@ -24,7 +24,7 @@ def builtin_commands(core: Core, discord: DiscordCore) -> list[object]:
         SteeringButtons(discord.questions, discord.inbox, asking),
         AuditCommands(store.audit, core.profiles),
         ForgetCommands(store, discord.questions),
-        HistoryCommands(store, discord.recorder),
+        HistoryCommands(store),
         PermissionCommands(store.servers),
         Panel(store.servers),
         SettingsCommands(store, core.profiles, [*core.server_settings, AUDIT_ROLE]),

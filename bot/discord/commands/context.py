@@ -57,6 +57,11 @@ class UserContext:
     def say(self, key: str, /, **values: object) -> str:
         return say(self.language, key, **values)
 
+    def check_is(self, asker_id: int | None) -> None:
+        """Raises Refused unless they are the one whom a button is for."""
+        if self.interaction.user.id != asker_id:
+            raise Refused("private.not_yours", asker=asker_id)
+
     async def ask_for_text(
         self,
         form_id: str,

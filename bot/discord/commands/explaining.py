@@ -27,11 +27,7 @@ def target_text(context: CommandContext, rule: Rule) -> str:
 
 
 def scope_text(context: CommandContext, scope_id: int) -> str:
-    return (
-        context.say("rule.in_server")
-        if scope_id == context.server.id
-        else context.say("rule.in_channel", id=scope_id)
-    )
+    return context.say("rule.in_server" if scope_id == context.server.id else "rule.in_channel", id=scope_id)
 
 
 def verdict_line(context: CommandContext, tool: Subject, person: Person, place: Place) -> str:
@@ -62,50 +58,38 @@ def is_open_to_all(context: CommandContext, tool: Subject, place: Place) -> bool
 
 
 def who_may(context: CommandContext, tool: Subject, place: Place, most: int = MAX_NAMED) -> str:
+    """Names those who can use a tool at a place, and the exceptions: at most `most` of each."""
     rules = context.server.rules
     if not is_enabled(rules, tool, place):
         return context.say("rule.nobody_off")
-    named: dict[bool, dict[str, None]] = {True: {}, False: {}}
+    named: dict[bool, list[str]] = {True: [], False: []}  # by whether they may
     for rule in rules.about(tool):
-        if rule.target_id not in (0, place.server_id):
-            person = (
-                Person(rule.target_id) if rule.kind == "member" else Person(-1, frozenset([rule.target_id]))
-            )
+        if (target_id := rule.target_id) not in (0, place.server_id):
+            person = Person(target_id) if rule.kind == "member" else Person(-1, frozenset([target_id]))
             verdict = may_call(rules, tool, person, place)
-            if verdict.rule and verdict.rule.target_id == rule.target_id:
-                named[verdict.value][target_text(context, rule)] = None
-    allowed = (
-        context.say("rule.everyone")
-        if is_open_to_all(context, tool, place)
-        else _listed(context, [*named[True]], most)
-    )
-    if allowed and named[False]:
-        return context.say("rule.except", allowed=allowed, denied=_listed(context, [*named[False]], most))
+            if verdict.rule and verdict.rule.target_id == target_id:
+                named[verdict.value].append(target_text(context, rule))
+    allowed, denied = _listed(context, named[True], most), _listed(context, named[False], most)
+    if is_open_to_all(context, tool, place):
+        allowed = context.say("rule.everyone")
+    if allowed and denied:
+        return context.say("rule.except", allowed=allowed, denied=denied)
     return allowed or context.say("rule.nobody")
 
 
 def state(context: CommandContext, tool: Subject, place: Place) -> str:
     """Says who can use a tool at a place, who sees its answers, and where other rules hold."""
-    rules = context.server.rules
-    lines = [
-        context.say(
-            "rule.state",
-            tool=tool.name,
-            where=scope_text(context, place.scopes[0]),
-            who=who_may(context, tool, place),
-        ),
-        context.say(
-            "rule.results_public" if has_public_results(rules, tool, place) else "rule.results_private"
-        ),
-    ]
-    elsewhere = {
-        f"<#{rule.scope_id}>": None for rule in rules.about(tool) if rule.scope_id not in place.scopes
-    }
-    if elsewhere:
-        lines.append(context.say("rule.elsewhere", places=_listed(context, [*elsewhere], MAX_NAMED)))
+    rules, where = context.server.rules, scope_text(context, place.scopes[0])
+    results = "rule.results_public" if has_public_results(rules, tool, place) else "rule.results_private"
+    who = context.say("rule.state", tool=tool.name, where=where, who=who_may(context, tool, place))
+    lines = [who, context.say(results)]
+    if elsewhere := [f"<#{one.scope_id}>" for one in rules.about(tool) if one.scope_id not in place.scopes]:
+        lines.append(context.say("rule.elsewhere", places=_listed(context, elsewhere, MAX_NAMED)))
     return "\n".join(lines)
 
 
 def _listed(context: CommandContext, names: list[str], most: int) -> str:
+    """Lists each name once, and counts those past the first `most`."""
+    names = list(dict.fromkeys(names))
     more = [f"+{len(names) - most}"] if len(names) > most else []
     return context.say("list.separator").join(names[:most] + more)

@@ -1,7 +1,7 @@
 """`/forget`: erases a person from one server or, by DM, from all."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import discord
 
@@ -59,12 +59,7 @@ class ForgetCommands:
         whose = "own" if is_own else "other"
         named = {"server": self._names([server.id]), "member": user_id}
 
-        def check_allowed(context: CommandContext) -> None:
-            if not is_own:
-                admins.check(context)
-
         async def erase(context: CommandContext) -> Screen:
-            check_allowed(context)
             self.questions.cancel(lambda asked: asked.user_id == user_id and asked.is_in(server.id))
             if not is_own:
                 await context.audit(f"/forget <@{user_id}>")
@@ -75,7 +70,9 @@ class ForgetCommands:
                 done += " " + context.say("forget.left_elsewhere", servers=self._names(elsewhere))
             return Screen(done)
 
-        check_allowed(context)
+        if not is_own:
+            admins.check(context)
+            context = replace(context, who=admins)  # so that Confirm checks it again
         amount = await self.store.personal.count(server.id, user_id)
         question = context.say(f"forget.question_{whose}", **named)
         return context.ask_first(f"{question}\n{context.say('forget.amount', **amount._asdict())}", erase)

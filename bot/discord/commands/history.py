@@ -11,7 +11,6 @@ from bot.access.labels import Label, channel_lock
 from bot.access.rules import Place
 from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import Group, slash
-from bot.discord.incoming.recorder import Recorder
 from bot.discord.places import place_of
 from bot.discord.ui.screens import Screen
 from bot.locales import Refused
@@ -40,19 +39,14 @@ class _Scope:
 @dataclass
 class HistoryCommands:
     store: Store
-    recorder: Recorder
 
     @slash("clear", admins, HISTORY)
     async def clear(self, context: CommandContext, channel: Picked = None) -> Screen:
-        scope = await _scope(context, channel)
-        question = await self._question(context, scope, "history.ask_clear")
-        return context.ask_first(question, partial(self._clear, channel))
+        return await self._erase_if_confirmed(context, channel, switch_off=False)
 
     @slash("off", admins, HISTORY)
     async def off(self, context: CommandContext, channel: Picked = None) -> Screen:
-        scope = await _scope(context, channel)
-        question = await self._question(context, scope, "history.ask_off")
-        return context.ask_first(question, partial(self._off, channel))
+        return await self._erase_if_confirmed(context, channel, switch_off=True)
 
     @slash("on", admins, HISTORY)
     async def on(self, context: CommandContext, channel: Picked = None) -> Screen:
@@ -61,24 +55,23 @@ class HistoryCommands:
         silent = [place.conversation_id for place in scope.places if not server.records(place)]
         await self.store.servers.mark_erased(server, silent, context.interaction.id)
         await self._switch(context, scope, Recording.ON)
-        return _result(context, scope, "history.on")
+        return Screen(_said_of(context, scope, "history.on"))
 
-    async def _question(self, context: CommandContext, scope: _Scope, key: str) -> str:
+    async def _erase_if_confirmed(self, context: CommandContext, picked: Picked, switch_off: bool) -> Screen:
+        async def erase(context: CommandContext) -> Screen:
+            scope = await _scope(context, picked)  # again, with their rights of this moment
+            if switch_off:
+                await self._switch(context, scope, Recording.OFF)
+            else:
+                await context.audit(f"/history clear <#{scope.named.conversation_id}>")
+            count = await self.store.erase.history_of(context.server.id, scope.ids, context.interaction.id)
+            done = "history.off" if switch_off else "history.cleared"
+            return Screen(_said_of(context, scope, done, count=count))
+
+        scope = await _scope(context, picked)
         count = await self.store.erase.count_history(context.server.id, scope.ids)
-        return _result(context, scope, key, count=count).text
-
-    async def _clear(self, channel: Picked, context: CommandContext) -> Screen:
-        scope = await _scope(context, channel)
-        await context.audit(f"/history clear <#{scope.named.conversation_id}>")
-        return _result(context, scope, "history.cleared", count=await self._erase(context, scope))
-
-    async def _off(self, channel: Picked, context: CommandContext) -> Screen:
-        scope = await _scope(context, channel)
-        await self._switch(context, scope, Recording.OFF)
-        return _result(context, scope, "history.off", count=await self._erase(context, scope))
-
-    async def _erase(self, context: CommandContext, scope: _Scope) -> int:
-        return await self.store.erase.history_of(context.server.id, scope.ids, context.interaction.id)
+        question = "history.ask_off" if switch_off else "history.ask_clear"
+        return context.ask_first(_said_of(context, scope, question, count=count), erase)
 
     async def _switch(self, context: CommandContext, scope: _Scope, recording: Recording) -> None:
         """Switches history. A channel or thread inside that was switched off by itself stays off."""
@@ -139,8 +132,8 @@ async def _threads_switched_on(context: CommandContext, channel_ids: list[int]) 
     return found
 
 
-def _result(context: CommandContext, scope: _Scope, key: str, **values: object) -> Screen:
+def _said_of(context: CommandContext, scope: _Scope, key: str, **values: object) -> str:
     lines = [context.say(key, channel=scope.named.conversation_id, **values)]
     if scope.spared:
         lines.append(context.say("history.spared", count=len(scope.spared)))
-    return Screen("\n".join(lines))
+    return "\n".join(lines)

@@ -35,11 +35,8 @@ class Panel:
     @action("panel_set", admins, in_place=True)
     async def panel_set(self, context: CommandContext, name: str, kind: Any, value: str) -> Screen:
         everyone = context.server.id if kind == "role" else 0
-        await change(
-            self.servers,
-            context,
-            Rule(_tool(context, name).name, context.server.id, kind, everyone, value == "1"),
-        )
+        rule = Rule(_tool(context, name).name, context.server.id, kind, everyone, value == "1")
+        await change(self.servers, context, rule)
         return _panel(context, name)
 
     @action("panel_roles", admins, in_place=True)
@@ -47,15 +44,11 @@ class Panel:
         tool, server_id = _tool(context, name), context.server.id
         before, picked = set(_allowed_roles(context, tool)), set(map(int, context.sent["values"]))
         for role_id in before ^ picked:
-            await change(
-                self.servers, context, Rule(name, server_id, "role", role_id, True), remove=role_id in before
-            )
+            rule = Rule(name, server_id, "role", role_id, True)
+            await change(self.servers, context, rule, remove=role_id in before)
         # Picking roles would otherwise change nothing for a tool that everyone has.
-        if (
-            picked - before
-            and server_id not in picked
-            and explaining.is_open_to_all(context, tool, Place(server_id))
-        ):
+        is_open = explaining.is_open_to_all(context, tool, Place(server_id))
+        if is_open and picked - before and server_id not in picked:
             await change(self.servers, context, Rule(name, server_id, "role", server_id, False))
         return _panel(context, name)
 
@@ -67,15 +60,11 @@ def _tool(context: CommandContext, name: str) -> Subject:
 
 
 def _allowed_roles(context: CommandContext, tool: Subject) -> list[int]:
+    """Lists the roles, but for @everyone, that the tool's own rules allow in the whole server."""
     server_id, guild = context.server.id, context.member.guild
-    own = (
-        r
-        for r in context.server.rules.about(tool)
-        if (r.subject, r.scope_id, r.kind) == (tool.name, server_id, "role")
-    )
-    return [r.target_id for r in own if r.value and r.target_id != server_id and guild.get_role(r.target_id)][
-        :MAX_OPTIONS
-    ]
+    own = (rule for rule in context.server.rules if rule.subject == tool.name and rule.scope_id == server_id)
+    allowed = (rule.target_id for rule in own if rule.kind == "role" and rule.value)
+    return [one for one in allowed if one != server_id and guild.get_role(one)][:MAX_OPTIONS]
 
 
 def _page(context: CommandContext, page: int | str) -> Page[str]:

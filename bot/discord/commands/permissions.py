@@ -39,32 +39,30 @@ class PermissionCommands:
         self,
         context: CommandContext,
         name: str,
-        subject: Target | Kind,
+        target: Target | Kind,
         channel: ServerChannel | None,
         value: bool | None,
     ) -> Screen:
-        """Sets a rule, or with a value of None removes it."""
+        """Sets a rule for a target, or a switch of that kind. A value of None removes it."""
         if not (tool := nameable(context).get(name.strip())):
             raise Refused("rule.no_such_tool", tool=literal(name, 100))
         place = (await locate(context.member.guild, channel))[0] if channel else Place(context.server.id)
-        if isinstance(subject, str):
-            kind, target_id = subject, 0
+        if isinstance(target, str):
+            kind, target_id = target, 0
         else:
-            kind, target_id = "role" if isinstance(subject, discord.Role) else "member", subject.id
+            kind, target_id = "role" if isinstance(target, discord.Role) else "member", target.id
         rule = Rule(tool.name, place.scopes[0], kind, target_id, bool(value))
         undoes = kind == "enabled" and value and replace(rule, value=False) in context.server.rules
         await change(self.servers, context, rule, remove=value is None)
         # Undoing a `disable` leaves no switch behind, which would outrank a later, wider `disable`.
-        if undoes and is_enabled(
-            Rules(other for other in context.server.rules if other != rule), tool, place
-        ):
+        others = (other for other in context.server.rules if other != rule)
+        if undoes and is_enabled(Rules(others), tool, place):
             await self.servers.remove_rule(context.server, rule)
         tool = nameable(context).get(tool.name, tool)  # a resource's defaults may follow its rules
         lines = [explaining.state(context, tool, place)]
-        if isinstance(subject, discord.Member):  # one of their roles may decide otherwise
-            lines.append(
-                f"<@{subject.id}> {explaining.verdict_line(context, tool, person_of(subject), place)}"
-            )
+        if isinstance(target, discord.Member):  # one of their roles may decide otherwise
+            verdict = explaining.verdict_line(context, tool, person_of(target), place)
+            lines.append(f"<@{target.id}> {verdict}")
         return Screen("\n".join(lines))
 
     @slash("allow", admins, PERMISSIONS, suggest=SUBJECT_NAMES)
@@ -123,6 +121,7 @@ class PermissionCommands:
 
 
 async def change(servers: Servers, context: CommandContext, rule: Rule, remove: bool = False) -> None:
+    """Sets or removes a rule, and audits that as the command that would do it."""
     server = context.server
     if not remove:
         await servers.set_rule(server, rule)

@@ -12,6 +12,7 @@ from bot.agent.profiles import Profiles
 from bot.clock import id_days_ago
 from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import action, slash
+from bot.discord.commands.usage import budget_text
 from bot.discord.places import may_write
 from bot.discord.ui.screens import Screen, button
 from bot.locales import LANGUAGES, Refused, literal
@@ -93,33 +94,26 @@ class SettingsCommands:
             note = context.say("settings.erased")
             await self.store.expire_in(server)
             await self.store.db.scrub()
-        now, none = server.settings, context.say("settings.none")
-        declared = [
-            context.say(
-                "list.labelled",
-                label=context.say(f"setting.{one.name}"),
-                value=_MENTIONS[one.kind].format(now.id_of(one)) if now.id_of(one) else none,
-            )
-            for one in self.declared
-        ]
+        return self._shown(context, note)
+
+    def _shown(self, context: CommandContext, note: str) -> Screen:
+        now, none = context.server.settings, context.say("settings.none")
+        lines, unsets = [], []
+        for one in self.declared:
+            label, named_id = context.say(f"setting.{one.name}"), now.id_of(one)
+            value = _MENTIONS[one.kind].format(named_id) if named_id else none
+            lines.append(context.say("list.labelled", label=label, value=value))
+            if one.kind == "channel" and named_id:
+                unsets.append(button(context.say("settings.unset", label=label), "unset_setting", one.key))
         text = context.say(
             "settings.shown",
-            timezone=literal(str(self.profiles.server_zone(server))),
+            timezone=literal(str(self.profiles.server_zone(context.server))),
             language=LANGUAGES[now.language],
             days=now.retention_days,
-            tokens=f"{now.daily_tokens:,}" if now.daily_tokens else context.say("settings.no_limit"),
+            tokens=budget_text(context),
             instructions=literal(now.instructions) or none,
-            declared="\n".join(declared),
+            declared="\n".join(lines),
         )
-        unsets = [
-            button(
-                context.say("settings.unset", label=context.say(f"setting.{one.name}")),
-                "unset_setting",
-                one.key,
-            )
-            for one in self.declared
-            if one.kind == "channel" and now.id_of(one)
-        ]
         return Screen(text, unsets, [note])
 
 

@@ -21,7 +21,7 @@ class SteeringButtons:
 
     @action("stop", unchecked, defers=False)
     async def stop(self, context: UserContext, asker_id: str, question_id: str) -> None:
-        _check_asker(context, asker_id)
+        context.check_is(int(asker_id))
         if asked := self.questions.in_progress.get(int(question_id)):
             asked.stop("note.stopped")
         await context.interaction.response.defer()
@@ -29,7 +29,7 @@ class SteeringButtons:
     @action("retry", anyone, in_place=True, defers=False)
     async def retry(self, context: CommandContext, asker_id: str, question_id: str, confirmed: str) -> None:
         """Runs a new turn in the failed reply's place, with the rights of this moment."""
-        _check_asker(context, asker_id)
+        context.check_is(int(asker_id))
         interaction, asked_id = context.interaction, int(question_id)
         await acknowledge(interaction, in_place=True)
         assert interaction.message
@@ -51,8 +51,3 @@ class SteeringButtons:
             self.questions.start(asked, outlet)
         elif command and (question := command.question):
             self.asking.start(context, question.message, outlet, question.tool_choice, confirmed_write)
-
-
-def _check_asker(context: UserContext, asker_id: str) -> None:
-    if context.interaction.user.id != int(asker_id):
-        raise Refused("private.not_yours", asker=asker_id)

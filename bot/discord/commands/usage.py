@@ -33,12 +33,11 @@ class UsageCommands:
             context.say("usage.row", member=member_text(context, row.user_id), **row._asdict())
             for row in await self.log.since(server.id, first_day)
         ]
-        budget = (
-            f"{server.settings.daily_tokens:,}"
-            if server.settings.daily_tokens
-            else context.say("settings.no_limit")
-        )
-        title = context.say(
-            "usage.title", days=USAGE_DAYS, today=await self.log.tokens_on(server.id, today), budget=budget
-        )
+        used = await self.log.tokens_on(server.id, today)
+        title = context.say("usage.title", days=USAGE_DAYS, today=used, budget=budget_text(context))
         return paged(context.language, title, lines or [context.say("audit.none")], page, ["usage_page"])
+
+
+def budget_text(context: CommandContext) -> str:
+    tokens = context.server.settings.daily_tokens
+    return f"{tokens:,}" if tokens else context.say("settings.no_limit")

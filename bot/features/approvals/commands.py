@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import discord
 
@@ -14,7 +15,6 @@ from bot.discord.ui.screens import Control, Screen, button, control_id
 from bot.features.approvals import wording
 from bot.features.approvals.concluding import Concluder
 from bot.features.approvals.deciding import Decider
-from bot.features.approvals.hooks import role_text
 from bot.features.approvals.store import ApprovalRequest, ApprovalRequests, State
 from bot.locales import Refused, literal
 from bot.timer import TryLater
@@ -75,8 +75,7 @@ class ApprovalCommands:
     @action("withdraw_request", anyone, in_place=True)
     async def withdraw(self, context: CommandContext, request_id: str, page: str) -> Screen:
         request = await self._waiting(request_id)
-        if request.author_id != context.member.id:
-            raise Refused("private.not_yours", asker=request.author_id)
+        context.check_is(request.author_id)
         ended = await self.decider.move(request, State.WITHDRAWN)
         screen = await self.approvals_page(context, page)
         return replace(screen, notes=[wording.status(context.language, ended), *screen.notes])
@@ -89,7 +88,7 @@ class ApprovalCommands:
         question = context.say("approval.question", asker=request.author_id)
         approve, reject = context.say("button.approve"), context.say("button.reject")
         return Screen(
-            f"{question}\n{wording.filled_form(context.language, request, request.arguments)}",
+            f"{question}\n{wording.filled_form(context.language, request)}",
             [
                 button(approve, "approve_request", request.id, style=discord.ButtonStyle.success),
                 button(reject, "reject_request", request.id, style=discord.ButtonStyle.danger),
@@ -98,9 +97,7 @@ class ApprovalCommands:
 
     @action("approve_request", anyone, in_place=True)
     async def approve(self, context: CommandContext, request_id: str) -> Screen:
-        return await self._decide(
-            context, request_id, lambda one: self.decider.approve(one, context.member.id)
-        )
+        return await self._decide(context, request_id, self.decider.approve)
 
     @action("reject_request", unchecked, defers=False)
     async def reject(self, context: UserContext, request_id: str) -> None:
@@ -110,26 +107,24 @@ class ApprovalCommands:
 
     @action("request_rejected", anyone, in_place=True)
     async def rejected(self, context: CommandContext, request_id: str) -> Screen:
-        reason = context.typed.strip()
-        return await self._decide(
-            context, request_id, lambda one: self.decider.reject(one, context.member.id, reason)
-        )
+        reject = partial(self.decider.reject, reason=context.typed.strip())
+        return await self._decide(context, request_id, reject)
 
     async def _decide(
         self,
         context: CommandContext,
         request_id: str,
-        decide: Callable[[ApprovalRequest], Awaitable[ApprovalRequest]],
+        decide: Callable[[ApprovalRequest, int], Awaitable[ApprovalRequest]],
     ) -> Screen:
-        request, language = await self._waiting(request_id), context.language
+        request = await self._waiting(request_id)
         try:
             if not await self._may_decide(context, request):
                 await self.concluder.tell_of_lost_right(request, context.member.id)
                 return Screen(context.say("approval.no_longer_for_you"))
-            ended = await decide(request)
+            ended = await decide(request, context.member.id)
         except TryLater:
             raise Refused("approval.try_again") from None
-        return Screen(f"{wording.heading(language, ended)}\n{wording.status(language, ended)}")
+        return Screen(wording.ending(context.language, ended))
 
     async def _waiting(self, request_id: str) -> ApprovalRequest:
         request = await self.requests.get(int(request_id))
@@ -167,5 +162,5 @@ def _own_entry(
 
 def _waits_for(context: CommandContext, request: ApprovalRequest) -> str:
     role_id, manager_id = request.approvers
-    who = role_text(context.language, context.server.id, role_id) if role_id else f"<@{manager_id}>"
+    who = wording.role_text(context.language, context.server.id, role_id) if role_id else f"<@{manager_id}>"
     return context.say("approval.waits_for", who=who)

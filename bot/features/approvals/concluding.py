@@ -50,10 +50,9 @@ class Concluder:
                 await self._conclude(request_id)  # a click came first
                 return
         if post := await self.requests.post_of(request_id):
-            text = say(post.language, "approval.erased")
-            if request:
-                text = f"{wording.heading(post.language, request)}\n{wording.status(post.language, request)}"
-            await self.notices.edit(post.channel_id, post.message_id, text)
+            channel_id, message_id, language = post
+            text = wording.ending(language, request) if request else say(language, "approval.erased")
+            await self.notices.edit(channel_id, message_id, text)
         if request and request.state not in _ASKERS_DOING and await self.requests.begin_telling(request_id):
             await self._tell(request, wording.status(request.language, request), f"o{request_id:x}")
         self.decider.extras.pop(request_id, None)
@@ -91,9 +90,9 @@ class Concluder:
             await self.notices.post(asker.place.conversation_id, stub)
 
     def _in_full(self, request: ApprovalRequest, status: str, with_result: bool) -> Screen:
-        lines = [wording.filled_form(request.language, request, request.arguments), status]
+        lines = [wording.filled_form(request.language, request), status]
         if not with_result:
             return Screen("\n".join(lines))
-        lines += wording.detail_lines(request.language, request.state, request.detail)
+        lines += wording.detail_lines(request)
         extras = self.decider.extras.get(request.id, Screen(""))
         return Screen("\n".join(lines), notes=extras.notes, files=extras.files)

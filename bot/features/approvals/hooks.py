@@ -16,6 +16,7 @@ from bot.features.approvals.store import (
     State,
 )
 from bot.features.approvals.submitting import Submitter
+from bot.features.approvals.wording import role_text
 from bot.locales import say
 from tools import Tool, ToolError
 from tools.base import Json
@@ -70,10 +71,6 @@ class ApprovalHooks(Hooks):
         if otherwise:
             who = say(caller.language, "approval.or_else", manager=who, role=otherwise[0])
         return Approval(say(caller.language, "approval.will_be_seen", who=who), request)
-
-
-def role_text(language: str, server_id: int, role_id: int) -> str:
-    return say(language, "approval.anyone" if role_id == server_id else "approval.role", role=role_id)
 
 
 async def _candidates(caller: Caller, rule: ApprovalRule) -> list[Approvers]:

@@ -7,10 +7,11 @@ import discord
 from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import slash
 from bot.discord.commands.permissions import PERMISSIONS, SUBJECT_NAMES, nameable
+from bot.discord.places import bot_may_ping
 from bot.discord.ui.screens import Screen
-from bot.features.approvals.hooks import role_text
 from bot.features.approvals.store import ApprovalRule, ApprovalRules
-from bot.features.approvals.submitting import can_ask
+from bot.features.approvals.submitting import approvers_channel
+from bot.features.approvals.wording import role_text
 from bot.locales import Refused, literal
 
 
@@ -58,15 +59,8 @@ def _state(context: CommandContext, name: str, rule: ApprovalRule | None) -> Scr
     who = role_text(context.language, context.server.id, rule.role_id)
     key = "approval.rule_both" if rule.manager else "approval.rule_role"
     lines = [context.say(key, tool=name, who=who, channel=rule.channel_id)]
-    if not can_ask(context.member.guild, rule):
+    if not (channel := approvers_channel(context.member.guild, rule)):
         lines.append(context.say("approval.rule_unusable"))
-    elif _misses_ping(context.member.guild, rule):
-        lines.append(context.say("approval.rule_no_ping"))
+    elif rule.role_id != context.server.id and not bot_may_ping(channel, rule.role_id):
+        lines.append(context.say("approval.rule_no_ping"))  # @everyone is never meant to be pinged
     return Screen("\n".join(lines))
-
-
-def _misses_ping(guild: discord.Guild, rule: ApprovalRule) -> bool:
-    """Says whether Discord would drop the role's ping. @everyone is never meant to be pinged."""
-    role, channel = guild.get_role(rule.role_id), guild.get_channel(rule.channel_id)
-    assert role and channel
-    return not (role.is_default() or role.mentionable or channel.permissions_for(guild.me).mention_everyone)

@@ -45,7 +45,6 @@ class State(StrEnum):
 
 
 UNDECIDED = (State.POSTING, State.WAITING)
-_PLACE_COLUMNS = ("server_id", "conversation_id", "channel_id", "private_thread")
 _IS_UNDECIDED = "state IN ('posting', 'waiting')"
 
 
@@ -89,6 +88,11 @@ class ApprovalRequest(NamedTuple):
         role_id, manager_id = self.approvers
         has_role = role_id == self.place.server_id or role_id in person.role_ids
         return person.id != self.author_id and (has_role or person.id == manager_id)
+
+
+_PLACE_COLUMNS = ("server_id", "conversation_id", "channel_id", "private_thread")
+_OWN_COLUMNS = [name for name in ApprovalRequest._fields if name not in ("place", "approvers")]
+_COLUMNS = [*_OWN_COLUMNS, *_PLACE_COLUMNS, *Approvers._fields]
 
 
 class RequestPost(NamedTuple):
@@ -186,24 +190,7 @@ class ApprovalRequests(Records):
         return request_id in self._in_hand
 
     async def add(self, request: ApprovalRequest) -> None:
-        place = request.place
-        row = request.approvers._asdict() | {
-            "id": request.id,
-            "server_id": place.server_id,
-            "conversation_id": place.conversation_id,
-            "private_thread": place.private_thread,
-            "channel_id": place.channel_id,
-            "author_id": request.author_id,
-            "language": request.language,
-            "tool": request.tool,
-            "definition": json.dumps(request.definition, ensure_ascii=False),
-            "arguments": json.dumps(request.arguments, ensure_ascii=False),
-            "label": dump_label(request.label),
-            "expires": request.expires,
-            "state": request.state,
-            "question_id": request.question_id,
-        }
-        await self._db.add("approvals", row)
+        await self._db.add("approvals", _row(request))
 
     async def add_post(self, request_id: int, post: RequestPost) -> None:
         def add(connection: Connection) -> None:
@@ -279,12 +266,18 @@ class ApprovalRequests(Records):
         return 0
 
     async def _select(self, condition: str, values: Parameters) -> list[ApprovalRequest]:
-        columns = [name for name in ApprovalRequest._fields if name not in ("place", "approvers")]
-        columns += [*_PLACE_COLUMNS, *Approvers._fields]
-        rows = await self._db.run(
-            f"SELECT {', '.join(columns)} FROM approvals WHERE {condition} ORDER BY id", values
-        )
-        return [_request(dict(zip(columns, row, strict=True))) for row in rows]
+        sql = f"SELECT {', '.join(_COLUMNS)} FROM approvals WHERE {condition} ORDER BY id"
+        return [_request(dict(zip(_COLUMNS, row, strict=True))) for row in await self._db.run(sql, values)]
+
+
+def _row(request: ApprovalRequest) -> Json:
+    encoded = {
+        "definition": json.dumps(request.definition, ensure_ascii=False),
+        "arguments": json.dumps(request.arguments, ensure_ascii=False),
+        "label": dump_label(request.label),
+    }
+    values = request._asdict() | request.approvers._asdict() | vars(request.place) | encoded
+    return {column: values[column] for column in _COLUMNS}
 
 
 def _request(row: Json) -> ApprovalRequest:

@@ -138,9 +138,11 @@ class Submitter:
                 return None
             return await self.notices.dm_channel(manager_id)
         guild = self.client.get_guild(server_id)
-        return rule.channel_id if guild and can_ask(guild, rule) else None
+        return rule.channel_id if guild and approvers_channel(guild, rule) else None
 
 
-def can_ask(guild: discord.Guild, rule: ApprovalRule) -> bool:
+def approvers_channel(guild: discord.Guild, rule: ApprovalRule) -> discord.abc.GuildChannel | None:
+    """Returns the rule's channel, if the bot can ask the rule's role there."""
     channel = guild.get_channel(rule.channel_id)
-    return bool(channel and guild.get_role(rule.role_id) and may_write(guild.me, channel, in_thread=False))
+    can_ask = channel and guild.get_role(rule.role_id) and may_write(guild.me, channel, in_thread=False)
+    return channel if can_ask else None

@@ -18,12 +18,16 @@ def definition_of(tool: Tool) -> Json:
     return dict(json.loads(json.dumps(kept, default=dict)))
 
 
+def role_text(language: str, server_id: int, role_id: int) -> str:
+    return say(language, "approval.anyone" if role_id == server_id else "approval.role", role=role_id)
+
+
 def title(language: str, request: ApprovalRequest) -> str:
     return tool_title(language, _as_confirmed(request))
 
 
-def filled_form(language: str, request: ApprovalRequest, arguments: Json) -> str:
-    return form(language, _as_confirmed(request), arguments)
+def filled_form(language: str, request: ApprovalRequest) -> str:
+    return form(language, _as_confirmed(request), request.arguments)
 
 
 def heading(language: str, request: ApprovalRequest) -> str:
@@ -35,15 +39,20 @@ def status(language: str, request: ApprovalRequest) -> str:
     return say(language, f"ended.{request.state}", asker=request.author_id, decider=request.decider_id)
 
 
-def detail_lines(language: str, state: State, detail: str) -> list[str]:
+def ending(language: str, request: ApprovalRequest) -> str:
+    """Tells the approvers whose request it was, and how it ended."""
+    return f"{heading(language, request)}\n{status(language, request)}"
+
+
+def detail_lines(request: ApprovalRequest) -> list[str]:
     """Shows a result or a reason as it came, as plain text: no model is there to put it into words."""
-    if not detail:
+    if not (detail := request.detail):
         return []
     lines = detail.splitlines()
-    if state is State.DONE:
+    if request.state is State.DONE:
         with suppress(ValueError, AttributeError):
             lines = [f"{name}: {_plain(value)}" for name, value in json.loads(detail).items()]
-    label = say(language, "approval.reason" if state is State.REJECTED else "approval.result")
+    label = say(request.language, "approval.reason" if request.state is State.REJECTED else "approval.result")
     return [label, *(f"> {literal(line)}" for line in lines if line.strip())]
 
 

@@ -42,7 +42,7 @@ class OutcomeButtons:
 
     @action("case_solved", anyone)
     async def case_solved(self, context: CommandContext, question_id: str) -> Screen:
-        cases = await self.outcomes.cases_about(int(question_id), 0)
+        cases = await self.outcomes.cases_about(int(question_id))
         if not (case := next((c for c in cases if c.conversation_id == context.place.conversation_id), None)):
             raise Refused("case.gone")
         _check_may_end(context, case.author_id, case.team_id)
@@ -56,11 +56,12 @@ class OutcomeButtons:
         if not (desk := self.channels.desks.get(outcome.channel_id)):
             raise Refused("case.no_team")
         since = await self.outcomes.since(outcome.server_id, outcome.conversation_id)
-        asked = opening_of(outcome, since, await self.outcomes.cases_about(0, outcome.conversation_id))
+        cases = await self.outcomes.cases_about(thread_id=outcome.conversation_id)
+        asked = opening_of(outcome, since, cases)
         post_id, answer = asked.question_id, context.interaction.message
         if asked.slash:  # only the answer shows the question
             post_id = answer.id if answer and not answer.flags.ephemeral else 0
-        wish = Handover(
+        handover = Handover(
             desk,
             member.id,
             member.display_name,
@@ -70,7 +71,7 @@ class OutcomeButtons:
             post_id,
             post_channel_id=asked.conversation_id,
         )
-        told = await self.cases.open(wish)
+        told = await self.cases.open(handover)
         _take_away_clicked(context)
         return Screen(told)
 
@@ -110,8 +111,7 @@ class OutcomeButtons:
 
     async def _own(self, context: CommandContext, question_id: str) -> Outcome:
         outcome = await self._outcome(context, question_id)
-        if outcome.author_id != context.member.id:
-            raise Refused("private.not_yours", asker=outcome.author_id)
+        context.check_is(outcome.author_id)
         return outcome
 
 

@@ -15,7 +15,7 @@ from bot.agent.library import DocumentLibrary
 from bot.clock import DAY_S, id_at, time_of
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.outgoing.notices import Notice, Notices, new_id
-from bot.discord.places import bots_permissions
+from bot.discord.places import bot_may_ping, bots_permissions
 from bot.discord.ui.screens import Screen, button
 from bot.features.helpdesk.following import Following
 from bot.features.helpdesk.outcomes import HelpCase, Outcomes
@@ -41,18 +41,13 @@ class Handover(NamedTuple):
     post_id: int = 0  # the message at that place that shows the question, if the team can read one
     summary: str = ""
     is_private: bool = False
-    post_channel_id: int = 0  # where that message is, if it may be the one that their thread grew from
+    post_channel_id: int = 0  # where that message is; not needed with a summary
 
     @property
     def thread_here(self) -> int:
         """The id of the help channel's thread in which it was asked, if that can hold the case."""
         is_here = self.place.in_thread and self.place.channel_id == self.desk.channel_id
         return self.place.conversation_id if is_here and not self.is_private else 0
-
-
-def can_ping(channel: discord.abc.GuildChannel, team_id: int) -> bool:
-    team = channel.guild.get_role(team_id)
-    return team is not None and (team.mentionable or bots_permissions(channel).mention_everyone)
 
 
 def lacking(language: str, channel: discord.abc.GuildChannel, *needed: str) -> str:
@@ -75,28 +70,25 @@ class HelpCases:
 
     def checked_channel(self, handover: Handover) -> HelpChannel:
         """Returns the help channel. Raises Refused, with what an admin must allow, if that is in the way."""
-        channel, ids = self.client.get_channel(handover.desk.channel_id), _ids(handover.desk)
-        if not isinstance(channel, HelpChannel) or not channel.guild.get_role(handover.desk.team_id):
+        channel, team_id = self.client.get_channel(handover.desk.channel_id), handover.desk.team_id
+        if not isinstance(channel, HelpChannel) or not channel.guild.get_role(team_id):
             raise Refused("case.no_team")
         is_forum = isinstance(channel, discord.ForumChannel)
         if handover.is_private and (is_forum or channel.type is discord.ChannelType.news):
-            raise Refused("case.no_private_threads", **ids)
+            raise Refused("case.no_private_threads", channel=channel.id)
         to_open = "create_private_threads" if handover.is_private else "create_public_threads"
         needed = [] if handover.thread_here else ["send_messages" if is_forum else to_open]
         if names := lacking(handover.language, channel, *needed, "send_messages_in_threads"):
-            raise Refused("case.must_allow", permissions=names, **ids)
-        if handover.is_private and not can_ping(
-            channel, handover.desk.team_id
-        ):  # only the ping lets the team in
-            raise Refused("case.cannot_ping", **ids)
+            raise Refused("case.must_allow", permissions=names, channel=channel.id)
+        if handover.is_private and not bot_may_ping(channel, team_id):  # only the ping lets the team in
+            raise Refused("case.cannot_ping", channel=channel.id)
         return channel
 
     async def open(self, handover: Handover) -> str:
         """Pings the team, unless it has the case. Returns what to tell the asker, or raises Refused."""
         async with self._opening.setdefault(handover.desk.channel_id, asyncio.Lock()):
-            for case in await self.outcomes.cases_about(
-                handover.question_id, handover.thread_here or handover.post_id
-            ):
+            thread_id = handover.thread_here or handover.post_id  # a thread has the id of its first message
+            for case in await self.outcomes.cases_about(handover.question_id, thread_id):
                 is_same = case.question_id == handover.question_id
                 if case.channel_id == handover.desk.channel_id and (is_same or not case.solved):
                     return say(handover.language, "case.exists", thread=case.conversation_id)
@@ -104,11 +96,11 @@ class HelpCases:
             try:
                 case = await self._post(handover, channel)
             except (*DISCORD_FAILURES, TryLater):
-                raise Refused("case.discord_refused", **_ids(handover.desk)) from None
+                raise Refused("case.discord_refused", channel=channel.id) from None
             await self.outcomes.add_case(case)
-        if can_ping(channel, case.team_id):
+        if bot_may_ping(channel, case.team_id):
             return say(handover.language, "case.opened", thread=case.conversation_id)
-        why = say(handover.language, "case.cannot_ping", **_ids(handover.desk))
+        why = say(handover.language, "case.cannot_ping", channel=channel.id)
         return say(handover.language, "case.opened_unheard", thread=case.conversation_id, why=why)
 
     async def solve(self, case: HelpCase, by_id: int) -> None:
@@ -125,14 +117,10 @@ class HelpCases:
             await self.notices.post(case.conversation_id, Notice(f"s{case.id}", case.language, screen))
 
     async def due_by(self, unix_time: float) -> list[Due]:
+        cases = await self.outcomes.cases_to_remind(id_at(unix_time - REMIND_AFTER_S))
         return [
-            Due(
-                ("case", one.id),
-                time_of(one.id) + REMIND_AFTER_S,
-                one.conversation_id,
-                partial(self._remind, one.id),
-            )
-            for one in await self.outcomes.cases_to_remind(id_at(unix_time - REMIND_AFTER_S))
+            Due(("case", one.id), _reminder_time(one), one.conversation_id, partial(self._remind, one.id))
+            for one in cases
         ]
 
     async def _remind(self, case_id: int) -> None:
@@ -143,7 +131,7 @@ class HelpCases:
                 is_answered = await self._teams_last(case) > case.id
             if not is_answered:
                 screen = Screen(say(case.language, "case.still_waiting", team=case.team_id))
-                due = int(time_of(case.id) + REMIND_AFTER_S)
+                due = int(_reminder_time(case))
                 notice = Notice(f"r{case.id}", case.language, screen, [], [case.team_id], first_tried=due)
                 await self.notices.post(case.conversation_id, notice)
         await self.outcomes.note_reminded(case.id)
@@ -162,22 +150,21 @@ class HelpCases:
         screen = Screen("\n".join([heading, *quoted]), [solved])
         notice = Notice(f"c{new_id()}", language, screen, [handover.asker_id], [desk.team_id])
         if not (posted := await self.notices.post(thread_id, notice)):
-            raise Refused("case.discord_refused", **_ids(desk))
+            raise Refused("case.discord_refused", channel=channel.id)
         shows_question = handover.post_id and not handover.summary
-        asked_in = handover.post_channel_id or handover.place.conversation_id
+        is_in_private_thread = bool(handover.thread_here) and handover.place.private_thread
         return HelpCase(
             id=posted[0],
             server_id=desk.server_id,
             conversation_id=thread_id,
             channel_id=desk.channel_id,
-            private_thread=handover.is_private
-            or (bool(handover.thread_here) and handover.place.private_thread),
+            private_thread=handover.is_private or is_in_private_thread,
             author_id=handover.asker_id,
             team_id=desk.team_id,
             language=language,
             question_id=handover.question_id,
             post_id=handover.post_id if shows_question else posted[0],
-            post_channel_id=asked_in if shows_question else thread_id,
+            post_channel_id=handover.post_channel_id if shows_question else thread_id,
             summary=handover.summary,
         )
 
@@ -200,5 +187,5 @@ class HelpCases:
             return handover.post_id
 
 
-def _ids(desk: Desk) -> dict[str, int]:
-    return {"channel": desk.channel_id, "team": desk.team_id}
+def _reminder_time(case: HelpCase) -> float:
+    return time_of(case.id) + REMIND_AFTER_S

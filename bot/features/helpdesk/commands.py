@@ -7,9 +7,9 @@ from discord.app_commands import Range
 
 from bot.discord.commands.context import CommandContext, admins, anyone
 from bot.discord.commands.declaring import Group, slash
-from bot.discord.places import may_write
+from bot.discord.places import bot_may_ping, may_write
 from bot.discord.ui.screens import Screen
-from bot.features.helpdesk.cases import HelpChannel, can_ping, lacking
+from bot.features.helpdesk.cases import HelpChannel, lacking
 from bot.features.helpdesk.store import Desk, HelpChannels
 from bot.locales import Refused
 
@@ -68,7 +68,7 @@ def _about_team(context: CommandContext, channel: discord.abc.GuildChannel, team
         context.language, channel, *to_open, "send_messages_in_threads", "read_message_history"
     ):
         lines.append(context.say("helpdesk.lacks", channel=channel.id, permissions=names))
-    if not can_ping(channel, team_id):
+    if not bot_may_ping(channel, team_id):
         lines.append("⚠️ " + context.say("case.cannot_ping", channel=channel.id))
     return lines
 

@@ -33,7 +33,7 @@ class Following:
         asker_id = message.author.id
         if asker_id not in (thread.owner_id, self.first_writers.get(thread.id)):
             return False
-        if thread.id in self.taken_over or await self.outcomes.cases_about(0, thread.id):
+        if thread.id in self.taken_over or await self.outcomes.cases_about(thread_id=thread.id):
             return False
         try:
             if not await self._is_about_own_question(thread, asker_id):

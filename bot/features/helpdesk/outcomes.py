@@ -147,9 +147,9 @@ class Outcomes(Records):
     async def case(self, case_id: int) -> HelpCase | None:
         return next(iter(await self._cases("id = ?", case_id)), None)
 
-    async def cases_about(self, question_id: int, conversation_id: int) -> list[HelpCase]:
+    async def cases_about(self, question_id: int = 0, thread_id: int = 0) -> list[HelpCase]:
         """Returns the cases that this question led to, and those in this thread, oldest first."""
-        return await self._cases("(question_id = ? OR conversation_id = ?)", question_id, conversation_id)
+        return await self._cases("(question_id = ? OR conversation_id = ?)", question_id, thread_id)
 
     async def cases_since(self, server_id: int, first_id: int) -> list[HelpCase]:
         return await self._cases("server_id = ? AND id >= ?", server_id, first_id)

@@ -11,6 +11,7 @@ from bot.access.viewer import Viewer
 from bot.agent.library import DocumentLibrary
 from bot.agent.profiles import Profiles
 from bot.clock import id_at, id_days_ago, time_of
+from bot.discord.commands.audit import time_since
 from bot.discord.commands.context import CommandContext, admins, anyone
 from bot.discord.commands.declaring import slash
 from bot.discord.incoming.verifier import Verifier
@@ -22,7 +23,6 @@ from bot.features.helpdesk.outcomes import HelpCase, Outcome, Outcomes, opening_
 from bot.features.helpdesk.store import HelpChannels
 from bot.locales import Refused, literal
 from bot.store.history import Origin
-from bot.text.times import start_of_day
 
 MAX_LISTED = 300  # the newest: each is verified, and embedded
 QUESTION_CHARACTERS, ANSWER_CHARACTERS = 150, 300
@@ -78,9 +78,7 @@ class ReportCommand:
     @slash("report", anyone, HELPDESK)
     async def report(self, context: CommandContext, since: str = "") -> Screen:
         server, reader = context.server, self._reader(context)
-        start = start_of_day(since, self.profiles.server_zone(server)) if since else 0
-        if start is None:
-            raise Refused("audit.no_such_date", date=literal(since, 40))
+        start = time_since(since, self.profiles.server_zone(server))
         kept_from = id_days_ago(server.settings.retention_days)
         first_id = min(max(kept_from, id_at(start)), id_days_ago(-1))
 

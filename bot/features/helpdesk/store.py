@@ -1,9 +1,12 @@
 """Which channels are help channels. It is kept in memory, as every message asks."""
 
+from functools import partial
 from typing import NamedTuple
 
 from bot.store.database import Database
 from bot.store.records import IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Records, Table
+
+_OF_CHANNELS = f"{IN_SERVER} AND channel_id {LISTED}"
 
 
 class Desk(NamedTuple):
@@ -21,7 +24,8 @@ class HelpChannels(Records):
         self.desks: dict[int, Desk] = {}  # by channel
 
     def tables(self) -> list[Table]:
-        return [Table("help_channels", NOT_PERSONAL, self._of_server, channels=self._of_channels)]
+        of_server, of_channels = partial(self._delete, IN_SERVER), partial(self._delete, _OF_CHANNELS)
+        return [Table("help_channels", NOT_PERSONAL, of_server, channels=of_channels)]
 
     async def load(self) -> None:
         self.desks = {desk.channel_id: desk for desk in await self._db.select(Desk, "help_channels")}
@@ -34,13 +38,7 @@ class HelpChannels(Records):
         self.desks[desk.channel_id] = desk
 
     async def remove(self, server_id: int, channel_id: int) -> bool:
-        return bool(await self._of_channels(Erasure(server_id, ids=[channel_id])))
-
-    async def _of_server(self, erasure: Erasure) -> int:
-        return await self._delete(IN_SERVER, erasure)
-
-    async def _of_channels(self, erasure: Erasure) -> int:
-        return await self._delete(f"{IN_SERVER} AND channel_id {LISTED}", erasure)
+        return bool(await self._delete(_OF_CHANNELS, Erasure(server_id, ids=[channel_id])))
 
     async def _delete(self, condition: str, erasure: Erasure) -> int:
         sql = f"DELETE FROM help_channels WHERE {condition} RETURNING channel_id"
