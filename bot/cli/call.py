@@ -1,6 +1,5 @@
 """`deskhand call`: one call through the gate, with no model and no confirmation."""
 
-import atexit
 import gc
 from argparse import Namespace
 from pathlib import Path
@@ -15,8 +14,7 @@ from bot.terminal.session import FAILED, chosen_server, load_settings
 
 
 async def main(options: Namespace) -> int:
-    gc.disable()  # a process this short only loses time to collections, the last one at its exit too
-    atexit.register(gc.freeze)
+    gc.disable()  # a process this short only loses time to collections
     settings = load_settings()
     async with open_app(settings, read_variables(), Path.cwd(), options.tool) as app:
         core = app.core

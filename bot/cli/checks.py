@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bot.config.settings import Settings
+from bot.config.settings import Settings, SettingsError
 from bot.discord.application import PORTAL, Application, LoginError, inspect_token
 from bot.llm.model import Exchange, Model
 from bot.llm.types import Failure, ModelError, ModelUnavailable, Prompt, Reply
@@ -24,6 +24,7 @@ FALLBACK_MODEL = {
     "model": "FALLBACK_MODEL",
     "body": "FALLBACK_EXTRA_BODY",
 }
+CALL_WORKED = "made a tool call and took its result"
 _TRIAL = Prompt("Use your tools to answer.", [], "Use the calculate tool: what is 128 times 256?")
 _MENDS: dict[Failure, str] = {
     "down": "The endpoint gave no usable answer. Check {url}, and that the server is up.",
@@ -42,6 +43,10 @@ class Faulty(Exception):
     """A check failed. The text says how to mend it."""
 
 
+class BadCall(Exception):
+    """The model answers, but cannot be trusted to call tools."""
+
+
 @dataclass
 class Checklist:
     """Prints a line for each check, with no secret in it, and counts the failures."""
@@ -57,13 +62,20 @@ class Checklist:
         print(self.safe(f"{verdict:8}{subject}: {text}"), flush=True)
 
     @contextmanager
-    def checking(self, subject: str) -> Iterator[None]:
-        """Reports whatever goes wrong inside as one failed check, so that what follows still runs."""
+    def checking(self, subject: str, names: dict[str, str] = MAIN_MODEL) -> Iterator[None]:
+        """Reports whatever goes wrong inside as one failed check, so that what follows still runs.
+
+        What to do about a model's failure is said in terms of the variables in `names`.
+        """
         try:
             yield
         except (Stop, BrokenPipeError):
             raise
-        except (Faulty, LoginError, ModelUnavailable, DatabaseRefused) as error:
+        except ModelError as error:
+            self.tell("FAILED", subject, f"{_MENDS[error.kind].format(**names)} ({error})")
+        except BadCall as error:
+            self.tell("FAILED", subject, f"{error} Set {names['model']} to a model that can call tools.")
+        except (Faulty, SettingsError, LoginError, ModelUnavailable, DatabaseRefused) as error:
             self.tell("FAILED", subject, str(error))
         except Exception as error:  # its text could hold anything
             self.tell("FAILED", subject, f"{type(error).__name__}. Check its settings, and any proxy.")
@@ -73,11 +85,12 @@ async def check_token(checklist: Checklist, token: str) -> Application | None:
     with checklist.checking("token"):
         application = await inspect_token(token)
         checklist.tell("ok", "token", f"belongs to {application.name}")
+        _check_switches(checklist, application)
         return application
     return None
 
 
-def check_switches(checklist: Checklist, application: Application) -> None:
+def _check_switches(checklist: Checklist, application: Application) -> None:
     page = f"{PORTAL}/{application.id}"
     if application.reads_messages:
         checklist.tell("ok", "intents", "Message Content is on")
@@ -96,44 +109,28 @@ def check_switches(checklist: Checklist, application: Application) -> None:
         checklist.tell("advice", "invite", f"The invite link cannot add the bot to a server. {mend}")
 
 
-@contextmanager
-def explained(names: dict[str, str]) -> Iterator[None]:
-    """Says what to do about a model's failure, in terms of the variables in `names`."""
-    try:
-        yield
-    except ModelError as error:
-        raise Faulty(f"{_MENDS[error.kind].format(**names)} ({error})") from None
-
-
-async def try_tool_call(
-    model: Model, settings: Settings, names: dict[str, str], tools: Sequence[Tool] = (calculate,)
-) -> str:
-    """Tries a call and its result, as some endpoints fail only on the result. Raises Faulty."""
+async def try_tool_call(model: Model, settings: Settings, tools: Sequence[Tool] = (calculate,)) -> None:
+    """Tries a call and its result, as some endpoints fail only on the result. Raises if it fails."""
     exchange = model.begin(_TRIAL)
-    mend = f"Set {names['model']} to a model that can call tools"
-    with explained(names):
-        reply = await _round(exchange, tools)
-        if not reply.calls:
-            raise Faulty(f"The model answers, but did not call the tool. {mend}.")
-        results = []
-        for call in reply.calls:
-            if call.name != calculate.name or call.arguments is None:
-                raise Faulty(f"The model's tool call was malformed. {mend}.")
-            try:
-                context = ToolContext(0, "operator", 0, 0, settings.timezone)
-                results.append(json.dumps(await calculate.run(calculate.validate(call.arguments), context)))
-            except ToolError:
-                raise Faulty(f"The model called the tool with wrong arguments. {mend}.") from None
-        exchange.add_round(reply, results)
-        await _round(exchange, tools)
+    reply = await _round(exchange, tools)
+    if not reply.calls:
+        raise BadCall("The model answers, but did not call the tool.")
+    context, results = ToolContext(0, "operator", 0, 0, settings.timezone), []
+    for call in reply.calls:
+        if call.name != calculate.name or call.arguments is None:
+            raise BadCall("The model's tool call was malformed.")
+        try:
+            results.append(json.dumps(await calculate.run(calculate.validate(call.arguments), context)))
+        except ToolError:
+            raise BadCall("The model called the tool with wrong arguments.") from None
+    exchange.add_round(reply, results)
+    await _round(exchange, tools)
     _check_none_refused(model)
-    return "made a tool call and took its result"
 
 
-async def try_tool_list(model: Model, names: dict[str, str], tools: Sequence[Tool]) -> None:
-    """Raises Faulty unless the endpoint takes these tools' names and schemas."""
-    with explained(names):
-        await _round(model.begin(_TRIAL), [calculate, *tools])
+async def try_tool_list(model: Model, tools: Sequence[Tool]) -> None:
+    """Raises Faulty or ModelError unless the endpoint takes these tools' names and schemas."""
+    await _round(model.begin(_TRIAL), [calculate, *tools])
     _check_none_refused(model)
 
 

@@ -5,19 +5,20 @@ import os
 import re
 from argparse import Namespace
 from collections.abc import Mapping
+from contextlib import AsyncExitStack
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
+from bot.agent.core import Core
 from bot.agent.toolbox import Offer
-from bot.app import open_app
+from bot.app import App, open_app
 from bot.cli.checks import (
+    CALL_WORKED,
     FALLBACK_MODEL,
     MAIN_MODEL,
     Checklist,
     Faulty,
-    check_switches,
     check_token,
     try_tool_call,
     try_tool_list,
@@ -27,7 +28,6 @@ from bot.config.settings import (
     ENV_FILE,
     NAMES,
     Settings,
-    SettingsError,
     read_variables,
     saved_variables,
     sift_settings,
@@ -44,20 +44,11 @@ from bot.store.servers import LOCAL_WORKSPACE, Server, Servers
 from bot.store.store import open_store
 from bot.terminal.front import MCP_PATIENCE_S, operators_question
 from bot.terminal.session import FAILED, MISUSED, stored_servers
-from tools import Tool
 from tools.builtin.calculator import calculate
 from tools.proxy import proxy_for
 
 TOOLS_IN_A_TRIAL = 32
-
-
-class LoadedTools(NamedTuple):
-    offer: Offer  # the operator's
-    added: list[Tool]  # by plugins and MCP servers
-    problems: dict[str, str]  # by source
-    choice_fault: str
-    has_documents: bool  # on any server
-    faults: list[tuple[str, str]]  # each with its feature
+DEFAULT_OR_NONE = ("", "local", "none")  # of EMBEDDING_MODEL
 
 
 async def main(options: Namespace) -> int:
@@ -81,27 +72,27 @@ async def main(options: Namespace) -> int:
             except WrongKey:
                 wrong_key = True
                 raise
-    if can_check("token", "DISCORD_TOKEN") and (app := await check_token(checklist, settings.discord_token)):
-        check_switches(checklist, app)
-        if can_check("servers", "SERVER_IDS"):
+    if can_check("token", "DISCORD_TOKEN"):
+        application = await check_token(checklist, settings.discord_token)
+        if application and can_check("servers", "SERVER_IDS"):
             with checklist.checking("servers"):
-                await _check_servers(checklist, settings, app, servers)
-    tools = None
-    with checklist.checking("tools"):
-        tools = await _load_tools(settings, variables, database_works=servers is not None)
-    if can_check("model", *MAIN_MODEL.values()):
-        fallback = bool(settings.fallback_model) and can_check("fallback", *FALLBACK_MODEL.values())
-        with checklist.checking("model"):
-            await _check_models(
-                checklist, settings, fallback, tools.offer if tools else Offer([calculate], [], [])
-            )
-    if can_check("documents", "EMBEDDING_MODEL", "EMBEDDING_BASE_URL", "EMBEDDING_API_KEY"):
-        with checklist.checking("documents"):
-            await _check_embedder(checklist, settings)
-            if tools and tools.has_documents:
-                _advise_embedder(checklist, settings)
-    if tools:
-        _describe_tools(checklist, tools)
+                await _check_servers(checklist, settings, application, servers)
+    async with AsyncExitStack() as stack:
+        app = None
+        with checklist.checking("tools"):
+            app = await _open_with_tools(stack, settings, variables, database_works=servers is not None)
+        if can_check("model", *MAIN_MODEL.values()):
+            fallback = bool(settings.fallback_model) and can_check("fallback", *FALLBACK_MODEL.values())
+            with checklist.checking("model"):
+                await _check_models(checklist, settings, fallback, app)
+        if can_check("documents", "EMBEDDING_MODEL", "EMBEDDING_BASE_URL", "EMBEDDING_API_KEY"):
+            with checklist.checking("documents"):
+                await _check_embedder(checklist, settings)
+                if app:
+                    _advise_embedder(checklist, app.core)
+        if app:
+            with checklist.checking("tools"):
+                await _check_tools(checklist, app)
     print(f"\n{checklist.failures} failed." if checklist.failures else "\nNothing failed.")
     if faults or wrong_key:
         return MISUSED
@@ -198,26 +189,29 @@ async def _check_servers(
             checklist.tell("advice", "servers", f"{variable} lists {absent}, where the bot is not. {mend}")
 
 
-async def _check_models(checklist: Checklist, settings: Settings, fallback: bool, offer: Offer) -> None:
+async def _check_models(checklist: Checklist, settings: Settings, fallback: bool, app: App | None) -> None:
     """Tries each endpoint alone, or the fallback would hide a failure of the first."""
+    offer = Offer([calculate], [], [])
+    if app:
+        toolbox, server = app.core.toolbox, Server(LOCAL_WORKSPACE)
+        offer = toolbox.offer(server, operators_question(toolbox, server).viewer)
     roles = [("model", MAIN_MODEL)]
     if fallback:
         roles.append(("fallback", FALLBACK_MODEL))
     async with open_model(settings) as both:
         for (subject, names), endpoint in zip(roles, both.endpoints, strict=False):
-            with checklist.checking(subject):
+            with checklist.checking(subject, names):
                 model = Model([endpoint], settings)
-                outcome = await try_tool_call(model, settings, names, offer.offered)
+                await try_tool_call(model, settings, offer.offered)
                 for start in range(0, len(offer.findable), TOOLS_IN_A_TRIAL):
-                    await try_tool_list(model, names, offer.findable[start : start + TOOLS_IN_A_TRIAL])
-                checklist.tell(
-                    "ok", subject, f"{endpoint.name} {outcome}, and accepts all {len(offer.usable)} tools"
-                )
+                    await try_tool_list(model, offer.findable[start : start + TOOLS_IN_A_TRIAL])
+                accepts = f"accepts all {len(offer.usable)} tools"
+                checklist.tell("ok", subject, f"{endpoint.name} {CALL_WORKED}, and {accepts}")
 
 
 async def _check_embedder(checklist: Checklist, settings: Settings) -> None:
     """Tries the chosen embedder, but not the default one, which is downloaded for the first document."""
-    if settings.embedding_model in ("", "local", "none") or not (embedder := chosen_embedder(settings)):
+    if settings.embedding_model in DEFAULT_OR_NONE or not (embedder := chosen_embedder(settings)):
         return
     try:
         await embedder.embed(["How many days of leave do I get?"], settings.model_timeout)
@@ -231,51 +225,45 @@ async def _check_embedder(checklist: Checklist, settings: Settings) -> None:
     checklist.tell("ok", "documents", f"{settings.embedding_model} gave a vector")
 
 
-def _advise_embedder(checklist: Checklist, settings: Settings) -> None:
-    steps = []
-    if settings.embedding_model in ("", "local", "none") and not is_installed():
+def _advise_embedder(checklist: Checklist, core: Core) -> None:
+    assert core.library
+    chosen, steps = core.settings.embedding_model, []
+    if chosen in DEFAULT_OR_NONE and not is_installed():
         steps.append("install Deskhand again with its [local] extra")
-    if settings.embedding_model == "none":
+    if chosen == "none":
         steps.append("set EMBEDDING_MODEL=local")
-    if steps:
+    servers = stored_servers(core.settings, core.store, Namespace())
+    if steps and any(core.library.has_documents(server.id) for server in servers):
         lack = "With no embedder, only keywords are searched, which miss many more answers."
         checklist.tell("advice", "documents", f"{lack} To run one on this machine, {' and '.join(steps)}.")
 
 
-async def _load_tools(settings: Settings, variables: Mapping[str, str], database_works: bool) -> LoadedTools:
+async def _open_with_tools(
+    stack: AsyncExitStack, settings: Settings, variables: Mapping[str, str], database_works: bool
+) -> App:
     """Loads every tool, on the real database if that works, as it holds the MCP logins."""
-    with TemporaryDirectory() as folder:
-        if not database_works:
-            settings = settings.model_copy(update={"database_path": Path(folder, "scratch.db")})
-        async with open_app(settings, variables, Path.cwd()) as app:
-            await app.mcp.settled(MCP_PATIENCE_S)
-            toolbox, server, fault = app.core.toolbox, Server(LOCAL_WORKSPACE), ""
-            try:
-                toolbox.check_choice(settings.tool_choice)
-            except SettingsError as error:
-                fault = str(error)
-            builtin, everything = (toolbox.registry.tools(extensions) for extensions in (False, True))
-            added = [tool for name, tool in everything.items() if name not in builtin]
-            offer = toolbox.offer(server, operators_question(toolbox, server).viewer)
-            servers = stored_servers(settings, app.core.store, Namespace())
-            assert app.core.library
-            documents = any(app.core.library.has_documents(one.id) for one in servers)
-            faults = [(name, one) for name, feature in app.features.items() for one in await feature.faults()]
-            return LoadedTools(offer, added, dict(toolbox.registry.problems), fault, documents, faults)
+    if not database_works:
+        scratch = Path(stack.enter_context(TemporaryDirectory()), "scratch.db")
+        settings = settings.model_copy(update={"database_path": scratch})
+    app = await stack.enter_async_context(open_app(settings, variables, Path.cwd()))
+    await app.mcp.settled(MCP_PATIENCE_S)
+    return app
 
 
-def _describe_tools(checklist: Checklist, tools: LoadedTools) -> None:
-    for subject, is_mcp, mend in (
-        ("plugins", False, "See docs/tools.md."),
-        ("MCP", True, "See docs/mcp.md."),
-    ):
-        broken = [source for source in tools.problems if source.startswith("plugins/") != is_mcp]
+async def _check_tools(checklist: Checklist, app: App) -> None:
+    registry = app.core.toolbox.registry
+    builtin = registry.tools(extensions=False)
+    added = [tool for name, tool in registry.tools(extensions=True).items() if name not in builtin]
+    for subject, is_mcp, page in (("plugins", False, "docs/tools.md"), ("MCP", True, "docs/mcp.md")):
+        broken = [source for source in registry.problems if source.startswith("plugins/") != is_mcp]
         for source in broken:
-            checklist.tell("FAILED", subject, f"{source}: {tools.problems[source].rstrip('.')}. {mend}")
-        count = sum(bool(tool.mcp_server) == is_mcp for tool in tools.added)
+            checklist.tell(
+                "FAILED", subject, f"{source}: {registry.problems[source].rstrip('.')}. See {page}."
+            )
+        count = sum(bool(tool.mcp_server) == is_mcp for tool in added)
         if count or not broken:
             checklist.tell("ok", subject, "1 tool" if count == 1 else f"{count} tools")
-    for feature, fault in tools.faults:
-        checklist.tell("FAILED", feature, fault)
-    if tools.choice_fault:
-        checklist.tell("FAILED", "tools", tools.choice_fault)
+    for name, feature in app.features.items():
+        for fault in await feature.faults():
+            checklist.tell("FAILED", name, fault)
+    app.core.toolbox.check_choice(app.core.settings.tool_choice)

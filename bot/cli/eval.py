@@ -6,8 +6,9 @@ from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
+from bot.evaluation.asking import open_copy
 from bot.evaluation.cases import load_cases
-from bot.evaluation.own import open_copy, report_findings, try_question
+from bot.evaluation.own import report_findings, try_question
 from bot.evaluation.questions import read_questions
 from bot.evaluation.report import quoted, report
 from bot.evaluation.scoring import missed

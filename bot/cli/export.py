@@ -3,13 +3,12 @@
 import sys
 from argparse import Namespace
 
-from bot.access.rules import OPERATOR, Place
-from bot.access.viewer import Viewer
 from bot.agent.core import Core
 from bot.app import open_features
 from bot.store.audit import AuditFilter, Readable
 from bot.store.audit_csv import csv_header, csv_line
 from bot.store.servers import Server
+from bot.terminal.front import operators_question
 from bot.terminal.session import MISUSED, Stop, load_settings, require_database, stored_servers
 from bot.text.times import start_of_day
 
@@ -19,22 +18,18 @@ async def main(options: Namespace) -> int:
     require_database(settings)
     async with open_features(settings) as (core, _):
         servers = stored_servers(settings, core.store, options)
+        viewers = [operators_question(core.toolbox, server).viewer for server in servers]
         if options.what == "person":
-            viewers = [_operator(core, server) for server in servers]
             output.write(await core.store.personal.export(options.id, viewers) + b"\n")
         else:
             filters = [AuditFilter(since=_start(core, server, options.since)) for server in servers]
             output.write(csv_header().encode())
-            for server, only in zip(servers, filters, strict=True):
+            for server, viewer, only in zip(servers, viewers, filters, strict=True):
                 zone = core.profiles.server_zone(server)
-                async for row in core.store.audit.rows(_operator(core, server), Readable(), only):
+                async for row in core.store.audit.rows(viewer, Readable(), only):
                     output.write(csv_line(row, zone).encode())
     output.flush()
     return 0
-
-
-def _operator(core: Core, server: Server) -> Viewer:
-    return core.toolbox.viewer(server, OPERATOR, Place(server.id))
 
 
 def _start(core: Core, server: Server, since: str | None) -> float:

@@ -7,7 +7,7 @@ from bot.app import open_features
 from bot.clock import id_days_ago
 from bot.store.servers import Server
 from bot.store.store import Store
-from bot.terminal.front import printable
+from bot.terminal.front import server_name
 from bot.terminal.session import confirm, load_settings, require_database, stored_servers
 
 
@@ -29,7 +29,8 @@ async def _forget_person(store: Store, servers: list[Server], options: Namespace
     holders = [server for server in servers if any(amounts[server.id])]
     for server in holders:
         messages, private, others = amounts[server.id]
-        print(f"{_name(server)}: messages: {messages}, private answers: {private}, other items: {others}")
+        name = server_name(store, server.id)
+        print(f"{name}: messages: {messages}, private answers: {private}, other items: {others}")
     if not holders:
         print(f"No message, answer or other item of {options.id} is stored.")
     await confirm(f"Erase {options.id} for good, and never fetch their earlier messages again?", options)
@@ -42,12 +43,8 @@ async def _forget_person(store: Store, servers: list[Server], options: Namespace
 
 async def _forget_server(store: Store, server: Server, options: Namespace) -> None:
     count = await store.erase.count_server(server.id)
-    print(f"{_name(server)} is a server. Messages and private answers: {count}")
+    print(f"{server_name(store, server.id)} is a server. Messages and private answers: {count}")
     await confirm("Erase those for good, with its directory, documents, facts and reminders?", options)
     await store.erase.server(server.id, id_days_ago(0))
     await store.audit.record_change(server.id, OPERATOR.id, "/forget (the whole server)")
     print("Erased. Its rules, settings, usage and audit rows stay.")
-
-
-def _name(server: Server) -> str:
-    return printable(f"{server.standing.name} ({server.id})".strip())

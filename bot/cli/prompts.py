@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from bot.terminal.front import printable
+from bot.terminal.front import tell, warn
 from bot.terminal.session import Stop, typed
 
 
@@ -15,7 +15,7 @@ async def ask(question: str, default: str = "", *, shown: str = "", secret: bool
     at_terminal = sys.stdin.isatty()
     answer = _typed_unseen(prompt) if secret and at_terminal else await typed(prompt)
     if answer is None or not at_terminal:
-        print(file=sys.stderr, flush=True)
+        warn("")
     if answer is None:
         raise Stop("The input ended. Nothing was changed.")
     return answer.strip().removeprefix("\ufeff") or default
@@ -34,7 +34,7 @@ def _typed_unseen(prompt: str) -> str | None:
 
 def show_numbered(choices: Sequence[str]) -> None:
     for number, choice in enumerate(choices, 1):
-        print(f"{number:4}  {printable(choice)}", flush=True)
+        tell(f"{number:4}  {choice}")
 
 
 def picked(answer: str, choices: Sequence[str]) -> str:

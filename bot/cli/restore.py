@@ -11,7 +11,7 @@ from bot.store.connection import StorageError
 from bot.store.files import DatabaseRefused, back_up, check_backup, draft_of, prepare, put_in_place, sole_bot
 from bot.store.restoring import Repeated, Replaced, read_replaced, repeat_erasures, rules_of
 from bot.store.store import Store, database_file
-from bot.terminal.front import printable
+from bot.terminal.front import printable, server_name
 from bot.terminal.session import Stop, confirm, load_settings
 
 _SUBJECTS = {
@@ -82,7 +82,7 @@ async def _read_replaced(backup: Store, settings: Settings) -> Replaced | None:
 
 def _print_erasures(backup: Store, replaced: Replaced, repeated: Repeated) -> None:
     lines = [
-        f"{_server_name(backup, one.server_id)}: {_SUBJECTS[one.cause].format(id=one.subject_id)}"
+        f"{server_name(backup, one.server_id)}: {_SUBJECTS[one.cause].format(id=one.subject_id)}"
         for one in repeated.erasures
     ]
     if repeated.expired_rows:
@@ -99,10 +99,5 @@ def _print_erasures(backup: Store, replaced: Replaced, repeated: Repeated) -> No
 
 def _print_rules(backup: Store, heading: str, rules: set[tuple[int, str]]) -> None:
     if rules:
-        lines = (f"{_server_name(backup, server_id)}: {printable(rule)}" for server_id, rule in sorted(rules))
+        lines = (f"{server_name(backup, server_id)}: {printable(rule)}" for server_id, rule in sorted(rules))
         print(heading, *lines, sep="\n  ")
-
-
-def _server_name(store: Store, server_id: int) -> str:
-    server = store.servers.known.get(server_id)
-    return printable(f"{server.standing.name if server else ''} ({server_id})".strip())

@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Mapping
 
-from bot.cli.checks import MAIN_MODEL, Checklist, check_switches, check_token, explained, try_tool_call
+from bot.cli.checks import CALL_WORKED, MAIN_MODEL, Checklist, check_token, try_tool_call
 from bot.cli.prompts import ask, keep_anyway, picked, show_numbered
 from bot.config.envfile import update_env_file
 from bot.config.settings import (
@@ -25,6 +25,7 @@ from bot.llm.model import open_model
 from bot.llm.types import ModelError
 from bot.store.files import DatabaseRefused, WrongKey, as_stored
 from bot.store.store import database_file
+from bot.terminal.front import tell
 from bot.terminal.session import MISUSED, Stop
 
 EMBEDDED = "local"
@@ -67,9 +68,9 @@ async def main(options: Namespace) -> int:
     except SettingsError as error:
         raise Stop(f"{error}\nMend that, then run `deskhand setup` again.", MISUSED) from None
     interview = Interview(saved)
-    print(PORTAL_STEPS, flush=True)
+    tell(PORTAL_STEPS)
     application = await interview.discord()
-    print("\nStep 2 of 2: the model.", flush=True)
+    tell("\nStep 2 of 2: the model.")
     await interview.model()
     changes = {name: value for name, value in interview.answers.items() if value != saved.get(name, "")}
     changes |= fallback_kept(saved, os.environ, interview.answers.get("OPENAI_BASE_URL"))
@@ -120,7 +121,6 @@ class Interview:
         question = "Bot token" if self._known("DISCORD_TOKEN") else "Bot token (Enter for none yet)"
         while token := await self._ask("DISCORD_TOKEN", question, self._known("DISCORD_TOKEN"), secret=True):
             if application := await check_token(self._report, token):
-                check_switches(self._report, application)
                 return application
             if await keep_anyway():
                 return None
@@ -133,10 +133,10 @@ class Interview:
             with self._report.checking("model"):
                 await self._choose_model()
                 settings = self._trial_settings()
-                print("Trying a tool call...", flush=True)
+                tell("Trying a tool call...")
                 async with open_model(settings) as model:
-                    outcome = await try_tool_call(model, settings, MAIN_MODEL)
-                self._report.tell("ok", "model", f"{settings.model} {outcome}")
+                    await try_tool_call(model, settings)
+                self._report.tell("ok", "model", f"{settings.model} {CALL_WORKED}")
                 return
             if await keep_anyway():
                 return
@@ -148,7 +148,7 @@ class Interview:
             last_url = OPENAI_URL
         url = await self._ask_provider(EMBEDDED if was_embedded else last_url)
         if url == EMBEDDED:
-            print("The embedded model is for a first try: it is too small to serve a team.", flush=True)
+            tell("The embedded model is for a first try: it is too small to serve a team.")
             for name in MAIN_MODEL.values():
                 self.answers.pop(name, None)
             self.answers["MODEL"] = last_model if was_embedded else EMBEDDED
@@ -171,22 +171,22 @@ class Interview:
             if url == EMBEDDED or (url := _value({"OPENAI_BASE_URL": url}, "OPENAI_BASE_URL")):
                 self._report.secrets += _settings({"OPENAI_BASE_URL": url}).secrets
                 return url
-            print("Give a number from the list, or a URL that starts with http:// or https://.", flush=True)
+            tell("Give a number from the list, or a URL that starts with http:// or https://.")
 
     async def _list_models(self) -> list[str]:
         """Shows the endpoint's models. A missing or refused list is no failure: the tool call decides."""
         models = []
-        with self._report.checking("models"), explained(MAIN_MODEL):
+        with self._report.checking("models"):
             async with open_model(self._trial_settings(MODEL="")) as model:
                 try:
                     models = await model.list_models()
                 except ModelError as error:
                     if error.kind not in ("unknown_model", "bad_key", "refused"):
                         raise
-                    print("This endpoint does not list its models.", flush=True)
+                    tell("This endpoint does not list its models.")
         show_numbered(models[:MAX_MODELS_SHOWN])
         if len(models) > MAX_MODELS_SHOWN:
-            print(f"      and {len(models) - MAX_MODELS_SHOWN} more, which you can give by name", flush=True)
+            tell(f"      and {len(models) - MAX_MODELS_SHOWN} more, which you can give by name")
         return models
 
     async def _ask(
@@ -200,7 +200,7 @@ class Interview:
                 self._report.secrets += settings.secrets
                 self.answers[name] = value = str(getattr(settings, name.lower()))
                 return value
-            print(faults[name], flush=True)
+            tell(faults[name])
 
     def _sources(self) -> list[Mapping[str, str]]:
         return [self.answers, self._saved, os.environ]

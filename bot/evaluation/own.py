@@ -1,28 +1,17 @@
 """Puts the operator's own questions to their own documents, and reports what came of each."""
 
 import re
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from bot.agent.core import Core
-from bot.agent.history import SessionHistory
-from bot.agent.hooks import FinishedTurn, Hooks
-from bot.agent.loop import Agent
 from bot.agent.turn import Confirmation
-from bot.app import open_app
-from bot.config.settings import Settings
+from bot.evaluation.asking import ask
 from bot.evaluation.questions import OwnQuestion
-from bot.evaluation.report import quoted, share
+from bot.evaluation.report import quoted, share, table
 from bot.llm.model import Model
 from bot.locales import say
-from bot.store.files import back_up
 from bot.store.servers import Server
-from bot.store.store import database_file
 from bot.terminal.front import TerminalFront, operators_question
-from bot.terminal.session import Stop
 
 SEARCHED_PASSAGES = 8  # as many as search_documents gives
 
@@ -65,26 +54,6 @@ class _Declining(TerminalFront):
         return False
 
 
-class _LastTurn(Hooks):
-    turn: FinishedTurn
-
-    async def after_turn(self, turn: FinishedTurn) -> None:
-        self.turn = turn
-
-
-@asynccontextmanager
-async def open_copy(settings: Settings) -> AsyncIterator[Core]:
-    """Opens the app on a copy of the database, with no plugins or MCP, so that no question leaves a trace."""
-    with TemporaryDirectory(prefix="deskhand-eval-") as folder:
-        copy = Path(folder, "deskhand.db")
-        try:
-            back_up(database_file(settings), copy)
-        except OSError as error:
-            raise Stop(f"Cannot copy the database to {folder}: {error.strerror}") from None
-        async with open_app(settings.model_copy(update={"database_path": copy}), {}, copy.parent) as app:
-            yield app.core
-
-
 async def try_question(core: Core, server: Server, model: Model | None, own: OwnQuestion) -> Finding:
     """Searches for the question as it was typed, and then asks it in a new conversation."""
     assert core.library
@@ -93,11 +62,7 @@ async def try_question(core: Core, server: Server, model: Model | None, own: Own
     texts = [(await passage.open_for(question.viewer)).text for passage in passages]
     if not model:
         return Finding(own, any(map(own.is_answered_by, texts)))
-    core.hooks.append(last := _LastTurn())
-    async for _ in Agent(core, model, SessionHistory()).answer(question, _Declining()):
-        pass
-    core.hooks.pop()
-    turn = last.turn
+    turn, _ = await ask(core, model, question, _Declining())
     texts += core.library.texts_given(turn.caller.results)
     failure = say("en", f"model.{turn.failure}") if turn.failure else ""
     cited = list(dict.fromkeys(source.name for source in turn.cited))
@@ -114,8 +79,7 @@ def report_findings(findings: list[Finding]) -> str:
         totals["No source cited, where none answers"] = share([one.cites_nothing for one in others])
     if any(failed := [bool(one.failure) for one in findings]):
         totals["The model failed"] = share(failed)
-    rows = (f"{label:36}{total:>10}" for label, total in totals.items())
-    return "\n\n".join([*map(_described, findings), "\n".join(rows)])
+    return "\n\n".join([*map(_described, findings), table([totals])])
 
 
 def _described(finding: Finding) -> str:

@@ -13,8 +13,12 @@ def report(trials: dict[str, list[Trial]]) -> str:
     """Writes the report for the trials of each tool choice."""
     failures = [_failure(choice, trial) for choice in trials for trial in trials[choice] if missed(trial)]
     columns = [{"": choice} | _column(trials[choice]) for choice in trials]
-    rows = [f"{label:36}" + "".join(f"{column[label]:>10}" for column in columns) for label in columns[0]]
-    return "\n\n".join([*failures, "\n".join(rows)])
+    return "\n\n".join([*failures, table(columns)])
+
+
+def table(columns: list[dict[str, str]]) -> str:
+    rows = (f"{label:36}" + "".join(f"{column[label]:>10}" for column in columns) for label in columns[0])
+    return "\n".join(rows)
 
 
 def _column(trials: list[Trial]) -> dict[str, str]:

@@ -3,20 +3,19 @@
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from bot.agent import prompt
 from bot.agent.core import Core
-from bot.agent.events import Answered, Drafted, Result, ToolsFinished
-from bot.agent.history import SessionHistory
-from bot.agent.loop import Agent
+from bot.agent.events import Result
 from bot.config.settings import Settings
+from bot.evaluation.asking import ask, open_scratch_app
 from bot.evaluation.cases import ZONE, Case
-from bot.evaluation.scratch import open_scratch_app
 from bot.llm.model import Model, open_model
 from bot.llm.types import Failure, ModelError, Usage
+from bot.locales import say
 from bot.store.servers import LOCAL_WORKSPACE, Server
 from bot.terminal.front import TerminalFront, operators_question
 from tools import Tool, ToolError
@@ -45,14 +44,14 @@ class Trial:
     usage: Usage
 
 
+@dataclass
 class Examiner:
     """Asks the cases, one at a time."""
 
-    def __init__(self, settings: Settings, model: Model, stack: AsyncExitStack) -> None:
-        self._settings = settings
-        self._model = model
-        self._stack = stack
-        self._cores: dict[bool, Core] = {}  # by whether there are documents
+    settings: Settings
+    model: Model
+    stack: AsyncExitStack
+    _cores: dict[bool, Core] = field(default_factory=dict)  # by whether there are documents
 
     async def ask(self, case: Case, tool_choice: str) -> Trial:
         """Asks one case. Raises ModelError if the model is out of reach."""
@@ -63,27 +62,20 @@ class Examiner:
         registry = core.toolbox.registry
         tools = registry.tools(extensions=False).values()
         registry.build_in(_canned(tool, case) for tool in tools if tool.name not in REAL_TOOLS)
-        agent = Agent(core, self._model, SessionHistory())
-        began, clock, words, usage = datetime.now(ZONE), time.monotonic(), "", Usage()
-        results: list[Result] = []
-        notes: list[str] = []
-        async for event in agent.answer(question, TerminalFront(asks=False)):
-            if isinstance(event, Drafted):
-                words = event.text
-            elif isinstance(event, ToolsFinished):
-                results += event.results
-            elif isinstance(event, Answered):
-                if event.failure in OUT_OF_REACH:
-                    raise ModelError(event.failure, "during an evaluation")
-                usage, notes = event.usage, event.notes
+        began, clock = datetime.now(ZONE), time.monotonic()
+        turn, answered = await ask(core, self.model, question, TerminalFront(asks=False))
+        if turn.failure in OUT_OF_REACH:
+            raise ModelError(turn.failure, "during an evaluation")
+        words = turn.text.removesuffix(say(language, "model.out_of_rounds")).rstrip()
+        results, seconds = turn.caller.results, time.monotonic() - clock
         return Trial(
-            case, tool_choice, language, began, results, words, notes, time.monotonic() - clock, usage
+            case, tool_choice, language, began, results, words, answered.notes, seconds, answered.usage
         )
 
     async def _core(self, with_documents: bool) -> Core:
         if with_documents not in self._cores:
-            app = open_scratch_app(self._settings, HANDBOOK if with_documents else None)
-            self._cores[with_documents] = (await self._stack.enter_async_context(app)).core
+            app = open_scratch_app(self.settings, HANDBOOK if with_documents else None)
+            self._cores[with_documents] = (await self.stack.enter_async_context(app)).core
         return self._cores[with_documents]
 
 

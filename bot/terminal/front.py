@@ -13,6 +13,7 @@ from bot.clock import id_at
 from bot.locales.language import language_of
 from bot.store.history import Message
 from bot.store.servers import Server
+from bot.store.store import Store
 from bot.terminal.session import agreed
 
 MCP_PATIENCE_S = 30
@@ -42,6 +43,11 @@ def operators_question(toolbox: Toolbox, server: Server, text: str = "", tool_ch
         direct=True,
         tool_choice=tool_choice,
     )
+
+
+def server_name(store: Store, server_id: int) -> str:
+    server = store.servers.known.get(server_id)
+    return printable(f"{server.standing.name if server else ''} ({server_id})".strip())
 
 
 def printable(text: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.cli.checks import MAIN_MODEL, Faulty, try_tool_list
+from bot.cli.checks import Faulty, try_tool_list
 from bot.health import Cause
 from bot.llm.types import Call
 from bot.llm.wire.schemas import declare, with_own_keys
@@ -55,7 +55,7 @@ async def test_questions_go_on_without_a_refused_tool_which_is_looked_for_once(m
     state = refused.health.states[Cause("mcp", "wiki__t17")]
     assert state.is_failing and state.last_failure.values == {"tool": "wiki__t17"}
     with pytest.raises(Faulty, match="wiki__t17"):
-        await try_tool_list(model, MAIN_MODEL, TOOLS)
+        await try_tool_list(model, TOOLS)
 
     wire.script = refusing(set())
     await ask(model, tools=[replace(WIKI[17], description="Mended.")])
