@@ -13,7 +13,7 @@ from bot.features.documents.store import Library
 from bot.features.documents.terms import POSITION_BITS, is_chinese, title_of
 from bot.llm.batches import HARMLESS_TEXT, Batches
 from bot.llm.embeddings import Embedder, EmbeddingFailed
-from bot.store.connection import Connection, Row
+from bot.store.connection import Connection, Row, StorageError
 from bot.store.database import Database
 from bot.store.records import BATCH, LISTED
 
@@ -53,7 +53,7 @@ class Indexer:
             self._retry_s = FIRST_RETRY_S
             if self.embedder.is_embedded and self.library.size:
                 self.on_embedded()
-        except EmbeddingFailed as failure:
+        except (EmbeddingFailed, StorageError) as failure:
             log.warning("Some documents are searched by keyword alone for now. %s", failure)
             self.library.grew.set()
             await asyncio.sleep(self._retry_s)

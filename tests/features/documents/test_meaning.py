@@ -1,7 +1,8 @@
 import pytest
 
-from bot.features.documents import passages
+from bot.features.documents import indexing, passages
 from bot.features.documents.ranking import fused
+from bot.store.connection import StorageError
 from tests.features.documents.helpers import HANDBOOK, add, found
 
 LEAVE, LAPTOP = "You get 25 days of leave.", "A laptop lasts three years."
@@ -88,3 +89,17 @@ def test_a_passage_is_not_marked_down_for_a_kind_of_search_that_could_not_find_i
     chinese = {1: False, 3: True, 4: False, 5: False}  # 2 has no vector yet
     scores = fused(by_keyword, by_meaning, chinese, asked_in={False})
     assert sorted(scores, key=scores.get, reverse=True) == [3, 2, 1, 4, 5]
+
+
+async def test_embedding_goes_on_after_the_database_has_failed(office, monkeypatch, caplog):
+    insert, failures = indexing._insert, [StorageError("database is locked")]
+
+    def failing_once(*arguments):
+        if failures:
+            raise failures.pop()
+        insert(*arguments)
+
+    monkeypatch.setattr(indexing, "_insert", failing_once)
+    await add(office, "new.txt", b"Quokka.", "handbook")
+    await embedded(office, 3)
+    assert "by keyword alone for now. database is locked" in caplog.text
