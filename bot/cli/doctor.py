@@ -39,7 +39,6 @@ from bot.llm.embeddings import EmbeddingFailed, chosen_embedder
 from bot.llm.model import Model, open_model
 from bot.store.connection import StorageError
 from bot.store.files import WrongKey
-from bot.store.health import is_intact
 from bot.store.servers import LOCAL_WORKSPACE, Server, Servers
 from bot.store.store import open_store
 from bot.terminal.front import MCP_PATIENCE_S, operators_question
@@ -143,7 +142,7 @@ async def _check_database(checklist: Checklist, settings: Settings) -> Servers:
     damaged = f"{path} is damaged. Stop the bot, and run `deskhand restore` on a backup."
     try:
         async with open_store(settings) as store:
-            if not await is_intact(store.db):
+            if not await store.db.is_intact():
                 raise Faulty(damaged)
     except StorageError as error:
         raise Faulty(f"{damaged} ({error})") from None

@@ -62,7 +62,8 @@ async def _bring_up_to_date(backup: Store, settings: Settings) -> None:
         _print_rules(backup, "These rules of the backup come back. Undo any that you do not want:", back)
         if not lost and not back:
             print("The backup has the same permission and approval rules.")
-    await backup.restored()
+    for part in backup.parts:
+        await part.restored()
 
 
 async def _read_replaced(backup: Store, settings: Settings) -> Replaced | None:

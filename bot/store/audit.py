@@ -25,7 +25,7 @@ _ERASE_ARGUMENTS = "UPDATE audit SET detail = '', label = '' WHERE detail GLOB '
 
 
 class AuditRow(NamedTuple):
-    """As one reader may see it."""
+    """A call or a change, as one reader may see it."""
 
     server_id: int
     conversation_id: int
@@ -128,13 +128,10 @@ class AuditLog(Records):
             "channels": json.dumps(list(readable.channel_ids)),
             "with_threads": json.dumps(list(readable.with_private_threads)),
         }
-        passed: dict[Lock, bool] = {}  # a thread's lock costs a call to Discord
+        viewer = viewer.for_one_pass()
 
         async def passes(lock: Lock) -> bool:
-            if lock not in passed:
-                sees_all = readable.everything and lock.kind == "channel"
-                passed[lock] = sees_all or await viewer.may_read(Label.of(lock))
-            return passed[lock]
+            return (readable.everything and lock.kind == "channel") or await viewer.may_read(Label.of(lock))
 
         while batch := await self._db.scan(sql, values):
             values["before"] = batch[-1][0]

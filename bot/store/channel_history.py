@@ -19,6 +19,7 @@ from bot.store.history import HERE, MAX_MESSAGES, Answer, Message, Origin, Store
 from bot.store.records import (
     BATCH,
     BY_AUTHOR,
+    EXPIRED,
     IN_SERVER,
     LISTED,
     OWN_WORDS,
@@ -55,7 +56,7 @@ def containing(word: str) -> str:
 
 
 def holds(parameter: str) -> str:
-    """Whether a message or its answer fits the pattern of that name."""
+    """Builds the condition that a message or its answer fits the pattern in that parameter."""
     return rf"(text LIKE :{parameter} ESCAPE '\' OR answer LIKE :{parameter} ESCAPE '\')"
 
 
@@ -100,7 +101,7 @@ class ChannelHistory(Records):
             person=partial(self._erase, everywhere, BY_AUTHOR),
             server=partial(self._erase, everywhere, IN_SERVER),
             history=partial(self._erase, _WITH_THREADS, IN_SERVER),
-            age=partial(self._erase, everywhere, f"{IN_SERVER} AND id < :before"),
+            age=partial(self._erase, everywhere, EXPIRED),
             messages=[
                 f"DELETE FROM messages WHERE {listed}",
                 f"DELETE FROM messages WHERE {_COPIES} {LISTED}",
@@ -117,7 +118,7 @@ class ChannelHistory(Records):
         return [messages]
 
     async def add(self, arrivals: Iterable[Arrival]) -> None:
-        """Stores those that may be kept. One that is there already keeps its answer, and takes the text."""
+        """Stores the messages that may be kept. One that is there keeps its answer, and takes the text."""
         rows = [
             (place.server_id, place.conversation_id, place.channel_id, *message)
             for server, place, message in arrivals
@@ -187,13 +188,13 @@ class ChannelHistory(Records):
     async def listed(
         self, server: Server, place: Place, message_ids: Collection[int]
     ) -> Labelled[list[StoredMessage]]:
-        """Returns those that are stored, oldest first. For messages that are known to be true."""
+        """Returns those of these messages that are stored, oldest first. They must be known to be true."""
         values = where(place) | {"ids": json.dumps(list(message_ids))}
         rows = await self._db.run(f"{_SELECT} AND {HERE} AND id {LISTED} ORDER BY id", values)
         return _labelled(server, place, rows)
 
     async def origins(self, place: Place, message_ids: Sequence[int]) -> list[Origin]:
-        """Returns how each of those that are stored was said, in the order given."""
+        """Returns the origins of those of these messages that are stored, in the order given."""
         values = where(place) | {"ids": json.dumps(message_ids)}
         slash: dict[int, bool] = dict(
             await self._db.run(f"SELECT id, slash FROM messages WHERE {HERE} AND id {LISTED}", values)

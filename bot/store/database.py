@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import NamedTuple, Self, TypeVar
 
@@ -19,6 +19,8 @@ Named = TypeVar("Named", bound=NamedTuple)
 LULL_S = 0.01  # an answer's statements follow each other more closely
 MAX_WAIT_FOR_LULL_S = 0.25
 MERGE_PAGES = 50
+MIN_FREE_BYTES = 10_000_000
+TRIAL_BYTES = 500_000  # on a full disk, small writes still succeed now and then
 
 DISK = Cause("disk")
 _DISK_FAILURES = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")  # the starts of their names
@@ -50,7 +52,7 @@ class Database:
         """Runs a write or a quick read. These run in the order in which they were asked for."""
         if not sql.lstrip().startswith(("SELECT", "PRAGMA")):
             self.scrubber.give_way()
-        return await self._in_use(self._main.rows(sql, parameters))
+        return await self._watched(self._main.rows(sql, parameters))
 
     async def value(self, sql: str, parameters: Parameters = (), *, default: T) -> T:
         """Runs a statement, and returns the first value of its first row."""
@@ -89,12 +91,12 @@ class Database:
         """
         if not gives_way:
             self.scrubber.give_way()
-            return await self._in_use(self._main.call(partial(_all_or_nothing, work)))
+            return await self._watched(self._main.call(partial(_all_or_nothing, work)))
         asked_at = time.monotonic()
         while (now := time.monotonic()) < min(self._used_at + LULL_S, asked_at + MAX_WAIT_FOR_LULL_S):
             await asyncio.sleep(LULL_S)
         self.scrubber.give_way()
-        result = await self._watched(self._main.call(partial(_all_or_nothing, work)))
+        result = await self._watched(self._main.call(partial(_all_or_nothing, work)), ends_lull=False)
         await asyncio.sleep((time.monotonic() - now) / 2)  # another process's turn to write
         return result
 
@@ -114,19 +116,32 @@ class Database:
         """Takes every trace of what was erased out of the files. No answer waits for this."""
         await self.scrubber.request()
 
-    async def _in_use(self, statement: Awaitable[T]) -> T:
-        try:
-            return await self._watched(statement)
-        finally:
-            self._used_at = time.monotonic()
+    async def is_intact(self) -> bool:
+        return await self.scan("PRAGMA integrity_check(1)") == [("ok",)]
 
-    async def _watched(self, statement: Awaitable[T]) -> T:
+    async def try_disk(self) -> None:
+        """Reports that the disk works, if it has room and takes a write."""
+
+        def write(connection: Connection) -> None:
+            connection.execute("INSERT INTO install_notes VALUES ('trial', zeroblob(?))", (TRIAL_BYTES,))
+            connection.execute("DELETE FROM install_notes WHERE name = 'trial'")
+
+        if self.scrubber.free_bytes() >= MIN_FREE_BYTES:
+            with suppress(StorageError):
+                await self.transaction(write)
+                self.health.working(DISK)
+
+    async def _watched(self, statement: Awaitable[T], ends_lull: bool = True) -> T:
+        """Waits for a statement of the main connection, and reports a disk that fails."""
         try:
             return await statement
         except StorageError as error:
             if error_name(error).startswith(_DISK_FAILURES):
                 self.health.failing(DISK, "error.disk")
             raise
+        finally:
+            if ends_lull:
+                self._used_at = time.monotonic()
 
 
 def _all_or_nothing(work: Callable[[Connection], T], connection: Connection) -> T:

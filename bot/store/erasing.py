@@ -8,9 +8,9 @@ from typing import NamedTuple
 from bot.access.rules import Place
 from bot.store.connection import Connection
 from bot.store.database import Database
-from bot.store.lines import questions_with_line
 from bot.store.records import (
     CONVERSATION_TABLES,
+    EXPIRED,
     IN_CHANNELS,
     IN_SERVER,
     LISTED,
@@ -20,13 +20,11 @@ from bot.store.records import (
     Kept,
     Table,
 )
-from bot.store.replies import unlink
+from bot.store.replies import questions_with_line, unlink
 from bot.store.servers import Servers
 from bot.store.spans import END
 
 _ROWS = "(server_id, subject_id, cause, until_id) SELECT :server, value, :cause, :until FROM json_each(:ids)"
-_BEGIN = f"REPLACE INTO erasures {_ROWS}"
-_REMEMBER = f"REPLACE INTO past_erasures {_ROWS}"
 _END = (
     f"DELETE FROM erasures WHERE {IN_SERVER} AND subject_id {LISTED} AND cause = :cause AND until_id = :until"
 )
@@ -97,7 +95,7 @@ class Eraser:
         return await self._count(IN_CHANNELS, Erasure(server_id, ids=channel_ids))
 
     async def count_older(self, server_id: int, message_id: int) -> int:
-        return await self._count(f"{IN_SERVER} AND id < :before", Erasure(server_id, before_id=message_id))
+        return await self._count(EXPIRED, Erasure(server_id, before_id=message_id))
 
     async def count_server(self, server_id: int) -> int:
         return await self._count(IN_SERVER, Erasure(server_id))
@@ -114,7 +112,7 @@ class Eraser:
 
     async def repeat(self, past: PastErasure) -> int:
         """Carries out another database's erasure on what is as old. The caller sees to marks and traces."""
-        await self._db.run(_REMEMBER, _noted(past.cause, past.server_id, [past.subject_id], past.until_id))
+        await self._db.put("past_erasures", past._asdict())
         erasure = _erasure(past.cause, past.server_id, [past.subject_id])
         return await self._delete(past.cause, replace(erasure, until_id=past.until_id or END))
 
@@ -126,11 +124,12 @@ class Eraser:
     async def _erase(
         self, cause: ErasureCause, server_id: int, subject_ids: Collection[int], until_id: int
     ) -> int:
-        noted = _noted(cause, server_id, subject_ids, until_id)
+        erasure = _erasure(cause, server_id, subject_ids)
+        noted = erasure.values | {"cause": cause, "until": until_id}
 
         def begin(connection: Connection) -> None:
-            connection.execute(_BEGIN, noted)
-            connection.execute(_REMEMBER, noted)
+            for table in ("erasures", "past_erasures"):
+                connection.execute(f"REPLACE INTO {table} {_ROWS}", noted)
 
         server_to_mark = self._servers.known.get(server_id) if until_id else None
         if server_to_mark:
@@ -138,7 +137,7 @@ class Eraser:
         await self._db.transaction(begin)
         if server_to_mark:
             await self._servers.mark_erased(server_to_mark, subject_ids, until_id)
-        count = await self._delete(cause, _erasure(cause, server_id, subject_ids))
+        count = await self._delete(cause, erasure)
         if until_id:
             await self._db.scrub()
         await self._db.run(_END, noted)
@@ -160,10 +159,3 @@ class Eraser:
 def _erasure(cause: ErasureCause, server_id: int, subject_ids: Collection[int]) -> Erasure:
     user_id = min(subject_ids) if cause == "person" else 0  # people are erased one at a time
     return Erasure(server_id, user_id, ids=subject_ids)
-
-
-def _noted(
-    cause: ErasureCause, server_id: int, subject_ids: Collection[int], until_id: int
-) -> dict[str, object]:
-    """Gives the parameters of the statements that note an erasure."""
-    return Erasure(server_id, ids=subject_ids, until_id=until_id).values | {"cause": cause}

@@ -43,7 +43,7 @@ class Origin(NamedTuple):
 
 
 class Button(NamedTuple):
-    """One that a feature puts under an answer."""
+    """A button that a feature puts under an answer."""
 
     label: str
     action: str

@@ -11,10 +11,11 @@ from bot.access.labels import Label, person_lock
 from bot.access.rules import Place
 from bot.store.connection import StorageError
 from bot.store.database import Database
-from bot.store.encoding import load_label
+from bot.store.encoding import dump_rounds, load_label
 from bot.store.history import HERE, MAX_MESSAGES, Answer, Button, Message, Origin, StoredMessage, where
 from bot.store.records import (
     BY_AUTHOR,
+    EXPIRED,
     IN_CHANNELS,
     IN_SERVER,
     LISTED,
@@ -30,12 +31,13 @@ MAX_UNSAVED = 20
 
 
 class PrivateAnswer(NamedTuple):
-    """What `Show answer` shows."""
+    """What `Show answer` shows, and the calls behind it."""
 
     text: str
     notes: list[str]
     buttons: Sequence[Button]
-    files: Sequence[File] = ()
+    files: Sequence[File]
+    rounds: str  # as `encoding` wrote them
     saved: bool = True
 
 
@@ -58,7 +60,7 @@ class PrivateHistory(Records):
             person=self._erase_person,
             server=partial(self._erase, IN_SERVER),
             history=partial(self._erase, IN_CHANNELS),
-            age=partial(self._erase, f"{IN_SERVER} AND id < :before"),
+            age=partial(self._erase, EXPIRED),
             messages=listed,
             answers=listed,
             export=BY_AUTHOR,
@@ -85,7 +87,12 @@ class PrivateHistory(Records):
             )
         except StorageError:
             unsaved = PrivateAnswer(
-                answer.for_people, list(answer.notes), answer.buttons, answer.files, saved=False
+                answer.for_people,
+                list(answer.notes),
+                answer.buttons,
+                answer.files,
+                dump_rounds(answer.rounds),
+                saved=False,
             )
             label = answer.label | Label.of(person_lock(question.author_id))
             self._unsaved[question.id] = _Unsaved(place, Labelled(unsaved, label), {question.id})
@@ -127,26 +134,19 @@ class PrivateHistory(Records):
         if (unsaved := self._unsaved.get(question_id)) and unsaved.place.server_id == server_id:
             return unsaved.answer
         rows = await self._db.run(
-            f"""SELECT author_id, coalesce(shown, answer), notes, buttons, files, label FROM private_turns
-                WHERE server_id = ? AND id = ? AND {not_erased("private_turns")}""",
+            f"""SELECT author_id, coalesce(shown, answer), notes, buttons, files, rounds, label
+                FROM private_turns WHERE server_id = ? AND id = ? AND {not_erased("private_turns")}""",
             (server_id, question_id),
         )
-        for author_id, text, notes, buttons, files, label in rows:
+        for author_id, text, notes, buttons, files, rounds, label in rows:
             answer = PrivateAnswer(
                 text,
                 json.loads(notes),
                 list(map(Button._make, json.loads(buttons))),
                 [File(name, b64decode(data)) for name, data in json.loads(files)],
+                rounds,
             )
             return Labelled(answer, _label(label, author_id))
-        return None
-
-    async def rounds(self, server_id: int, question_id: int) -> Labelled[str] | None:
-        """Returns the calls behind an answer, as `encoding` wrote them."""
-        sql = f"""SELECT author_id, rounds, label FROM private_turns
-                  WHERE server_id = ? AND id = ? AND {not_erased("private_turns")}"""
-        for author_id, rounds, label in await self._db.run(sql, (server_id, question_id)):
-            return Labelled(rounds, _label(label, author_id))
         return None
 
     def link_unsaved(self, question_id: int, message_ids: Iterable[int]) -> None:

@@ -162,14 +162,10 @@ class Records:
             return connection.execute(sql, erasure.values | {"batch": json.dumps(batch)}).rowcount
 
         await self._db.wait_for_writes()
-
-        async def batch_after(last_id: int) -> list[int]:
-            """Finds the next ids on another connection, as looking for a few rows among many is slow."""
-            rows = await self._db.scan(find, erasure.values | {"after": last_id}, whole_table=True)
-            return [row[0] for row in rows]
-
         count = last_id = 0
-        while batch := await batch_after(last_id):
+        # The ids are found on another connection, as looking for a few rows among many is slow.
+        while rows := await self._db.scan(find, erasure.values | {"after": last_id}, whole_table=True):
+            batch = [row[0] for row in rows]
             count += await self._db.transaction(partial(delete, batch), gives_way=True)
             last_id = batch[-1]
         return count

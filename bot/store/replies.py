@@ -1,4 +1,7 @@
-"""The bot's own messages: which are still being written, and which question each answers."""
+"""The other messages that belong to a question: the bot's replies, and its earlier lines.
+
+A question that was joined from several messages has the id of the last.
+"""
 
 import json
 from functools import partial
@@ -6,7 +9,18 @@ from typing import NamedTuple
 
 from bot.access.rules import Place
 from bot.store.connection import Connection
-from bot.store.records import EXPIRED, IN_SERVER, LISTED, Erasure, Kept, Records, Table
+from bot.store.history import where
+from bot.store.records import (
+    BY_AUTHOR,
+    EXPIRED,
+    IN_CHANNELS,
+    IN_SERVER,
+    LISTED,
+    Erasure,
+    Kept,
+    Records,
+    Table,
+)
 
 _HAS_REPLY = "SELECT 1 FROM replies WHERE question_id = ? AND failed = ? LIMIT 1"
 
@@ -23,11 +37,33 @@ class OpenReply(NamedTuple):
 class Replies(Records):
     def tables(self) -> list[Table]:
         old = partial(self._delete_in_batches, "replies", EXPIRED)
+        only_ids = Kept("it holds only the ids of messages")
         brief = Kept("it holds only ids, until the reply is whole")
         return [
-            Table("replies", Kept("it holds only the ids of messages"), IN_SERVER, age=old),
+            Table("replies", only_ids, IN_SERVER, age=old),
             Table("open_replies", brief, brief),
+            Table(  # retention leaves these rows, because a fact or a reminder can outlive it
+                "question_lines",
+                person=BY_AUTHOR,
+                server=IN_SERVER,
+                channels=IN_CHANNELS,
+                export=only_ids,
+                messages=[f"DELETE FROM question_lines WHERE question_id {LISTED}"],
+            ),
         ]
+
+    async def add_lines(self, place: Place, author_id: int, question_id: int, line_ids: list[int]) -> None:
+        await self._db.run(
+            """REPLACE INTO question_lines
+                   (id, question_id, server_id, conversation_id, channel_id, author_id)
+               SELECT value, :question, :server, :conversation, :channel, :author FROM json_each(:ids)""",
+            where(place) | {"question": question_id, "author": author_id, "ids": json.dumps(line_ids)},
+        )
+
+    async def lines_of(self, question_id: int) -> list[int]:
+        """Returns the ids of its earlier lines, oldest first."""
+        sql = "SELECT id FROM question_lines WHERE question_id = ? ORDER BY id"
+        return [line_id for (line_id,) in await self._db.run(sql, (question_id,))]
 
     async def open(self, reply: OpenReply) -> None:
         await self._db.put("open_replies", reply._asdict())
@@ -63,8 +99,14 @@ class Replies(Records):
         )
 
 
+def questions_with_line(connection: Connection, deleted: Erasure) -> set[int]:
+    """Returns the questions of which a deleted message was an earlier line."""
+    sql = f"SELECT question_id FROM question_lines WHERE id {LISTED}"
+    return {question_id for (question_id,) in connection.execute(sql, deleted.values).fetchall()}
+
+
 def unlink(connection: Connection, deleted: Erasure) -> set[int]:
-    """Returns the questions that the deleted messages answered. A failed try leaves a later answer alone."""
+    """Forgets deleted replies, and returns their questions. A failed try leaves a later answer alone."""
     sql = f"DELETE FROM replies WHERE id {LISTED} RETURNING question_id, failed"
     return {
         question_id

@@ -77,7 +77,7 @@ async def rules_of(store: Store) -> set[tuple[int, str]]:
     """Lists all rules, each as a server's id and the slash command that sets it."""
     servers = store.servers.known.values()
     permissions = {(server.id, _as_command(server.id, rule)) for server in servers for rule in server.rules}
-    return permissions | set(await store.rules_as_commands())
+    return permissions | {rule for part in store.parts for rule in await part.rules_as_commands()}
 
 
 async def _grew_from(store: Store, backup: Store) -> bool:

@@ -8,12 +8,11 @@ import asyncio
 import logging
 import shutil
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
-from bot.clock import DAY_S
 from bot.store.connection import BUSY_TIMEOUT_S, Connection, DatabaseFile, StorageError, error_name, take_lock
 from bot.store.files import bot_is_running
 from bot.store.worker import Worker
@@ -60,12 +59,16 @@ class Scrubber:
 
     async def request(self) -> None:
         """Rewrites now if that holds up nobody. Otherwise `tend` will."""
-        await self._store_request()
+        await self.store_request()
         if await self.size() <= MAX_BYTES_AT_ONCE:
             await self._rewrite(yields=False)
         elif not await asyncio.to_thread(bot_is_running, self._path):
             await self._rewrite(yields=True)
         await self.empty_log()
+
+    async def store_request(self) -> None:
+        """Leaves a rewrite for `tend` to make."""
+        await self._main.rows("REPLACE INTO install_notes (name, value) VALUES ('scrub', random())")
 
     async def size(self) -> int:
         """Returns the bytes of the database."""
@@ -75,18 +78,6 @@ class Scrubber:
     def free_bytes(self) -> int:
         """Returns the space that is left on its disk."""
         return shutil.disk_usage(self._path.parent).free
-
-    async def request_daily(self, prepare: Callable[[], Awaitable[None]]) -> None:
-        """Asks for one rewrite a day, for what was deleted, replaced or has expired. Runs hourly."""
-        today = int(time.time() // DAY_S)
-        last = await self._main.rows("SELECT value FROM install_notes WHERE name = 'scrub_day'")
-        if last != [(today,)]:
-            if last:
-                await prepare()
-                await self._store_request()
-            await self._main.rows(
-                "REPLACE INTO install_notes (name, value) VALUES ('scrub_day', ?)", (today,)
-            )
 
     async def tend(self) -> None:
         """Empties the log and makes the requested rewrites, for as long as the bot runs."""
@@ -117,9 +108,6 @@ class Scrubber:
                 await self.empty_log()
         if now - self._log_emptied_at > EMPTY_LOG_EVERY_S:
             await self.empty_log()
-
-    async def _store_request(self) -> None:
-        await self._main.rows("REPLACE INTO install_notes (name, value) VALUES ('scrub', random())")
 
     async def _stored_request(self) -> int | None:
         rows = await self._main.rows("SELECT value FROM install_notes WHERE name = 'scrub'")

@@ -50,7 +50,7 @@ class Server:
         return self.standing.served
 
     def records(self, place: Place) -> bool:
-        """Whether history is on. The nearest switch wins."""
+        """Says whether history is on there. The nearest switch wins."""
         scopes = (place.conversation_id, *place.scopes)
         return next((self.recording[s] is Recording.ON for s in scopes if s in self.recording), True)
 

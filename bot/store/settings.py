@@ -16,7 +16,7 @@ class Setting(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The name under which it is stored."""
+        """Gives the name under which it is stored."""
         return f"{self.name}_id"
 
 

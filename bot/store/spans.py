@@ -32,5 +32,5 @@ class Spans:
 
     @property
     def unbroken_from(self) -> int:
-        """The first id after which none is missing."""
+        """Gives the first id after which none is missing."""
         return self._runs[-1][0] if self._runs and self._runs[-1][1] == END else END

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from bot.access.rules import Place
-from bot.clock import id_at, id_days_ago, latest
+from bot.clock import DAY_S, id_at, id_days_ago, latest
 from bot.config.settings import Settings
 from bot.store.audit import AuditLog
 from bot.store.channel_history import ChannelHistory
@@ -14,7 +15,6 @@ from bot.store.connection import DatabaseFile
 from bot.store.database import Database
 from bot.store.erasing import Eraser
 from bot.store.history import Origin
-from bot.store.lines import QuestionLines
 from bot.store.logins import Logins
 from bot.store.personal import PersonalData
 from bot.store.private import PrivateHistory
@@ -37,13 +37,12 @@ class Store:
         self.history = ChannelHistory(db)
         self.private = PrivateHistory(db)
         self.replies = Replies(db)
-        self.lines = QuestionLines(db)
         self.audit = AuditLog(db)
         self.usage = UsageLog(db)
         self.logins = Logins(db)
         self.erase = Eraser(db, self.servers)
         self.personal = PersonalData(db, self.erase.tables)
-        self._records: list[Records] = []
+        self.parts: list[Records] = []
         self._data_version = 0
         self._loading = asyncio.Lock()
 
@@ -51,7 +50,7 @@ class Store:
         """Loads these parts, and lets erasure and export reach their tables."""
         for part in records:
             await part.load()
-            self._records.append(part)
+            self.parts.append(part)
             self.erase.tables += part.tables()
 
     async def refresh(self) -> None:
@@ -59,7 +58,7 @@ class Store:
         ((version,),) = await self.db.run("PRAGMA data_version")
         async with self._loading:
             if version != self._data_version:
-                for part in self._records:
+                for part in self.parts:
                     await part.load()
                 self._data_version = version
 
@@ -77,17 +76,8 @@ class Store:
     async def make_home(self, server_id: int) -> None:
         """Gives this server what the terminal stored, and the plugins unless another has them."""
         await self.servers.set_first(server_id)
-        for part in self._records:
+        for part in self.parts:
             await part.adopt(server_id)
-
-    async def rules_as_commands(self) -> list[tuple[int, str]]:
-        """Lists the features' rules, each as a server's id and the slash command that sets it."""
-        return [rule for part in self._records for rule in await part.rules_as_commands()]
-
-    async def restored(self) -> None:
-        """Lets each part adjust a backup that is about to take the database's place."""
-        for part in self._records:
-            await part.restored()
 
     async def leave_server(self, server_id: int) -> None:
         """Erases a server that has removed the bot, and notes that it is no longer served."""
@@ -107,13 +97,19 @@ class Store:
         for server in list(self.servers.known.values()):
             await self.servers.pull_back_marks(server, id_at(latest()))
             await self.expire_in(server)
-        for part in self._records:
+        for part in self.parts:
             await part.tidy()
-        await self.db.scrubber.request_daily(self._before_daily_rewrite)
+        await self._rewrite_daily()
 
-    async def _before_daily_rewrite(self) -> None:
-        for part in self._records:
-            await part.before_daily_rewrite()
+    async def _rewrite_daily(self) -> None:
+        """Asks for one rewrite a day, for what was deleted, replaced or has expired."""
+        today, last_day = int(time.time() // DAY_S), await self.servers.install_note("scrub_day")
+        if last_day != today:
+            if last_day is not None:
+                for part in self.parts:
+                    await part.before_daily_rewrite()
+                await self.db.scrubber.store_request()
+            await self.servers.set_install_note("scrub_day", today)
 
 
 def database_file(settings: Settings) -> DatabaseFile:
@@ -126,14 +122,7 @@ async def open_store(settings: Settings) -> AsyncIterator[Store]:
         store = Store(db)
         await store.refresh()  # notes the version that is about to be read
         await store.include(
-            store.servers,
-            store.private,
-            store.history,
-            store.replies,
-            store.lines,
-            store.audit,
-            store.usage,
-            store.logins,
+            store.servers, store.private, store.history, store.replies, store.audit, store.usage, store.logins
         )
         for line in (await store.servers.install_note(UPGRADE_WARNING) or "").splitlines():
             log.warning("%s", line)

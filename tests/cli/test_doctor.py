@@ -8,7 +8,6 @@ from bot.app import open_features
 from bot.config.settings import parse_settings
 from bot.store.connection import DatabaseFile
 from bot.store.database import Database
-from bot.store.health import is_intact
 from tests.cli.checking import KEY, TOKEN, capable, run
 from tests.rig.limits import Refused
 from tests.rig.model import Reply
@@ -109,11 +108,11 @@ async def test_a_bad_setting_exits_2_and_skips_only_what_needs_it(stage):
 
 async def test_a_database_that_opens_can_still_be_found_damaged(tmp_path):
     async with Database.open(DatabaseFile(str(tmp_path / "a.db"))) as db:
-        assert await is_intact(db)
+        assert await db.is_intact()
         await db.run("CREATE TABLE counts (n CHECK (n > 0))")
         await db.run("PRAGMA ignore_check_constraints = ON")
         await db.run("INSERT INTO counts VALUES (0)")
-        assert not await is_intact(db)
+        assert not await db.is_intact()
 
 
 async def test_the_model_is_tried_with_every_real_tool(stage):

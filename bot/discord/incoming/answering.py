@@ -79,7 +79,7 @@ class Answering:
             await self.recorder.record_question(question)
         if earlier := [line.id for line in asked.lines[:-1]]:
             with despite_storage(asked.language, []):
-                await self.store.lines.add(question.place, asked.user_id, asked.id, earlier)
+                await self.store.replies.add_lines(question.place, asked.user_id, asked.id, earlier)
         spawn(note_open(self.store.replies, asked))  # it is stored long before the model's first word
 
     async def _check_budget(self, question: Question) -> None:

@@ -111,7 +111,7 @@ class Inbox:
     async def earlier_lines(self, message: discord.Message) -> list[discord.Message]:
         """Fetches the lines with which this message was asked before, as they now read."""
         lines = []
-        for line_id, _ in await self.store.lines.of([message.id]):
+        for line_id in await self.store.replies.lines_of(message.id):
             with suppress(*DISCORD_FAILURES):
                 lines.append(await message.channel.fetch_message(line_id))
         return lines

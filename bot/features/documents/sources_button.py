@@ -55,8 +55,8 @@ class SourcesButton:
     async def _query(self, context: CommandContext, cited: Cited) -> Json:
         """Finds the arguments of a query among the calls that are stored with its answer. Raises Locked."""
         viewer = context.viewer
-        if private := await self.store.private.rounds(context.server.id, cited.question_id):
-            rounds = await private.open_for(viewer)
+        if private := await self.store.private.answer(context.server.id, cited.question_id):
+            rounds = (await private.open_for(viewer)).rounds
         else:
             public = await self.store.history.listed(context.server, viewer.place, [cited.question_id])
             rounds = "".join(message.rounds for message in await public.open_for(viewer))

@@ -39,7 +39,7 @@ class MemoryHooks(Hooks):
             )
 
     async def read_facts(self, caller: Caller) -> dict[int, str]:
-        """Returns those that suit this place, by id, less any whose question was deleted during downtime."""
+        """Returns the facts that suit this place, by id, less any whose question was deleted meanwhile."""
         if not (facts := await self._fit_for(caller)):
             return {}
         doubted = await self.verify(fact.origin for fact in facts)

@@ -81,7 +81,7 @@ class Memory(Records):
         ]
 
     async def add(self, user_id: int, text: str, label: Label, origin: Origin) -> int:
-        """Returns its id, or 0 if they have too many. The same text under one label is kept once."""
+        """Stores a fact and returns its id, or 0 if they have too many. One fact is not kept twice."""
         row = {**origin.columns(), "user_id": user_id, "text": text, "label": dump_label(label)}
         theirs = "FROM personal_facts WHERE server_id = :server_id AND user_id = :user_id"
         same = f"SELECT id {theirs} AND text = :text AND label = :label"
@@ -90,9 +90,9 @@ class Memory(Records):
         self._with_facts.add((origin.place.server_id, user_id))
         return added or await self._db.value(same, row, default=0)
 
-    async def remove(self, server_id: int, user_id: int, fact_id: int) -> bool:
-        sql = f"DELETE FROM personal_facts WHERE {BY_USER} AND id = :id RETURNING 1"
-        return bool(await self._db.run(sql, {"server": server_id, "user": user_id, "id": fact_id}))
+    async def remove(self, server_id: int, user_id: int, fact_id: int) -> None:
+        sql = f"DELETE FROM personal_facts WHERE {BY_USER} AND id = :id"
+        await self._db.run(sql, {"server": server_id, "user": user_id, "id": fact_id})
 
     async def zone(self, server_id: int, user_id: int) -> str:
         """Returns their time zone, which is empty if they have set none."""

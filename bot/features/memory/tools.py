@@ -58,7 +58,7 @@ def memory_tools(memory: Memory, hooks: MemoryHooks) -> list[Tool]:
 
 
 def _as_kept(text: str) -> str:
-    """Returns it on one line and with nothing invisible, so that the asker is shown all that is kept."""
+    """Returns a fact on one line and with nothing invisible, so that the asker sees all that is kept."""
     kept = shorten("".join(filter(str.isprintable, shorten(text))))
     if not 0 < len(kept) <= MAX_FACT_CHARACTERS:
         raise ToolError(f"A fact takes 1 to {MAX_FACT_CHARACTERS} characters.", "INVALID_ARGUMENTS")

@@ -100,7 +100,7 @@ class Delivery:
 
     async def _tell_of_endings(self, server_id: int, author_id: int) -> None:
         """Sends one DM for all that have just ended, with none of their text."""
-        if not (ended := await self.routines.ended_of(server_id, author_id)):
+        if not (ended := await self.routines.of(server_id, author_id, ended=True)):
             return
         with suppress(Gone):
             await self.addressees.member(server_id, author_id)

@@ -12,7 +12,7 @@ from bot.agent.hooks import Hooks, Turn
 from bot.features.base import Feature
 from bot.features.routines.schedule import times_after
 from bot.features.routines.store import Routines
-from bot.features.routines.tools import Planner, routine_tools
+from bot.features.routines.tools import routine_tools
 from bot.store.servers import Server
 
 
@@ -33,7 +33,7 @@ class RoutineHooks(Hooks):
 class RoutinesFeature(Feature):
     def __init__(self, core: Core) -> None:
         self.routines = Routines(core.store.db, core.timer)
-        self.tools, self.records = routine_tools(Planner(self.routines), nothing_to_verify), [self.routines]
+        self.tools, self.records = routine_tools(self.routines, nothing_to_verify), [self.routines]
         self.hooks, self._core = RoutineHooks(self.routines), core
 
     async def after_terminal_answer(self, server_id: int) -> list[str]:

@@ -8,7 +8,7 @@ from bot.features.routines.commands import ReminderCommands
 from bot.features.routines.delivery import Delivery
 from bot.features.routines.feature import RoutinesFeature
 from bot.features.routines.pings import pingable_role
-from bot.features.routines.tools import Planner, routine_tools
+from bot.features.routines.tools import routine_tools
 
 
 def build(feature: RoutinesFeature, discord: DiscordCore) -> DiscordPart:
@@ -19,7 +19,5 @@ def build(feature: RoutinesFeature, discord: DiscordCore) -> DiscordPart:
         routines, core.profiles, core.timer, addressees, discord.notices, questions, replies, verify
     )
     core.timer.watch(delivery.due_by)
-    planner = Planner(routines, partial(pingable_role, addressees))
-    return DiscordPart(
-        [ReminderCommands(routines, core.profiles)], [delivery], tools=routine_tools(planner, verify)
-    )
+    tools = routine_tools(routines, verify, partial(pingable_role, addressees))
+    return DiscordPart([ReminderCommands(routines, core.profiles)], [delivery], tools=tools)

@@ -86,7 +86,7 @@ class Routines(Records):
         return (server_id, author_id) in self._owners
 
     async def tidy(self) -> None:
-        """Brings forward any that last ran while the clock was far ahead, and would wait till then."""
+        """Brings forward routines that last ran while the clock was far ahead, and would wait till then."""
         await self.load()
         now = int(clock.now())
         sql = "UPDATE reminders SET due = ?, last_run = 0 WHERE last_run > ? RETURNING 1"
@@ -103,7 +103,7 @@ class Routines(Records):
         origin: Origin,
         attempt: int,
     ) -> int:
-        """Returns its id, or 0 if they have too many. `attempt` tells tries at a question apart."""
+        """Stores a routine and returns its id, or 0 if they have too many. `attempt` tells retries apart."""
         row = {
             **plan._asdict(),
             **origin.columns(),
@@ -125,17 +125,17 @@ class Routines(Records):
         self._timer.look_by(plan.due)
         return added
 
-    async def of(self, server_id: int, author_id: int) -> list[Routine]:
-        return await self._select("server_id = ? AND author_id = ? AND ended = ''", (server_id, author_id))
-
-    async def ended_of(self, server_id: int, author_id: int) -> list[Routine]:
-        return await self._select("server_id = ? AND author_id = ? AND ended != ''", (server_id, author_id))
+    async def of(self, server_id: int, author_id: int, *, ended: bool = False) -> list[Routine]:
+        """Returns a person's routines that still run, or else those of whose end they have yet to hear."""
+        return await self._select(
+            "(server_id, author_id, ended != '') = (?, ?, ?)", (server_id, author_id, ended)
+        )
 
     async def get(self, routine_id: int) -> Routine | None:
         return next(iter(await self._select("id = ?", (routine_id,))), None)
 
     async def due_by(self, unix_time: float) -> list[Appointment]:
-        """Returns those that are due by then, and those that have ended, but none of the terminal's."""
+        """Returns the routines that are due by then or have ended, but none of the terminal's."""
         for routine_id in list(self._unsaved):
             await self._save_move(routine_id)
         rows = await self._db.run(

@@ -29,48 +29,27 @@ class _Attempt:
     number: int = field(default_factory=lambda: secrets.randbits(32))
 
 
-@dataclass
-class Planner:
-    """Checks what the model asked for, and stores it."""
+# Returns the id of the role that the words name, if it may be pinged. Only Discord can tell.
+PingableRole = Callable[[Caller, str], Awaitable[int]]
 
-    routines: Routines
-    # The id of the role that the words name, if it may be pinged. Only Discord can tell.
-    pingable_role: Callable[[Caller, str], Awaitable[int]] | None = None
 
-    async def plan(self, caller: Caller, text: str, when: str, repeat: str, role: str = "") -> Plan:
+def routine_tools(
+    routines: Routines, verify: Verify, pingable_role: PingableRole | None = None
+) -> list[Tool]:
+    async def planned(caller: Caller, text: str, when: str, repeat: str, role: str = "") -> Plan:
         """Returns the plan for these arguments, or raises ToolError."""
         if not 0 < len(text.strip()) <= MAX_CHARACTERS:
             raise ToolError(f"The text takes 1 to {MAX_CHARACTERS} characters.", "INVALID_ARGUMENTS")
         plan = _timed(caller, when, repeat)
         if not role.strip():
             return plan
-        if caller.private or not self.pingable_role:
+        if caller.private or not pingable_role:
             fault = "A role can be pinged only from a public conversation in a channel."
             raise ToolError(fault, "ROLE_NEEDS_CHANNEL")
-        return plan._replace(role_id=await self.pingable_role(caller, role))
-
-    async def add(self, caller: Caller, text: str, plan: Plan) -> Json:
-        origin, attempt, zone = caller.question.origin, caller.state(_Attempt).number, caller.profile.timezone
-        # The channel's lock, even an open one's, says that they could read it: to lose that ends the routine.
-        is_reader = caller.place.channel_id and caller.viewer.reads_here
-        label = caller.label_to_keep | (Label.of(channel_lock(caller.place)) if is_reader else PLAIN)
-        added = await self.routines.add(
-            caller.person.id, plan, text.strip(), label, caller.language, origin, attempt
-        )
-        if not added:
-            fault = f"A person can have {MAX_ROUTINES} reminders and scheduled questions."
-            raise ToolError(fault, "TOO_MANY_REMINDERS")
-        later = later_times(plan, zone)
-        caller.notes.append(_note(caller, text, plan))
-        result: Json = {"id": added, "due": _written(caller, plan.due)}
-        return result | ({"then": [_written(caller, time) for time in later]} if later else {})
-
-
-def routine_tools(planner: Planner, verify: Verify) -> list[Tool]:
-    routines = planner.routines
+        return plan._replace(role_id=await pingable_role(caller, role))
 
     async def in_reach(caller: Caller) -> list[Routine]:
-        """Returns those of this place, or all of theirs where nobody else reads the reply."""
+        """Returns their routines of this place, or all of theirs where nobody else reads the reply."""
         own = await routines.of(caller.server.id, caller.person.id)
         return [
             one
@@ -88,7 +67,7 @@ def routine_tools(planner: Planner, verify: Verify) -> list[Tool]:
         """Says whether it needs a click. One that nobody can give keeps a routine from setting up others."""
         may_be_steered = arguments["repeat"].strip() and caller.exposure.is_steered_besides(_OWN_TOOLS)
         if needs_click := bool(may_be_steered or arguments["role"].strip()):
-            await planner.plan(caller, **arguments)
+            await planned(caller, **arguments)
         return needs_click or caller.question.unattended
 
     async def check_cancelling(caller: Caller, arguments: Json) -> str:
@@ -99,7 +78,7 @@ def routine_tools(planner: Planner, verify: Verify) -> list[Tool]:
     async def check_question(caller: Caller, arguments: Json) -> bool:
         if caller.person is OPERATOR:
             raise ToolError("A question can be scheduled only in Discord.")
-        await planner.plan(caller, arguments["question"], arguments["when"], arguments["repeat"])
+        await planned(caller, arguments["question"], arguments["when"], arguments["repeat"])
         return True
 
     @feature_tool(public=True, precheck=check_reminder, worded=_times_for_form)
@@ -107,14 +86,14 @@ def routine_tools(planner: Planner, verify: Verify) -> list[Tool]:
         """Remind the asker here later. `when`, the first time: for a delay, an ISO 8601 duration
         (PT20M, PT3H); else the local date and time (2030-01-31T09:00). Only if asked:
         `repeat`, a 5-field cron line (0 9 * * MON); `role`, the name of a role to ping too."""
-        return await planner.add(caller, text, await planner.plan(caller, text, when, repeat, role))
+        return await _set_up(routines, caller, text, await planned(caller, text, when, repeat, role))
 
     @feature_tool(public=True, precheck=check_question, worded=_times_for_form)
     async def schedule_question(caller: Caller, question: str, when: str, repeat: str = "") -> Json:
         """Have a question answered here later, such as a daily recap. `question` leaves out the schedule;
         `when` and `repeat` are as in set_reminder."""
-        plan = await planner.plan(caller, question, when, repeat)
-        return await planner.add(caller, question, plan._replace(asks=True))
+        plan = await planned(caller, question, when, repeat)
+        return await _set_up(routines, caller, question, plan._replace(asks=True))
 
     @feature_tool(public=True)
     async def list_reminders(caller: Caller) -> Json:
@@ -133,6 +112,21 @@ def routine_tools(planner: Planner, verify: Verify) -> list[Tool]:
         return {"cancelled": id}
 
     return [set_reminder, schedule_question, list_reminders, cancel_reminder]
+
+
+async def _set_up(routines: Routines, caller: Caller, text: str, plan: Plan) -> Json:
+    """Stores a routine, and tells both the asker and the model when it will run."""
+    # The channel's lock, even an open one's, says that they could read it: to lose that ends the routine.
+    is_reader = caller.place.channel_id and caller.viewer.reads_here
+    label = caller.label_to_keep | (Label.of(channel_lock(caller.place)) if is_reader else PLAIN)
+    origin, attempt = caller.question.origin, caller.state(_Attempt).number
+    added = await routines.add(caller.person.id, plan, text.strip(), label, caller.language, origin, attempt)
+    if not added:
+        fault = f"A person can have {MAX_ROUTINES} reminders and scheduled questions."
+        raise ToolError(fault, "TOO_MANY_REMINDERS")
+    caller.notes.append(_note(caller, text, plan))
+    later = [_written(caller, time) for time in later_times(plan, caller.profile.timezone)]
+    return {"id": added, "due": _written(caller, plan.due)} | ({"then": later} if later else {})
 
 
 def _timed(caller: Caller, when: str, repeat: str) -> Plan:

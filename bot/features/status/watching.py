@@ -6,7 +6,6 @@ from bot.config.settings import Settings
 from bot.health import Cause
 from bot.llm.types import Failure
 from bot.store.database import DISK
-from bot.store.health import try_disk
 from bot.store.servers import Server
 from bot.store.store import Store
 from tools.registry import Registry
@@ -42,7 +41,7 @@ class Watcher(Hooks):
             else:
                 self._health.working(cause)
         if (disk := self._health.states.get(DISK)) and disk.is_failing:
-            await try_disk(self._store.db)
+            await self._store.db.try_disk()
 
     async def check_budgets(self) -> None:
         for server in list(self._store.servers.known.values()):
