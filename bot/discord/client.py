@@ -17,6 +17,7 @@ from bot.discord.commands.builtin import builtin_commands
 from bot.discord.commands.router import Router
 from bot.discord.incoming.answering import Answering
 from bot.discord.incoming.composing import Composer
+from bot.discord.incoming.hearing import Hearing
 from bot.discord.incoming.inbox import Inbox
 from bot.discord.incoming.missed import MissedMessages
 from bot.discord.incoming.questions import Questions
@@ -62,8 +63,9 @@ class Bot(discord.AutoShardedClient):
         self.http.request = uncancellable(self.http.request)  # type: ignore[method-assign]
         store, settings = core.store, core.settings
         serving = Serving(self, store, application, settings.server_ids, settings.plugin_server_ids)
-        members, recorder = Members(self, core.toolbox), Recorder(self, store)
-        verifier = Verifier(store, recorder.fetcher)
+        members, hearing = Members(self, core.toolbox), Hearing(self)
+        recorder = Recorder(self, store, hearing)
+        verifier = Verifier(self, store, hearing, recorder)
         agent = Agent(core, model, StoredHistory(store, verifier, core.hooks))
         composer = Composer(serving, members, core.toolbox, store)
         answering = Answering(composer, recorder, agent, members, core.profiles, store)
@@ -89,7 +91,7 @@ class Bot(discord.AutoShardedClient):
         own = DiscordPart(
             builtin_commands(core, shared),
             # In this order: a turn is stopped before its rows are erased.
-            [questions, inbox, recorder, serving, verifier, router, self._missed],
+            [questions, inbox, hearing, recorder, serving, verifier, router, self._missed],
             [
                 Chore(serving.tidy, TIDY_EVERY_S),
                 Chore(core.timer.run),

@@ -2,13 +2,17 @@
 
 import asyncio
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import discord
+from discord.abc import GuildChannel
 
 from bot.access.rules import Place
 from bot.clock import id_at
 from bot.discord.places import bots_permissions, cached_parent, newest_id, place_of
+from bot.store.connection import StorageError
 from bot.store.spans import END, Spans
 
 
@@ -36,6 +40,7 @@ class Hearing:
         self._servers: dict[int, int] = {}
         self._channels: dict[int, int] = {}  # those that differ from their server
         self._known: dict[int, Knowledge] = {}
+        self._watchers: dict[object, set[int]] = {}
 
     def knowledge(self, place: Place) -> Knowledge:
         since = (
@@ -51,41 +56,6 @@ class Hearing:
                 known.spans.add(max(since), END)
         return known
 
-    def connected(self, guild: discord.Guild) -> None:
-        self._servers[guild.id] = _next_id(*guild.channels, *guild.threads)
-        self.check_access(*guild.channels)
-        for channel in guild.text_channels:
-            if not channel.last_message_id:
-                self.created(channel)
-
-    def disconnected(self, server_id: int) -> None:
-        self._servers.pop(server_id, None)
-
-    def shard_restarted(self, shard_id: int) -> None:
-        """Counts a shard's servers as unheard, since messages can arrive before they are announced again."""
-        for server_id in list(self._servers):
-            shard_of_server = (server_id >> 22) % (self._client.shard_count or 1)  # Discord's formula
-            if shard_of_server == shard_id:
-                self.disconnected(server_id)
-
-    def created(self, channel: discord.abc.GuildChannel | discord.Thread) -> None:
-        if (parent := cached_parent(channel)) and bots_permissions(parent).view_channel:
-            self.knowledge(place_of(channel, parent)).was_empty = True
-
-    def deleted(self, channel_id: int) -> None:
-        self._known.pop(channel_id, None)
-        self._channels.pop(channel_id, None)
-
-    def check_access(self, *channels: discord.abc.GuildChannel) -> None:
-        for channel in channels:
-            if not bots_permissions(channel).view_channel:
-                self.lost(channel.id)
-            elif self._channels.get(channel.id) == END:
-                self.start_over(channel.id)
-
-    def lost(self, channel_id: int) -> None:
-        self._channels[channel_id] = END
-
     def start_over(self, channel_id: int, after_id: int = 0) -> None:
         """Hears a channel from now on, so that all that was said there before must be verified again."""
         since = max(_next_id(self._client.get_channel(channel_id)), after_id + 1)
@@ -93,6 +63,89 @@ class Hearing:
         if previous != END:
             since = max(since, previous + 1)  # only a new value drops what was known
         self._channels[channel_id] = since
+
+    def lost(self, channel_id: int) -> None:
+        self._channels[channel_id] = END
+
+    def deleted(self, channel_id: int) -> None:
+        self._known.pop(channel_id, None)
+        self._channels.pop(channel_id, None)
+
+    @contextmanager
+    def changing(self, place: Place, message_ids: set[int]) -> Iterator[None]:
+        """Wraps the writing of a change, which counts as missed if that fails, as on a full disk."""
+        for changed in self._watchers.values():
+            changed |= message_ids
+        try:
+            yield
+        except StorageError:
+            self.start_over(place.conversation_id, max(message_ids))
+            raise
+
+    @contextmanager
+    def watching(self) -> Iterator[set[int]]:
+        """Collects the ids of the messages that change during a fetch, which may hold them as they were."""
+        key = object()
+        try:
+            yield self._watchers.setdefault(key, set())
+        finally:
+            del self._watchers[key]
+
+    async def on_shard_connect(self, shard_id: int) -> None:
+        """Counts a shard's servers as unheard, since messages can arrive before they are announced again."""
+        for server_id in list(self._servers):
+            shard_of_server = (server_id >> 22) % (self._client.shard_count or 1)  # Discord's formula
+            if shard_of_server == shard_id:
+                del self._servers[server_id]
+
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        self._servers[guild.id] = _next_id(*guild.channels, *guild.threads)
+        self._check_access(*guild.channels)
+        for channel in guild.text_channels:
+            if not channel.last_message_id:
+                self._note_empty(channel)
+
+    on_guild_join = on_guild_available
+
+    async def on_guild_unavailable(self, guild: discord.Guild) -> None:
+        self._servers.pop(guild.id, None)
+
+    async def on_guild_role_update(self, old: discord.Role, new: discord.Role) -> None:
+        if old.permissions != new.permissions:
+            self._check_access(*new.guild.channels)
+
+    async def on_member_update(self, old: discord.Member, new: discord.Member) -> None:
+        """Checks the bot's access again. Discord tells the bot only of its own roles."""
+        self._check_access(*new.guild.channels)
+
+    async def on_guild_channel_create(self, channel: GuildChannel) -> None:
+        self._check_access(channel)
+        self._note_empty(channel)
+
+    async def on_guild_channel_update(self, old: GuildChannel, new: GuildChannel) -> None:
+        self._check_access(old, new)
+
+    async def on_thread_create(self, thread: discord.Thread) -> None:
+        self._note_empty(thread)
+
+    async def on_thread_join(self, thread: discord.Thread) -> None:
+        if thread.is_private():
+            self.start_over(thread.id)
+
+    async def on_thread_remove(self, thread: discord.Thread) -> None:
+        if thread.is_private():
+            self.lost(thread.id)
+
+    def _note_empty(self, channel: GuildChannel | discord.Thread) -> None:
+        if (parent := cached_parent(channel)) and bots_permissions(parent).view_channel:
+            self.knowledge(place_of(channel, parent)).was_empty = True
+
+    def _check_access(self, *channels: GuildChannel) -> None:
+        for channel in channels:
+            if not bots_permissions(channel).view_channel:
+                self.lost(channel.id)
+            elif self._channels.get(channel.id) == END:
+                self.start_over(channel.id)
 
 
 def _next_id(*channels: object) -> int:

@@ -23,6 +23,7 @@ from bot.discord.serving import Serving
 from bot.discord.ui.screens import Screen
 from bot.locales import Refused
 from bot.locales.language import language_of
+from bot.store.channel_history import Arrival
 from bot.store.servers import Server
 from bot.store.store import Store
 
@@ -71,7 +72,7 @@ class Inbox:
         ):
             said = reading.stored_form(message, me)
             if said.text:
-                self.recorder.record(server, place_of(message.channel, parent), said)
+                self.recorder.record(Arrival(server, place_of(message.channel, parent), said))
 
     async def ask(self, message: discord.Message, earlier: Sequence[discord.Message] = ()) -> bool:
         """Asks a message and its `earlier` lines as one question, once. Returns False if that is refused."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bot.access.labelled import Locked
 from bot.agent import prompt
@@ -19,13 +19,15 @@ from bot.store.store import Store
 KEPT_ATTACHED_CHARACTERS = 12_000
 
 
+@dataclass
 class StoredHistory:
     """The channel's history and, where only the asker reads the reply, their private conversation."""
 
-    def __init__(self, store: Store, verifier: Verifier, hooks: Sequence[Hooks]) -> None:
-        self._hooks = hooks
-        self._channels, self._private = store.history, store.private
-        self._verifier = verifier
+    store: Store
+    verifier: Verifier
+    hooks: Sequence[Hooks]
+
+    def __post_init__(self) -> None:
         self._last_cut: dict[tuple[int, int], int] = {}
 
     async def recall(self, caller: Caller) -> list[PastTurn]:
@@ -35,15 +37,17 @@ class StoredHistory:
         reads_channel = _reads_channel(caller)
         true_from, messages = 0, []
         if reads_channel:
-            true_from = await self._verifier.fetcher.catch_up(place, question.message.id)
-            stored = await self._channels.newest(server, place, max(first_id, true_from), question.message.id)
+            true_from = await self.verifier.catch_up(place, question.message.id)
+            stored = await self.store.history.newest(
+                server, place, max(first_id, true_from), question.message.id
+            )
             messages = [
                 message
                 for message in await stored.open_for(caller.viewer)
                 if message.answer or message.answered_privately or message.id not in question.in_progress
             ]
         stored_count = len(messages)
-        for hooks in self._hooks:
+        for hooks in self.hooks:
             messages = hooks.choose_history(caller, messages)
         is_whole = len(messages) == stored_count and true_from <= kept_from(server, place)
         if caller.private:
@@ -62,31 +66,31 @@ class StoredHistory:
         question = caller.question
         if question.was_erased:
             return
-        asked, answer = self._channels.as_edited(question.message, answer)
+        asked, answer = self.store.history.as_edited(question.message, answer)
         if len(answer.attached) > KEPT_ATTACHED_CHARACTERS:
             attached = answer.attached[:KEPT_ATTACHED_CHARACTERS] + "\n[The rest was not kept.]"
             answer = replace(answer, attached=attached)
         if caller.private:
-            await self._private.add(question.place, asked, answer)
+            await self.store.private.add(question.place, asked, answer)
             return
         if failed_after is not None:
             answer = replace(answer, text=f"{failed_after}\n{prompt.FAILED_NOTE}".strip())
-        await self._channels.answer(question.place, question.message.id, answer)
+        await self.store.history.answer(question.place, question.message.id, answer)
 
     async def _first_post(self, caller: Caller, shown: list[StoredMessage]) -> list[StoredMessage]:
         """Returns a thread's first post, unless it is shown already. It says what all the rest is about."""
         post_id = caller.place.conversation_id
         if any(message.id == post_id for message in shown):
             return []
-        stored, _ = await self._verifier.verified_messages(caller.server, caller.place, [post_id])
+        stored, _ = await self.verifier.verified_messages(caller.server, caller.place, [post_id])
         return within_budget(await stored.open_for(caller.viewer))
 
     async def _of_person(self, caller: Caller, first_id: int) -> list[StoredMessage]:
         """Returns the turns of their private conversation that still stand, and that they may still read."""
         whose = (caller.server.id, caller.person.id, first_id)
-        doubted = await self._verifier.verify(await self._private.origins(*whose))
+        doubted = await self.verifier.verify(await self.store.private.origins(*whose))
         viewer, readable = caller.viewer.for_one_pass(), []
-        for turn in await self._private.newest(*whose):
+        for turn in await self.store.private.newest(*whose):
             with suppress(Locked):
                 readable.append(await turn.open_for(viewer))
         return [turn for turn in readable if turn.id not in doubted]

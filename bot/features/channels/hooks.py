@@ -58,7 +58,7 @@ class ChannelHooks(OneSearch):
             if source and kept_from(caller.server, source.place) <= message_id < periods.asked_at(caller):
                 # A link to one of our answers opens the turn, which has its label.
                 message_id = await self.replies.question_of(message_id) or message_id
-                await self.verifier.fetcher.fetch_one(source.place, message_id)
+                await self.verifier.fetch_one(source.place, message_id)
                 stored, _ = await self.verifier.verified_messages(caller.server, source.place, [message_id])
                 for message in await stored.open_for(caller.viewer):
                     when = periods.for_model(message.id, caller)

@@ -97,10 +97,10 @@ class Recap:
         if first_id == before_id or (source.is_in_forum and not source.place.in_thread):
             return _Page([], source.label, first_id, before_id)
         # First what a question there would wait for, since the fetches use up the channel's calls.
-        await self.verifier.fetcher.catch_up(source.place, periods.asked_at(caller))
+        await self.verifier.catch_up(source.place, periods.asked_at(caller))
         page = await self._page(caller, source, first_id, before_id)
         if not page or page.first_id > first_id or (page.before_id < before_id and not page.is_full):
-            await self.verifier.fetcher.fetch(source.place, first_id, before_id)
+            await self.verifier.fetch(source.place, first_id, before_id)
             page = await self._page(caller, source, first_id, before_id)
         if not page:
             raise ToolError("Discord does not let me read that period of this channel now.")
@@ -108,7 +108,7 @@ class Recap:
 
     async def _page(self, caller: Caller, source: Source, first_id: int, before_id: int) -> _Page | None:
         """Reads the first run of the period that the store has whole, as far as it fits in a result."""
-        if not (whole := self.verifier.fetcher.whole_part(source.place, first_id, before_id)):
+        if not (whole := self.verifier.whole_part(source.place, first_id, before_id)):
             return None
         ids = await self.history.ids(source.place, *whole, MAX_PAGE_MESSAGES + 1)
         ends = [whole[1], *ids[MAX_PAGE_MESSAGES:]]

@@ -52,7 +52,7 @@ class MessageSearch:
             for hit in reversed(await stored.open_for(caller.viewer))
             if all(word.lower() in f"{hit.text} {hit.answer or ''}".lower() for word in words)
         ]
-        whole_from = min(self.verifier.fetcher.true_from(place), before_id)
+        whole_from = min(self.verifier.true_from(place), before_id)
         result = self._result(caller, matches, len(ids) > MAX_HITS or bool(doubted), first_id, whole_from)
         if whole_from > first_id and not matches:
             _note_gap(caller, whole_from)
@@ -67,7 +67,7 @@ class MessageSearch:
         first_id = max(
             since_id, id_days_ago(server.settings.retention_days), server.erased_until.get(server.id, 0)
         )
-        await self.verifier.fetcher.store_arrivals()
+        await self.verifier.recorder.write()
         await self.index.prepare_for_search()
         sources = {source.channel.id: source for source in channels}
         forum_ids = [source.channel.id for source in channels if source.is_in_forum]
@@ -132,7 +132,7 @@ class MessageSearch:
         latest = 0
         for one in (source.channel, *threads):
             place = replace(source.place, conversation_id=one.id)
-            true_from = self.verifier.fetcher.true_from(place)
+            true_from = self.verifier.true_from(place)
             lacks_some = min(true_from, newest_id(one)) >= kept_from(caller.server, place)
             if lacks_some and caller.server.records(place):
                 latest = max(latest, true_from)
