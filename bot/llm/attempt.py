@@ -10,13 +10,13 @@ from bot.llm.client import encoded
 from bot.llm.endpoint import Endpoint, Request
 from bot.llm.failures import Failed
 from bot.llm.omissions import Omissions
+from bot.llm.refused_tools import Trial, may_be_about_a_tool
 from bot.llm.types import Json, Prompt, Reply
 from bot.llm.watchdog import Watchdog
 from bot.llm.wire import chat, responses
-from bot.llm.wire.names import own_name
 from bot.llm.wire.quirks import Quirk, asked_for, optional_fields
 from bot.llm.wire.reader import Reader
-from bot.llm.wire.schemas import declare
+from bot.llm.wire.schemas import declare, with_own_names
 from bot.llm.wire.transcript import Round, transcribe
 from bot.llm.wire.visible import VisibleText
 from tools import Tool
@@ -37,18 +37,16 @@ class Attempt:
         self.endpoint = endpoint
         self.quirks = endpoint.quirks
         self.watchdog = Watchdog(timeout, timeout * TIMEOUTS_PER_TURN)
-        self._images = prompt.images
-        self._may_stay_silent = prompt.may_stay_silent
+        self.prompt = prompt
         self._rounds = rounds
         self._omissions = Omissions(prompt, rounds, endpoint.refused_histories)
         self._pauses = list(RETRY_PAUSES)
-        self.start_round((), "auto")
 
     @property
     def notes(self) -> list[str]:
         """Returns the keys of the sentences that say what its requests now lack."""
         lacks = {
-            "note.no_images": self._images and Quirk.TEXT_ONLY in self.quirks,
+            "note.no_images": self.prompt.images and Quirk.TEXT_ONLY in self.quirks,
             "note.images_left_out": self._omissions.images,
             "note.history_left_out": self._omissions.turns,
         }
@@ -56,17 +54,21 @@ class Attempt:
 
     @property
     def _sends_images(self) -> bool:
-        return bool(self._images) and Quirk.TEXT_ONLY not in self.quirks and not self._omissions.images
+        return bool(self.prompt.images) and Quirk.TEXT_ONLY not in self.quirks and not self._omissions.images
 
     def start_round(self, tools: Sequence[Tool], choice: str) -> None:
-        self._tools, self._choice = tools, choice
+        """Starts a round without the tools that the endpoint is known to refuse."""
+        refused = self.endpoint.refused_tools
+        self._tools = refused.others(tools)
+        self._choice = "auto" if choice in refused.declarations else choice
+        self._tools_are_fine_with: frozenset[Quirk] | None = None  # as a trial showed
         self._may_ask_again = True  # after a reply with nothing in it
         self._wrote_a_call = False
 
     def request(self) -> Request:
         path, body, call_ids = self._body(self.quirks)
         content = encoded(body)
-        image_bytes = sum(map(len, self._images)) if self._sends_images else 0
+        image_bytes = sum(map(len, self.prompt.images)) if self._sends_images else 0
         return Request(path, content, len(content) - image_bytes, call_ids)
 
     def reader(self) -> Reader:
@@ -84,7 +86,7 @@ class Attempt:
                 self.quirks |= {Quirk.IGNORES_CHOICE_NONE}
             self._wrote_a_call = self._choice != "none"
             raise Failed("empty", "a call was written as text")
-        chose_silence = self._may_stay_silent and not (reader.truncated or reader.overflowed)
+        chose_silence = self.prompt.may_stay_silent and not (reader.truncated or reader.overflowed)
         if not reply.text and not reply.calls and not chose_silence:
             if reader.overflowed:
                 raise Failed("slow", "it wrote on and on, and gave no answer")
@@ -95,14 +97,19 @@ class Attempt:
         if never_closed and reply.text:  # one stray tag must not end streaming for good
             self.endpoint.starts_in_thought = False
         self._remember()
-        offered = [tool.name for tool in self._tools]
-        return replace(reply, calls=[replace(c, name=own_name(c.name, offered)) for c in reply.calls])
+        return replace(reply, calls=[with_own_names(call, self._tools) for call in reply.calls])
 
     def _remember(self) -> None:
         for quirk in self.quirks - self.endpoint.quirks:
             log.info("Adapted to %s: %s", self.endpoint.name, quirk.name)
         self.endpoint.quirks |= self.quirks
         self._omissions.remember(self._sends_images)
+
+    async def finds_refused_tool(self, failure: Failed, trial: Trial) -> bool:
+        if not may_be_about_a_tool(failure) or self._tools_are_fine_with == self.quirks:
+            return False
+        self._tools_are_fine_with = self.quirks  # or else the round starts anew
+        return await self.endpoint.refused_tools.find(self._tools, failure.words, trial)
 
     async def recover(self, failure: Failed, has_fallback: bool) -> bool:
         """Adapts, shortens or waits after a failure. Returns whether another request is worth sending."""

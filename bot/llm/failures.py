@@ -4,6 +4,7 @@ import contextlib
 import re
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Literal
 
@@ -51,36 +52,25 @@ _WAIT_IN_WORDS = re.compile(
 
 # When to try with less of the prompt: before any retry, after the retries, or after them if it is large.
 Suspicion = Literal["never", "first", "last", "if_large"]
-_SUSPICION_BY_KIND: dict[Failure, Suspicion] = {"refused": "first", "too_long": "first"}
-_SUSPICION_BY_STATUS: dict[int, Suspicion] = {404: "if_large", 429: "if_large", 500: "if_large"}
+_MAY_MEAN_TOO_LARGE = (404, 429, 500)  # when nothing explains them
 
 
+@dataclass(eq=False, repr=False)
 class Failed(Exception):
-    """One request failed. `words` are the endpoint's own, and may quote anything."""
+    """One request failed."""
 
-    echoes = False  # its error held a copy of the input
-
-    def __init__(
-        self,
-        kind: Failure,
-        summary: str,
-        *,
-        words: str = "",
-        transient: bool = False,
-        retry_after: float = 0,
-        suspect_prompt: Suspicion = "never",
-    ) -> None:
-        super().__init__(summary)
-        self.kind = kind
-        self.words = words
-        self.transient = transient  # the same request may work in a moment
-        self.retry_after = retry_after
-        self.suspect_prompt = suspect_prompt
+    kind: Failure
+    summary: str
+    words: str = ""  # the endpoint's own, which may quote anything
+    echoes: bool = False  # its error held a copy of the input
+    transient: bool = False  # the same request may work in a moment
+    retry_after: float = 0
+    suspect_prompt: Suspicion = "never"
 
     def for_log(self, secrets: list[str], sent: str | None) -> str:
         """Describes the failure with the endpoint's words up to where they quote `sent`; None omits them."""
         words = "" if sent is None or self.echoes else self.words
-        summary, words = (redact(text, secrets, shortest=1) for text in (str(self), words))
+        summary, words = (redact(text, secrets, shortest=1) for text in (self.summary, words))
         words = re.sub(r"(?<!\S)\S*\*{3}\S*", "[secret]", words[: 2 * _MAX_LOGGED])  # a key, partly masked
         return f"{summary}: {words[: _quote_start(words, sent or '')]}".rstrip(": ")
 
@@ -110,17 +100,18 @@ def refusal(status: int | None, body: object, headers: Mapping[str, str] | None 
     explained = next((k for k, pattern in _KIND_BY_WORDS.items() if re.search(pattern, words, re.I)), None)
     kind = explained or _KIND_BY_STATUS.get(status, "down" if status >= 500 else "refused")
     wait = _retry_after(headers or {}) or _wait_in_body(leaves, words)
-    by_status = "never" if explained or wait else _SUSPICION_BY_STATUS.get(status, "never")
-    failure = Failed(
+    by_status: Suspicion = (
+        "if_large" if status in _MAY_MEAN_TOO_LARGE and not (explained or wait) else "never"
+    )
+    return Failed(
         kind,
         " ".join(dict.fromkeys(["status", str(status), *codes])),
         words=words,
+        echoes=any(key in _ECHOES for key, _ in leaves),
         transient=kind in ("down", "busy"),
         retry_after=wait,
-        suspect_prompt=_SUSPICION_BY_KIND.get(kind, by_status),
+        suspect_prompt="first" if kind in ("refused", "too_long") else by_status,
     )
-    failure.echoes = any(key in _ECHOES for key, _ in leaves)
-    return failure
 
 
 def _leaves(key: str, value: object) -> Iterator[tuple[str, object]]:

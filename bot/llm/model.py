@@ -4,7 +4,6 @@ import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 
 from bot.config.settings import Settings, same_server
 from bot.health import Health
@@ -13,11 +12,9 @@ from bot.llm.client import open_client
 from bot.llm.embedded.launch import llama_server
 from bot.llm.endpoint import Endpoint, Request
 from bot.llm.failures import Broken, Failed
-from bot.llm.refused_tools import may_be_about_a_tool
 from bot.llm.types import Failure, ModelError, Prompt, Reply, Retracted, Said, Usage
 from bot.llm.wire.quirks import Quirk
 from bot.llm.wire.reader import Reader
-from bot.llm.wire.schemas import with_own_keys
 from bot.llm.wire.transcript import Round
 from tools import Tool
 from tools.text import BYTES_PER_TOKEN
@@ -56,23 +53,22 @@ async def open_model(settings: Settings, health: Health | None = None) -> AsyncI
         yield Model(endpoints, settings)
 
 
+@dataclass(frozen=True, repr=False)
 class Model:
-    def __init__(self, endpoints: list[Endpoint], settings: Settings) -> None:
-        self.endpoints = endpoints
-        self._timeout = settings.model_timeout
-        self._secrets = settings.secrets
+    endpoints: list[Endpoint]  # the first, and its fallback
+    settings: Settings
 
     def begin(self, prompt: Prompt) -> "Exchange":
-        return Exchange(self.endpoints, prompt, self._timeout, self._secrets)
+        return Exchange(self.endpoints, prompt, self.settings)
 
     async def list_models(self) -> list[str]:
         try:
-            listing = await self.endpoints[0].client.fetch("models", None, self._timeout)
+            listing = await self.endpoints[0].client.fetch("models", None, self.settings.model_timeout)
             return sorted({str(model["id"]) for model in listing["data"] or []})
         except (KeyError, TypeError):
             raise ModelError("down", "the answer is no list of models") from None
         except Failed as failure:
-            raise ModelError(failure.kind, failure.for_log(self._secrets, "")) from None
+            raise ModelError(failure.kind, failure.for_log(self.settings.secrets, "")) from None
 
 
 @dataclass(frozen=True)
@@ -94,38 +90,28 @@ def _worth_keeping(failure: Failed, reader: Reader) -> str:
     return text if just_stopped or len(text) >= MIN_WORTH_KEEPING else ""
 
 
-def _start_round(attempt: Attempt, tools: Sequence[Tool], choice: str) -> list[Tool]:
-    """Starts a round without the tools that the endpoint refuses, and returns the others."""
-    refused = attempt.endpoint.refused_tools
-    others = refused.others(tools)
-    attempt.start_round(others, "auto" if choice in refused.declarations else choice)
-    return others
-
-
 class Exchange:
     """Runs the model's rounds of one turn. Once it has moved to the fallback, it stays there."""
 
-    def __init__(self, endpoints: list[Endpoint], prompt: Prompt, timeout: float, secrets: list[str]) -> None:
+    def __init__(self, endpoints: list[Endpoint], prompt: Prompt, settings: Settings) -> None:
         self.usage = Usage()
         self.fell_back_after: Failure | None = None
         self.notes: list[str] = []  # keys of the sentences that tell the asker what the model was not given
-        self._prompt = prompt
-        self._timeout = timeout
-        self._secrets = secrets
+        self._settings = settings
         self._rounds: list[Round] = []
-        self._attempts = [Attempt(endpoint, prompt, self._rounds, timeout) for endpoint in endpoints]
         self._shown = 0  # characters of this round that were given out
-        self._tools_are_fine: set[tuple[Endpoint, frozenset[Quirk]]] = set()  # as trials of this round showed
+        first, *self._fallbacks = endpoints
+        self._start(first, prompt)
+
+    def _start(self, endpoint: Endpoint, prompt: Prompt) -> None:
+        self._attempt = Attempt(endpoint, prompt, self._rounds, self._settings.model_timeout)
 
     def change_prompt(self, prompt: Prompt) -> None:
         """Keeps only the names and results of earlier calls: the model's words may quote the old prompt."""
         for position, done in enumerate(self._rounds):
             calls = [replace(call, raw_arguments="{}", arguments={}) for call in done.reply.calls]
             self._rounds[position] = Round(Reply("", calls), done.results)
-        self._prompt = prompt
-        self._attempts = [
-            Attempt(one.endpoint, prompt, self._rounds, self._timeout) for one in self._attempts
-        ]
+        self._start(self._attempt.endpoint, prompt)
 
     def add_round(self, reply: Reply, results: list[str]) -> None:
         self._rounds.append(Round(reply, results))
@@ -133,28 +119,23 @@ class Exchange:
     async def stream(self, tools: Sequence[Tool], choice: str) -> AsyncGenerator[Said | Retracted | Reply]:
         """Streams one round, with the Reply last. Raises ModelError if no endpoint could give one."""
         self._shown = 0
-        self._tools_are_fine.clear()
-        offered = {attempt: _start_round(attempt, tools, choice) for attempt in self._attempts}
+        self._attempt.start_round(tools, choice)
         best: _Unfinished | None = None
         while True:
-            attempt = self._attempts[0]
+            attempt = self._attempt
             request, reader = attempt.request(), attempt.reader()
             try:
-                async with aclosing(self._listen(attempt, request, reader)) as pieces:
+                async with aclosing(self._listen(request, reader)) as pieces:
                     async for piece in pieces:
                         yield piece
                 reply = attempt.accept(request, reader)
-                reply = replace(reply, calls=[with_own_keys(call, tools) for call in reply.calls])
                 self._credit(attempt.endpoint, attempt.notes)
                 break
             except Failed as failure:
                 text = _worth_keeping(failure, reader)
                 if len(text) > (len(best.text) if best else 0):
                     best = _Unfinished(text, reader, attempt.endpoint, attempt.notes)
-                has_fallback = len(self._attempts) > 1
-                if await self._finds_refused_tool(attempt, offered[attempt], failure):
-                    offered[attempt] = _start_round(attempt, tools, choice)
-                elif not await attempt.recover(failure, has_fallback) and not self._fall_back(failure):
+                if not await self._recover(failure, tools, choice):
                     reply = self._salvage(failure, best)
                     if self._shown and best and (best.reader is not reader or reader.visible.restarts):
                         yield self._retract()
@@ -167,12 +148,10 @@ class Exchange:
             yield self._say(reply.text[self._shown :])
         yield reply
 
-    async def _listen(
-        self, attempt: Attempt, request: Request, reader: Reader
-    ) -> AsyncGenerator[Said | Retracted]:
-        endpoint, visible, restarts = attempt.endpoint, reader.visible, 0
+    async def _listen(self, request: Request, reader: Reader) -> AsyncGenerator[Said | Retracted]:
+        endpoint, visible, restarts = self._attempt.endpoint, reader.visible, 0
         try:
-            async with aclosing(endpoint.events(request, attempt.watchdog)) as batches:
+            async with aclosing(endpoint.events(request, self._attempt.watchdog)) as batches:
                 async for events in batches:
                     reader.read_all(events)
                     if visible.restarts > restarts:
@@ -188,18 +167,23 @@ class Exchange:
             if not reader.finished:  # after that, only the token counts can be missing
                 raise
 
-    async def _finds_refused_tool(self, attempt: Attempt, tools: Sequence[Tool], failure: Failed) -> bool:
-        situation = (attempt.endpoint, attempt.quirks)
-        if not may_be_about_a_tool(failure) or situation in self._tools_are_fine:
-            return False
-        if await attempt.endpoint.refused_tools.find(tools, failure.words, partial(self._try_tools, attempt)):
-            return True
-        self._tools_are_fine.add(situation)
-        return False
+    async def _recover(self, failure: Failed, tools: Sequence[Tool], choice: str) -> bool:
+        """Drops a refused tool, adapts, waits or falls back. Returns whether to send another request."""
+        if not await self._attempt.finds_refused_tool(failure, self._try_tools):
+            if await self._attempt.recover(failure, bool(self._fallbacks)):
+                return True
+            if not self._fallbacks:
+                return False
+            log.warning("Trying the fallback model. %s", self._describe(failure))
+            self.fell_back_after = failure.kind
+            self._start(self._fallbacks.pop(0), self._attempt.prompt)
+        self._attempt.start_round(tools, choice)
+        return True
 
-    async def _try_tools(self, attempt: Attempt, tools: Sequence[Tool]) -> None:
+    async def _try_tools(self, tools: Sequence[Tool]) -> None:
         """Sends these tools with nobody's words, and hangs up as the answer begins."""
-        trial = Attempt(attempt.endpoint, _TRIAL, [], self._timeout)
+        attempt = self._attempt
+        trial = Attempt(attempt.endpoint, _TRIAL, [], self._settings.model_timeout)
         trial.quirks = attempt.quirks
         trial.start_round(tools, "auto")
         request, reader = trial.request(), trial.reader()
@@ -231,19 +215,12 @@ class Exchange:
         self._credit(best.endpoint, best.notes)
         return Reply(best.text, [], cut_off=True)
 
-    def _fall_back(self, failure: Failed) -> bool:
-        if len(self._attempts) == 1:
-            return False
-        log.warning("Trying the fallback model. %s", self._describe(failure))
-        del self._attempts[0]
-        self.fell_back_after = failure.kind
-        return True
-
     def _describe(self, failure: Failed) -> str:
-        past = (f"{turn.said}\n{turn.answer or ''}\n{turn.rounds}" for turn in self._prompt.history)
+        prompt = self._attempt.prompt
+        past = (f"{turn.said}\n{turn.answer or ''}\n{turn.rounds}" for turn in prompt.history)
         # After a round, the endpoint's words could quote any part of a tool's result.
-        sent = None if self._rounds else "\n".join([self._prompt.question, *past])
-        return f"{self._attempts[0].endpoint.name}: {failure.for_log(self._secrets, sent)}"
+        sent = None if self._rounds else "\n".join([prompt.question, *past])
+        return f"{self._attempt.endpoint.name}: {failure.for_log(self._settings.secrets, sent)}"
 
     def _count(self, request: Request, reader: Reader) -> None:
         used = reader.usage

@@ -18,12 +18,10 @@ class EventDecoder:
         self._body: bytearray | None = bytearray()  # until the first event, for an answer that is no stream
 
     def feed(self, data: bytes) -> list[Json]:
-        whole, newline, rest = data.rpartition(b"\n")
-        self._partial += whole
-        lines = []
-        if newline:
-            lines, self._partial = self._partial.split(b"\n"), bytearray()
-        self._partial += rest
+        self._partial += data
+        lines: list[bytearray] = []
+        if b"\n" in data:
+            *lines, self._partial = self._partial.split(b"\n")
         payloads = []
         for line in filter(None, lines):
             if line.startswith(b"data:"):

@@ -10,7 +10,7 @@ import pytest
 from bot.cli.checks import Faulty, try_tool_list
 from bot.health import Cause
 from bot.llm.types import Call
-from bot.llm.wire.schemas import declare, with_own_keys
+from bot.llm.wire.schemas import declare, with_own_names
 from tests.llm.wire import DONE, ask, clock, delta, error, failure, fragment, says, search
 
 WIKI = [replace(search, name=f"wiki__t{number:02}", mcp_server="wiki") for number in range(30)]
@@ -101,4 +101,4 @@ def test_any_names_of_parameters_are_sent_plain_and_come_back():
         tool = replace(search, parameters={"properties": {name: {} for name in own}})
         sent = declare(tool)["parameters"]["properties"]
         assert all(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", key) for key in sent)
-        assert list(with_own_keys(Call("a", "search", "", sent), [tool]).arguments) == own
+        assert list(with_own_names(Call("a", "search", "", sent), [tool]).arguments) == own

@@ -55,7 +55,7 @@ def _round(done: Round, quirks: frozenset[Quirk]) -> list[Json]:
 
 
 class ChatReader(Reader):
-    def __init__(self, visible: VisibleText | None = None) -> None:
+    def __init__(self, visible: VisibleText) -> None:
         super().__init__(visible)
         self._loose_signature: Json | None = None
         self._reasoning: dict[str, list[str]] = {}  # the pieces of each field

@@ -12,8 +12,8 @@ MAX_REPLY_CHARACTERS = 1_000_000  # text, reasoning and calls together
 
 
 class Reader(ABC):
-    def __init__(self, visible: VisibleText | None = None) -> None:
-        self.visible = visible or VisibleText()
+    def __init__(self, visible: VisibleText) -> None:
+        self.visible = visible
         self.drafts: list[Draft] = []
         self.items: list[Json] = []
         self.finished = False

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from bot.llm.types import Call, Json
-from bot.llm.wire.names import wire_keys, wire_name
+from bot.llm.wire.names import own_name, wire_keys, wire_name
 from tools import Tool
 
 _KEPT = (
@@ -40,8 +40,9 @@ def declare(tool: Tool) -> Json:
     return declaration
 
 
-def with_own_keys(call: Call, tools: Sequence[Tool]) -> Call:
-    """Gives a call's arguments the names that its tool has for them."""
+def with_own_names(call: Call, tools: Sequence[Tool]) -> Call:
+    """Gives a call and its arguments the names that its tool has for them."""
+    call = replace(call, name=own_name(call.name, (tool.name for tool in tools)))
     tool = next((tool for tool in tools if tool.name == call.name), None)
     if not tool or not call.arguments:
         return call
