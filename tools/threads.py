@@ -20,10 +20,9 @@ class SideLoop:
     """An event loop on a thread of its own. `prepared` holds what `prepare` returned on that thread."""
 
     def __init__(self, prepare: Callable[["SideLoop"], Any]) -> None:
-        self.prepared = _new_future()
+        self.prepared: Future[Any] = Future()
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(_DaemonExecutor())
-        self._tasks: set[asyncio.Task[None]] = set()  # a loop holds its tasks only weakly
         threading.Thread(target=self._serve, args=(prepare,), daemon=True).start()
 
     def _serve(self, prepare: Callable[["SideLoop"], Any]) -> None:
@@ -37,26 +36,20 @@ class SideLoop:
     async def run(self, function: Callable[..., Awaitable[T]], *arguments: object) -> T:
         """Awaits a function on this loop. Cancelling the caller cancels it too."""
         future: Future[T] = Future()
-        task: asyncio.Task[None] | None = None
 
         async def work() -> None:
-            nonlocal task
-            task = asyncio.current_task()
             if future.set_running_or_notify_cancel():  # a call that timed out in the queue never starts
                 try:
                     future.set_result(await function(*arguments))
                 except BaseException as error:
                     future.set_exception(_ordinary(error))
 
-        def start() -> None:
-            self._tasks.add(started := self._loop.create_task(work()))
-            started.add_done_callback(self._tasks.discard)
-
         def cancel() -> None:
-            if not future.cancel() and task:
-                self._loop.call_soon_threadsafe(task.cancel)
+            if not future.cancel():
+                working.cancel()
 
-        self._loop.call_soon_threadsafe(start)
+        # `working` ends as soon as it is cancelled, and `future` only once the function has.
+        working = asyncio.run_coroutine_threadsafe(work(), self._loop)
         return await _outcome(future, cancel)
 
 
@@ -83,23 +76,18 @@ async def _outcome(future: Future[T], cancel: Callable[[], None] = lambda: None)
     return waiting.result()
 
 
-def _new_future() -> Future[Any]:
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
-    return future
-
-
 def start_thread(function: Callable[[], T]) -> Future[T]:
-    future = _new_future()
+    future: Future[T] = Future()
     threading.Thread(target=_settle, args=(future, function), daemon=True).start()
     return future
 
 
 def _settle(future: Future[T], function: Callable[[], T]) -> None:
-    try:
-        future.set_result(function())
-    except BaseException as error:
-        future.set_exception(_ordinary(error))
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(_ordinary(error))
 
 
 def _ordinary(error: BaseException) -> Exception:
