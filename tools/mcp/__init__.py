@@ -11,11 +11,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from tools.mcp.config import ServerConfig, disabled_names, read_config
-from tools.mcp.tokens import TokenStore
 from tools.registry import Registry
 from tools.threads import in_thread
 
 if TYPE_CHECKING:
+    from tools.mcp.login import TokenStore
     from tools.mcp.server import McpServer
 
 _HEAVY = "tools.mcp.server"
@@ -28,7 +28,7 @@ class McpServers:
         self,
         registry: Registry,
         entries: Mapping[str, ServerConfig],
-        tokens: TokenStore | None,
+        tokens: "TokenStore | None",
         disabled: set[str],
     ) -> None:
         self.disabled = disabled
@@ -83,7 +83,7 @@ async def connect_servers(
     registry: Registry,
     path: Path,
     variables: Mapping[str, str],
-    tokens: TokenStore | None = None,
+    tokens: "TokenStore | None" = None,
     only_tool: str | None = None,
 ) -> AsyncIterator[McpServers]:
     """Keeps the tools of the servers in `path` in the registry. Entering waits for none of them.

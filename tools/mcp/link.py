@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import anyio
@@ -31,29 +32,27 @@ for _name in ("mcp", "client", "httpx2", "httpcore2"):
     logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
 
+@dataclass(repr=False)
 class Link:
-    def __init__(
-        self, entry: ServerConfig, login: Login | None, sse: bool, on_end: Callable[[], None]
-    ) -> None:
-        self.up = False  # from then on the server's words may quote a call, and are never kept
-        self.status = 0  # of the last HTTP answer
-        self._entry = entry
-        self._login = login
-        self._sse = sse
-        self._on_end = on_end
-        self._stderr = b""
+    entry: ServerConfig
+    login: Login | None
+    sse: bool
+    on_end: Callable[[], None]
+    up: bool = False  # from then on the server's words may quote a call, and are never kept
+    status: int = 0  # of the last HTTP answer
+    stderr: bytes = b""
 
     @asynccontextmanager
     async def transport(self) -> AsyncIterator[Any]:
-        async with self._http() if self._entry.url else self._stdio() as (incoming, outgoing):
-            yield _Watched(incoming, self._on_end), outgoing
+        async with self._http() if self.entry.url else self._stdio() as (incoming, outgoing):
+            yield _Watched(incoming, self.on_end), outgoing
 
     def explain(self, error: BaseException) -> tuple[str, str]:
         """Returns the cause of a failure in our words, and what the server said of it."""
         if self.up:
             return "the connection was lost; reconnecting", ""
-        said = self._stderr.decode(errors="replace")
-        if len(self._stderr) == _STDERR_BYTES:
+        said = self.stderr.decode(errors="replace")
+        if len(self.stderr) == _STDERR_BYTES:
             said = said.partition("\n")[2]  # half a secret would not be recognised
         if isinstance(error, OAuthError) and not isinstance(error, HttpRefusal):
             cause, said = "its login cannot be renewed for now", str(error)
@@ -65,9 +64,9 @@ class Link:
         elif isinstance(error, TimeoutError | RequestTimeoutError):
             cause = "it did not answer in time"
         elif isinstance(error, FileNotFoundError):
-            missing_folder = self._entry.cwd and error.filename == self._entry.cwd
+            missing_folder = self.entry.cwd and error.filename == self.entry.cwd
             cause = f'its "{"cwd" if missing_folder else "command"}" was not found'
-        elif isinstance(error, ConnectionClosedError | httpx2.RequestError) and self._entry.url:
+        elif isinstance(error, ConnectionClosedError | httpx2.RequestError) and self.entry.url:
             kind = error.__cause__ if isinstance(error, ConnectionClosedError) else error
             cause = f"it cannot be reached ({type(kind or error).__name__})"
         elif isinstance(error, ConnectionClosedError):
@@ -77,13 +76,13 @@ class Link:
         else:
             cause = f"it could not be started ({type(error).__name__})"
         # The frames of a stack trace are indented, and its cause is not.
-        said = self._entry.without_values(said, self._login.secrets if self._login else ())
+        said = self.entry.without_values(said, self.login.secrets if self.login else ())
         lines = [line for line in said.splitlines() if line[:1].strip()]
         return cause, " | ".join(line[:160] for line in lines[-3:])
 
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
-        entry = self._entry
+        entry = self.entry
         child = StdioServerParameters(
             command=entry.command,
             args=entry.args,
@@ -105,7 +104,7 @@ class Link:
     def _read_stderr(self, source: int) -> None:
         with os.fdopen(source, "rb", buffering=0) as pipe:
             while chunk := pipe.read(_STDERR_BYTES):
-                self._stderr = b"" if self.up else (self._stderr + chunk)[-_STDERR_BYTES:]
+                self.stderr = b"" if self.up else (self.stderr + chunk)[-_STDERR_BYTES:]
 
     @asynccontextmanager
     async def _http(self) -> AsyncIterator[Any]:
@@ -115,21 +114,21 @@ class Link:
 
         async def note_status(response: httpx2.Response) -> None:
             posted, status = response.request.method == "POST", response.status_code
-            if posted or self._sse:
+            if posted or self.sse:
                 self.status = status
-            for_the_login = status == 401 and self._login
-            if posted and (status == 429 or (self._sse and status >= 400 and not for_the_login)):
+            for_the_login = status == 401 and self.login
+            if posted and (status == 429 or (self.sse and status >= 400 and not for_the_login)):
                 raise HttpRefusal(status)
 
         await anyio.to_thread.run_sync(certificates)
-        url = self._entry.url
+        url = self.entry.url
         client = http_client(
-            headers=self._entry.headers,
-            auth=self._login.auth if self._login else None,
+            headers=self.entry.headers,
+            auth=self.login.auth if self.login else None,
             timeout=httpx2.Timeout(10, read=None),  # the gate times calls
             event_hooks={"request": [bound_goodbye], "response": [note_status]},
         )
-        if self._sse:
+        if self.sse:
             async with sse_client(
                 url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=_MAX_EVENT_BYTES
             ) as streams:

@@ -6,6 +6,7 @@ import re
 import secrets
 from collections import deque
 from collections.abc import Awaitable, Callable
+from typing import Protocol
 
 import httpx2
 from mcp.client.oauth import (
@@ -23,7 +24,6 @@ from mcp.client.oauth import (
 
 from tools.mcp.config import ServerConfig
 from tools.mcp.http import http_client
-from tools.mcp.tokens import TokenStore
 
 LOGIN_SECONDS = 600
 LOOK_SECONDS = 0.5  # for a login made in the terminal
@@ -39,6 +39,15 @@ _FAILURES = {
 }
 
 
+class TokenStore(Protocol):
+    """Keeps logins where both the bot and the terminal find them."""
+
+    async def get(self, key: str) -> str | None: ...
+
+    async def swap(self, name: str, key: str, old: str | None, new: str | None, seconds: int | None) -> bool:
+        """Keeps `new` for the server `name`, if the value is still `old`. None stands for no value."""
+
+
 class LoginFailed(Exception):
     """A login failed. The text says why, and holds no secret."""
 
@@ -48,18 +57,15 @@ class Login:
 
     def __init__(self, name: str, entry: ServerConfig, tokens: TokenStore) -> None:
         self._entry = entry
-        self._store = _Store(name, tokens)
+        store = _Store(name, tokens)
+        self.secrets = store.secrets
         self._name = name
         self._tokens = tokens
         self._issuer_key = f"issuer {name} {entry.url}"
         app = OAuthApp(
-            "Deskhand", store=self._store, http_client_factory=http_client, server_settings=self._settings
+            "Deskhand", store=store, http_client_factory=http_client, server_settings=self._settings
         )
         self.auth = app.auth(entry.url, user_id=name)
-
-    @property
-    def secrets(self) -> list[str]:
-        return list(self._store.secrets)
 
     async def renewed(self) -> None:
         """Waits until someone signs in."""

@@ -20,8 +20,7 @@ from tools.mcp.convert import result_text, tool_name
 from tools.mcp.failures import call_failure, down, is_rate_limit, signed_out, wants_login
 from tools.mcp.link import Link
 from tools.mcp.listing import every_page
-from tools.mcp.login import Login
-from tools.mcp.tokens import TokenStore
+from tools.mcp.login import Login, TokenStore
 from tools.registry import Registry
 
 log = logging.getLogger(__name__)
