@@ -1,8 +1,8 @@
 """The operator's log: no message text, no secrets, and a short id for whatever went wrong."""
 
 import logging
-import secrets as random
 import traceback
+from secrets import token_hex
 from typing import Any
 
 from tools.text import redact
@@ -10,11 +10,10 @@ from tools.text import redact
 log = logging.getLogger("bot")
 
 MAX_CAUSES = 10
-_CODES = ("status", "code", "errno", "sqlite_errorname")
 
 
 class _Redacting(logging.Formatter):
-    """An exception's text may quote a message, an argument or a file, whoever logs it."""
+    """Leaves out secrets, and each exception's text, which may quote a message, an argument or a file."""
 
     def __init__(self, secrets: list[str]) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
@@ -50,13 +49,13 @@ def start_logging(secrets: list[str], level: int) -> None:
 
 def kind_of(error: BaseException) -> str:
     """Names an error's type and codes, such as `Forbidden status=403 code=50013`, without its text."""
-    codes = {name: getattr(error, name, None) for name in _CODES}
-    shown = (
-        f"{name}={code}"
-        for name, code in codes.items()
-        if isinstance(code, int) or (code and name == _CODES[-1])
-    )
-    return " ".join([type(error).__name__, *shown])
+    words = [type(error).__name__]
+    for name in ("status", "code", "errno"):
+        if isinstance(number := getattr(error, name, None), int):  # a text could quote someone
+            words.append(f"{name}={number}")
+    if constant := getattr(error, "sqlite_errorname", None):
+        words.append(f"sqlite_errorname={constant}")
+    return " ".join(words)
 
 
 def incident(error: BaseException, trace: bool = True) -> str:
@@ -64,7 +63,7 @@ def incident(error: BaseException, trace: bool = True) -> str:
 
     Without `trace` it is a known kind of failure, whose text says the cause and quotes nobody.
     """
-    incident_id = random.token_hex(3)
+    incident_id = token_hex(3)
     if trace:
         log.error("[%s] %s", incident_id, kind_of(error), exc_info=error)
     else:

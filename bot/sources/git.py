@@ -13,6 +13,7 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from bot.clock import DAY_S
@@ -29,30 +30,49 @@ _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$DESKHAND_GIT_USER" "$D
 _FILE_PAGES = {"github": "blob", "gitlab": "-/blob", "gitea": "src/branch", "codeberg": "src/branch"}
 
 
+class _Remote(NamedTuple):
+    """A repository's address, taken apart."""
+
+    url: str  # for git, with no password
+    website: str  # where people would read it
+    http_origin: str  # empty for ssh and file
+    user: str
+    password: str
+
+
+def _remote_at(url: str) -> _Remote:
+    """Reads a URL, or the form `git@host:path`. Raises Refused."""
+    scp_form = _SCP_FORM.fullmatch(url)
+    if not scp_form and not _URL.fullmatch(url):
+        raise Refused("sources.bad_repository")
+    try:
+        parts = urlsplit(f"ssh://{scp_form[1]}/{scp_form[2]}" if scp_form else url)
+    except ValueError:
+        raise Refused("sources.bad_repository") from None
+    user, password = unquote(parts.username or ""), unquote(parts.password or "")
+    host = parts.netloc.rpartition("@")[2]
+    if parts.scheme.startswith("http"):
+        if not password and len(user) >= _SHORTEST_TOKEN:
+            user, password = "", user
+        origin = f"{parts.scheme}://{host}"
+        return _Remote(origin + parts.path, origin + parts.path, origin, user, password)
+    if not scp_form:
+        login = f"{user}@" if user else ""
+        url = f"{parts.scheme}://{login}{host}{parts.path}"
+    return _Remote(url, f"https://{parts.hostname}{parts.path}", "", user, password)
+
+
 class GitRepository(DocumentSource):
     def __init__(self, text: str, link: str, token: str) -> None:
-        url, _, folder = (part.strip() for part in text.partition("#"))
-        self._folder = "/".join(part for part in unquote(folder).split("/") if part not in ("", "."))
-        scp_form = _SCP_FORM.fullmatch(url)
-        if not scp_form and not _URL.fullmatch(url):
-            raise Refused("sources.bad_repository")
-        try:
-            parts = urlsplit(f"ssh://{scp_form[1]}/{scp_form[2]}" if scp_form else url)
-        except ValueError:
-            raise Refused("sources.bad_repository") from None
-        user, password = unquote(parts.username or ""), unquote(parts.password or "")
-        host, over_http = parts.netloc.rpartition("@")[2], parts.scheme.startswith("http")
-        if over_http and not password and len(user) >= _SHORTEST_TOKEN:
-            user, password = "", user
-        origin = f"{parts.scheme}://{f'{user}@' if user and not over_http else ''}{host}"
-        self._url = url if scp_form else origin + parts.path
-        super().__init__(f"git+{self._url}#{quote(self._folder)}".removesuffix("#"), bool(password))
-        self._website = (origin if over_http else f"https://{parts.hostname}") + parts.path
-        self._link = link
+        url, _, folder = text.partition("#")
+        remote = _remote_at(url.strip())
+        self._url, self._website, self._link = remote.url, remote.website, link
+        self._folder = "/".join(part for part in unquote(folder.strip()).split("/") if part not in ("", "."))
+        super().__init__(f"git+{remote.url}#{quote(self._folder)}".removesuffix("#"), bool(remote.password))
         self._clone = ""
         self._variables = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "https:http:ssh:file"}
-        if over_http and (password or token):
-            self._variables |= _credentials(origin, user or "x-access-token", password or token)
+        if remote.http_origin and (secret := remote.password or token):
+            self._variables |= _credentials(remote.http_origin, remote.user or "x-access-token", secret)
 
     async def _list(self, notes: Notes) -> AsyncGenerator[Entry, None]:
         await asyncio.to_thread(_remove_abandoned_clones)

@@ -82,7 +82,7 @@ class SyncCommand:
         if sync.gone and not sync.counts["removed"]:
             names = quote(context.say("list.separator").join(document.name for document in sync.gone))
             lines.append(context.say("sync.ask_remove", count=len(sync.gone), collection=name, files=names))
-            ended = (await self.sources.all()).get(sync.where.collection_id or 0, sync.followed)
+            ended = (await self.sources.all()).get(sync.collection_id, sync.followed)
             return context.ask_first("\n".join(lines), partial(self._remove, sync, ended.failure))
         if sync.is_new and sync.collection:
             return await with_readers(self.library, context, sync.collection, lines)

@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 
 from bot.access.rules import OPERATOR
 from bot.clock import now
@@ -16,6 +15,7 @@ from bot.features.documents.terms import Destination
 from bot.health import Cause, Health
 from bot.locales import Refused
 from bot.logs import incident
+from bot.sources import source_for
 from bot.sources.base import NothingListed
 from bot.store.store import Store
 
@@ -63,11 +63,12 @@ class Schedule:
 
     async def run(self, where: Destination, followed: Followed, user_id: int, is_new: bool = False) -> Sync:
         """Syncs a collection, but leaves a large removal for someone to confirm. Raises Refused."""
+        source = source_for(followed.address, self.settings, followed.link, public_only=followed.public_only)
         sync = Sync(self.store, self.library, where, followed, user_id, is_new)
         try:
             with await sole_sync(self.store.db.file, where):
                 async with self._slots:
-                    await sync.read(partial(followed.source, self.settings))
+                    await sync.read(source)
                     await sync.finish(remove=not sync.needs_confirm)
         except NothingListed:
             if not sync.gone:

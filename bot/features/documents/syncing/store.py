@@ -4,12 +4,9 @@ import asyncio
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from bot.config.settings import Settings
 from bot.locales import LANGUAGES, Refused
-from bot.sources import source_for
-from bot.sources.base import DocumentSource
 from bot.store.connection import Connection
 from bot.store.database import Database
 
@@ -24,14 +21,15 @@ class Failure:
     first_page: str = ""
     given_up: int = 0  # documents that were removed for being refused so long
 
+    @classmethod
+    def of(cls, refusal: Refused, alert: str, first_page: str = "") -> Self:
+        sentences = {language: refusal.sentence(language) for language in LANGUAGES}
+        return cls(sentences, alert, first_page=first_page)
+
     @property
     def may_pass(self) -> bool:
         """Says whether it leaves answers stale, and another run could mend that with nobody's help."""
         return self.alert in ("sync_alert.failed", "sync_alert.stale")
-
-
-def in_every_language(refusal: Refused) -> dict[str, str]:
-    return {language: refusal.sentence(language) for language in LANGUAGES}
 
 
 class Followed(NamedTuple):
@@ -48,9 +46,6 @@ class Followed(NamedTuple):
     @property
     def is_folder(self) -> bool:
         return Path(self.address).is_absolute()
-
-    def source(self, settings: Settings) -> DocumentSource:
-        return source_for(self.address, settings, self.link, public_only=self.public_only)
 
 
 @dataclass

@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -11,7 +10,7 @@ from bot.clock import DAY_S, now
 from bot.features.documents.passages import are_stored
 from bot.features.documents.store import Library
 from bot.features.documents.syncing.names import by_name
-from bot.features.documents.syncing.store import Failure, Followed, SourceStore, in_every_language
+from bot.features.documents.syncing.store import Failure, Followed, SourceStore
 from bot.features.documents.terms import (
     Collection,
     Destination,
@@ -71,6 +70,11 @@ class Sync:
         self._notes: dict[str, Any] = {"listing": {}, "denied_since": {}, "unreadable": {}}
 
     @property
+    def collection_id(self) -> int:
+        """Is 0 until a new collection has its first document."""
+        return self.where.collection_id or 0
+
+    @property
     def collection(self) -> Collection | None:
         found = self.library.collections(self.where.server_id).get(self.where.name)
         return found if found and found.id == self.where.collection_id else None
@@ -85,12 +89,12 @@ class Sync:
         lost, held = sum(one.digest not in self._digests for one in self.gone), len(self._own)
         return bool(lost) and (self.read_nothing or lost == held or lost > max(FEW_DOCUMENTS, held / 3))
 
-    async def read(self, open_source: Callable[[], DocumentSource]) -> None:
+    async def read(self, source: DocumentSource) -> None:
         """Stores what is new or changed, and removes nothing. Raises Refused if it cannot go through."""
         await self._load()
         try:
             await self._check_still_followed()
-            async with open_source() as source, FileReader() as reader:
+            async with source, FileReader() as reader:
                 entries = []
                 async for entry in source.entries(self._notes["listing"]):
                     entries.append(entry)
@@ -106,15 +110,15 @@ class Sync:
             await self._save_notes()
 
     async def fail(self, refusal: Refused) -> None:
-        self.failure = Failure(in_every_language(refusal), "sync_alert.failed")
+        self.failure = Failure.of(refusal, "sync_alert.failed")
         await self._save(failed_at=now(), failure=self.failure)
 
     async def finish(self, remove: bool) -> None:
         """Removes what is gone, or notes that it waits, and stores how the run went."""
         if self.gone and not remove:
             self.counts["kept"] = len(self.gone)
-            waits = in_every_language(Refused("sync.removal_waits", count=len(self.gone)))
-            await self._save(failed_at=now(), failure=Failure(waits, "sync_alert.removal_waits"))
+            waits = Refused("sync.removal_waits", count=len(self.gone))
+            await self._save(failed_at=now(), failure=Failure.of(waits, "sync_alert.removal_waits"))
             return
         if self.gone and (collection := self.collection):
             await self._check_still_followed()
@@ -128,9 +132,8 @@ class Sync:
             await self._save(succeeded_at=now(), failure=replace(self.followed.failure, alert=""))
 
     async def _load(self) -> None:
-        collection_id = self.where.collection_id or 0
-        self._notes |= await self._sources.notes(collection_id, self.followed.address)
-        self._held = await self.library.documents(collection_id)
+        self._notes |= await self._sources.notes(self.collection_id, self.followed.address)
+        self._held = await self.library.documents(self.collection_id)
         is_folder = self.followed.is_folder  # which also gets the documents from before there were sources
         for one in self._held.values():
             if one.origin == "source" and (one.entry_id or is_folder):
@@ -146,7 +149,7 @@ class Sync:
                 if earlier := set(self._names.get(entry.id, ())) - {name}:
                     for earlier_name in earlier:
                         del self._held[earlier_name]
-                    await self.library.drop_earlier_names(self.where.collection_id or 0, entry.id, name)
+                    await self.library.drop_earlier_names(self.collection_id, entry.id, name)
             except EntryGone:
                 continue
             except Unreadable as refusal:
@@ -233,7 +236,7 @@ class Sync:
         pages = self.failure.pages + 1
         if pages == 1 or (has_old_copy and not self.failure.alert):
             alert = "sync_alert.stale" if has_old_copy else ""
-            self.failure = Failure(in_every_language(refusal), alert, first_page=name)
+            self.failure = Failure.of(refusal, alert, first_page=name)
         self.failure = replace(self.failure, pages=pages)
         cause = refusal.sentence("en")
         return [cause, "The old version stays."] if has_old_copy else [cause]
@@ -247,10 +250,10 @@ class Sync:
 
     async def _check_still_followed(self) -> None:
         if self._is_stored:
-            await self._sources.check_follows(self.where.collection_id or 0, self.followed.address)
+            await self._sources.check_follows(self.collection_id, self.followed.address)
 
     async def _save_notes(self) -> None:
         await self._save(notes=await asyncio.to_thread(json.dumps, self._notes))
 
     async def _save(self, **columns: object) -> None:
-        await self._sources.update(self.where.collection_id or 0, self.followed.address, **columns)
+        await self._sources.update(self.collection_id, self.followed.address, **columns)

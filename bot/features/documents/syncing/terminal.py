@@ -15,6 +15,7 @@ from bot.features.documents.syncing.sync import Outcome, Progress, Sync
 from bot.features.documents.terms import Destination
 from bot.locales import Refused, say
 from bot.sources import source_for
+from bot.sources.base import DocumentSource
 from bot.store.store import Store
 from bot.terminal.front import printable, tell, warn
 from bot.terminal.session import Stop, agreed, confirm
@@ -39,8 +40,25 @@ async def run_sync(
     settings: Settings, store: Store, library: Library, where: Destination, options: Namespace
 ) -> Sync:
     """Makes a collection match the source that the options name, asking where that is needed."""
+    sources = SourceStore(store.db)
     with await _wait_for_turn(store, where):
-        return await _run(settings, store, library, where, options)
+        source, followed, is_new = await _chosen_source(settings, sources, where, options)
+        sync = Sync(store, library, where, followed, OPERATOR.id, is_new, Printed())
+        try:
+            await sync.read(source)
+            await sync.finish(remove=bool(sync.gone) and await _may_remove(sync, options.yes))
+        except Refused as refusal:
+            outcome = "Nothing was changed."
+            if sync.counts:
+                outcome = f"{summary(sync.counts, 'en')}. Nothing was removed."
+            raise Stop(printable(f"{refusal.sentence('en')} {outcome}")) from None
+        finally:
+            if options.every is not None:  # only now, or a bot that is running would find it due
+                await sources.update(sync.collection_id, source.address, every_s=options.every)
+    if sync.counts["removed"]:
+        for document in sync.gone:
+            tell(f"removed {document.name}")
+    return sync
 
 
 async def _wait_for_turn(store: Store, where: Destination) -> AbstractContextManager[object]:
@@ -52,41 +70,27 @@ async def _wait_for_turn(store: Store, where: Destination) -> AbstractContextMan
             return await sole_sync(store.db.file, where)
 
 
-async def _run(
-    settings: Settings, store: Store, library: Library, where: Destination, options: Namespace
-) -> Sync:
-    sources = SourceStore(store.db)
+async def _chosen_source(
+    settings: Settings, sources: SourceStore, where: Destination, options: Namespace
+) -> tuple[DocumentSource, Followed, bool]:
+    """Returns the source that the options name, what is stored of it, and whether it is a new one."""
     before = (await sources.all()).get(where.collection_id or 0, Followed(""))
     address = source_for(options.source, settings, public_only=False).address
-    followed = before if address == before.address else Followed(address, every_s=before.every_s)
-    followed = followed._replace(link=followed.link if options.link is None else options.link)
+    is_new = address != before.address
+    followed = Followed(address, every_s=before.every_s) if is_new else before
+    if options.link is not None:
+        followed = followed._replace(link=options.link)
     source = source_for(options.source, settings, followed.link, public_only=False)
-    if address != before.address:
+    if is_new:
         warn(say("en", "sync.readers_are_its_own", collection=where.name))
         if before.address:
-            await confirm(
-                printable(f"{where.name} follows {before.address}. Follow {address} instead?"), options
-            )
+            question = f"{where.name} follows {before.address}. Follow {address} instead?"
+            await confirm(printable(question), options)
     else:
         await sources.update(where.collection_id or 0, address, link=followed.link)
     if source.had_password and options.every:
         warn("The password is not stored, so the bot's own runs will lack it.")
-    sync = Sync(store, library, where, followed, OPERATOR.id, address != before.address, Printed())
-    try:
-        await sync.read(lambda: source)
-        await sync.finish(remove=bool(sync.gone) and await _may_remove(sync, options.yes))
-    except Refused as refusal:
-        outcome = "Nothing was changed."
-        if sync.counts:
-            outcome = f"{summary(sync.counts, 'en')}. Nothing was removed."
-        raise Stop(printable(f"{refusal.sentence('en')} {outcome}")) from None
-    finally:
-        if options.every is not None:  # only now, or a bot that is running would begin the same work
-            await sources.update(sync.where.collection_id or 0, address, every_s=options.every)
-    if sync.counts["removed"]:
-        for document in sync.gone:
-            tell(f"removed {document.name}")
-    return sync
+    return source, followed, is_new
 
 
 async def _may_remove(sync: Sync, yes: bool) -> bool:
