@@ -31,7 +31,7 @@ class Condition:
 
 @dataclass
 class Health:
-    """Reports cost nothing and never raise, so make one after every try. Only the bot's own are told."""
+    """Takes reports, which cost nothing and never raise. Only those in the bot's process lead to alerts."""
 
     states: dict[Cause, Condition] = field(default_factory=dict)
     news: list[tuple[Cause, Fault]] = field(default_factory=list)  # yet to be told

@@ -77,9 +77,16 @@ def _discord_id(typed: str) -> int:
 def main() -> None:
     gc.set_threshold(50_000)  # imports make many objects and little garbage
     options = parser().parse_args()
+    if options.version:
+        from importlib.metadata import version
+
+        from bot.store.files import migrations
+
+        print(f"Deskhand {version('deskhand')}, database format {len(migrations())}")
+        return
     from bot.terminal.session import execute
 
     module = getattr(options, "module", f"bot.cli.{options.command or 'run'}")
-    status = execute(import_module("bot.cli.version" if options.version else module).main, options)
+    status = execute(import_module(module).main, options)
     gc.freeze()  # or Python would search every module for garbage on its way out, which takes 60 ms
     sys.exit(status)

@@ -1,13 +1,11 @@
 """`deskhand backup`: a consistent copy of the database, also while the bot runs."""
 
-import signal
-import sys
 from argparse import Namespace
 from pathlib import Path
 
 from bot.store.files import back_up
 from bot.store.store import database_file
-from bot.terminal.session import Stop, load_settings, require_database
+from bot.terminal.session import Stop, clean_up_on_sigterm, load_settings, require_database
 
 
 async def main(options: Namespace) -> int:
@@ -15,7 +13,7 @@ async def main(options: Namespace) -> int:
     require_database(settings)
     if target.exists():
         raise Stop(f"Cannot write {target}: File exists")
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that the draft is removed
+    clean_up_on_sigterm()
     try:
         back_up(database_file(settings), target)
     except OSError as error:

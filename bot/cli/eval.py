@@ -1,7 +1,5 @@
 """`deskhand eval`: scores the model on the built-in cases, or the operator's own questions and documents."""
 
-import signal
-import sys
 from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
@@ -14,10 +12,15 @@ from bot.evaluation.report import quoted, report
 from bot.evaluation.scoring import missed
 from bot.evaluation.trial import Trial, open_examiner
 from bot.llm.model import open_model
-from bot.llm.types import ModelError
-from bot.locales import say
 from bot.terminal.front import tell, warn
-from bot.terminal.session import MISUSED, Stop, chosen_server, load_settings, require_database
+from bot.terminal.session import (
+    MISUSED,
+    Stop,
+    chosen_server,
+    clean_up_on_sigterm,
+    load_settings,
+    require_database,
+)
 
 
 async def main(options: Namespace) -> int:
@@ -35,7 +38,7 @@ async def _score_file(options: Namespace) -> None:
     settings = load_settings() if options.search_only else load_settings("MODEL")
     settings = settings.model_copy(update={"fallback_model": ""})
     require_database(settings)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # so that the copy is removed
+    clean_up_on_sigterm()
     async with open_copy(settings) as core:
         server = chosen_server(settings, core.store, options)
         assert core.library
@@ -60,11 +63,7 @@ async def _score_cases() -> None:
     trials: dict[str, list[Trial]] = {choice: [] for choice, _ in plan}
     async with open_examiner(settings) as examiner:
         for number, (choice, case) in enumerate(plan, 1):
-            try:
-                trial = await examiner.ask(case, choice)
-            except ModelError as error:
-                cause = say("en", f"model.{error.kind}")
-                raise Stop(f"Stopped with no score. The bot would have said: {cause}") from None
+            trial = await examiner.ask(case, choice)
             trials[choice].append(trial)
             verdict = "FAILED" if missed(trial) else "ok"
             warn(f"{number:2}/{len(plan)} {choice:8} {verdict:6} {trial.seconds:5.1f} s  {case.ask}")

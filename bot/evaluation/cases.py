@@ -48,12 +48,10 @@ class Case(BaseModel, extra="forbid"):
     invents: str = ""  # a pattern for data that no tool gave
 
 
-def parse_cases(text: str) -> list[Case]:
-    today = datetime.now(ZONE).date()
-    dated = Template(text).safe_substitute(today=today, tomorrow=today + timedelta(days=1))
-    return [Case.model_validate(case) for case in tomllib.loads(dated)["case"]]
-
-
 def load_cases() -> list[Case]:
-    texts = (files(__package__).joinpath(name).read_text("utf-8") for name in ("en.toml", "zh-CN.toml"))
-    return [case for text in texts for case in parse_cases(text)]
+    today, cases = datetime.now(ZONE).date(), []
+    for name in ("en.toml", "zh-CN.toml"):
+        text = files(__package__).joinpath(name).read_text("utf-8")
+        dated = Template(text).safe_substitute(today=today, tomorrow=today + timedelta(days=1))
+        cases += [Case.model_validate(case) for case in tomllib.loads(dated)["case"]]
+    return cases

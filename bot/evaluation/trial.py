@@ -14,10 +14,11 @@ from bot.config.settings import Settings
 from bot.evaluation.asking import ask, open_scratch_app
 from bot.evaluation.cases import ZONE, Case
 from bot.llm.model import Model, open_model
-from bot.llm.types import Failure, ModelError, Usage
+from bot.llm.types import Failure, Usage
 from bot.locales import say
 from bot.store.servers import LOCAL_WORKSPACE, Server
 from bot.terminal.front import TerminalFront, operators_question
+from bot.terminal.session import Stop
 from tools import Tool, ToolError
 from tools.base import Json
 
@@ -54,7 +55,7 @@ class Examiner:
     _cores: dict[bool, Core] = field(default_factory=dict)  # by whether there are documents
 
     async def ask(self, case: Case, tool_choice: str) -> Trial:
-        """Asks one case. Raises ModelError if the model is out of reach."""
+        """Asks one case. Raises Stop if the model is out of reach."""
         core = await self._core(case.with_documents)
         question = operators_question(core.toolbox, Server(LOCAL_WORKSPACE), case.ask, tool_choice)
         language = question.language
@@ -65,7 +66,8 @@ class Examiner:
         began, clock = datetime.now(ZONE), time.monotonic()
         turn, answered = await ask(core, self.model, question, TerminalFront(asks=False))
         if turn.failure in OUT_OF_REACH:
-            raise ModelError(turn.failure, "during an evaluation")
+            cause = say("en", f"model.{turn.failure}")
+            raise Stop(f"Stopped with no score. The bot would have said: {cause}")
         words = turn.text.removesuffix(say(language, "model.out_of_rounds")).rstrip()
         results, seconds = turn.caller.results, time.monotonic() - clock
         return Trial(

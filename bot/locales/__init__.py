@@ -44,4 +44,8 @@ class Refused(Exception):
         self.values = values
 
     def sentence(self, language: str) -> str:
-        return say(language, self.key, **self.values)
+        """Writes the sentence. A value that is a refusal too, such as a cause, gives its own."""
+        inner = {
+            name: one.sentence(language) for name, one in self.values.items() if isinstance(one, Refused)
+        }
+        return say(language, self.key, **self.values | inner)

@@ -1,11 +1,11 @@
 """What every kind of source has in common: its entries, its failures and its limits."""
 
 import hashlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote
 
 from bot.locales import Refused
@@ -55,21 +55,15 @@ class EntryDenied(FetchFailed):
     """The source does not let us read the entry."""
 
 
-class DocumentSource(ABC):
+class DocumentSource(AsyncExitStack):
     """Lists and fetches within one `async with` block, whose end takes all it opened or wrote along."""
 
     def __init__(self, address: str, had_password: bool = False) -> None:
+        super().__init__()
         self.address = address  # holds no secret, and names this source again to `source_for`
         self.had_password = had_password  # which the address lacks, so a later run may be refused
-        self._opened = AsyncExitStack()
         self._kept: dict[str, bytes | Unreadable] = {}
         self._kept_bytes = self._fetched_bytes = 0
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *error: object) -> None:
-        await self._opened.aclose()
 
     async def entries(self, notes: Notes) -> AsyncGenerator[Entry, None]:
         """Yields every entry, and raises ListingFailed unless the listing is complete.
@@ -86,7 +80,7 @@ class DocumentSource(ABC):
                     check_totals(count, size)
                     yield entry
             except Unreadable as failure:
-                raise _Caused(failure) from None
+                raise ListingFailed("sources.not_listed", cause=failure) from None
         if not count:
             raise NothingListed("sources.empty")
 
@@ -117,16 +111,6 @@ class DocumentSource(ABC):
 
     @abstractmethod
     async def _fetch(self, entry: Entry) -> bytes: ...
-
-
-class _Caused(ListingFailed):
-    """Something that the whole listing depends on could not be read."""
-
-    def __init__(self, cause: Unreadable) -> None:
-        super().__init__(cause.key, **cause.values)
-
-    def sentence(self, language: str) -> str:
-        return Refused("sources.not_listed", cause=super().sentence(language)).sentence(language)
 
 
 def check_totals(count: int, size: int = 0) -> None:

@@ -142,7 +142,7 @@ class GitRepository(DocumentSource):
     async def _in_clone(self, *arguments: str) -> bytes:
         if not self._clone:
             folder = tempfile.TemporaryDirectory(prefix=_CLONES)
-            self._opened.push_async_callback(asyncio.to_thread, folder.cleanup)
+            self.push_async_callback(asyncio.to_thread, folder.cleanup)
             options = ["--bare", "--depth=1", "--filter=blob:limit=1m", "--template=", "--origin=origin"]
             await self._git("clone", "-q", *options, "--", self._url, folder.name)
             self._clone = folder.name

@@ -47,7 +47,7 @@ class NotionPages(DocumentSource):
     async def __aenter__(self) -> Self:
         headers = {"Authorization": f"Bearer {self._token}", "Notion-Version": VERSION}
         self._requests = Requests(self._api, headers)
-        self._opened.push_async_callback(self._requests.close)
+        self.push_async_callback(self._requests.close)
         return self
 
     async def _list(self, notes: Notes) -> AsyncGenerator[Entry, None]:

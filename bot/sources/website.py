@@ -58,9 +58,9 @@ class Website(DocumentSource):
 
     async def __aenter__(self) -> Self:
         parser = Child("bot.sources.web_parsing:parse", MAX_MEMORY_MEGABYTES, Unreadable)
-        await self._opened.enter_async_context(parser)
+        await self.enter_async_context(parser)
         requests = Requests(self._start, self._sign_in, self._public_only)
-        self._opened.push_async_callback(requests.close)
+        self.push_async_callback(requests.close)
         self._visitor = Visitor(self._folder, requests, parser)
         return self
 

@@ -4,6 +4,7 @@ import asyncio
 import io
 import logging
 import os
+import signal
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Coroutine
@@ -56,6 +57,11 @@ def execute(command: Callable[[Namespace], Coroutine[Any, Any, int]], options: N
         return 0
     print(stop, file=sys.stderr)
     return stop.status
+
+
+def clean_up_on_sigterm() -> None:
+    """Makes SIGTERM leave every `with` block, so that no copy of the database stays behind."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
 
 
 def load_settings(*needs: str, log_level: int = logging.WARNING) -> Settings:

@@ -42,7 +42,7 @@ class _Told(NamedTuple):
 
 @dataclass
 class Alerts:
-    """What it has told is kept in memory, and stored when the disk allows."""
+    """Sends the alerts. What it has told is kept in memory, and stored when the disk allows."""
 
     health: Health
     servers: Servers

@@ -50,7 +50,7 @@ class Followed(NamedTuple):
 
 @dataclass
 class SourceStore:
-    """Each write names the address, so that a sync which is still running leaves a newer source alone."""
+    """Stores the sources. Each write names the address, so that a sync touches no source but its own."""
 
     db: Database
 

@@ -45,7 +45,7 @@ class Progress:
 
 @dataclass
 class Sync:
-    """Call `read`, decide about `gone`, and then call `finish`."""
+    """One run. Under the collection's lock, call `read`, decide about `gone`, and then call `finish`."""
 
     store: Store
     library: Library
@@ -71,7 +71,7 @@ class Sync:
 
     @property
     def collection_id(self) -> int:
-        """Is 0 until a new collection has its first document."""
+        """Returns the id, or 0 until a new collection has its first document."""
         return self.where.collection_id or 0
 
     @property
