@@ -146,6 +146,7 @@ def _wordings(caller: Caller) -> list[str]:
 
 
 def _asked(question: str) -> Wording:
+    """Returns the words of a question that a document with its answer would have too."""
     return Wording(_SHORT_NUMBER.sub(" ", _PLEASANTRY.sub(" ", question)))
 
 
@@ -159,6 +160,7 @@ def _is_held(question: str, passages: list[StoredPassage]) -> bool:
 
 
 def _fitting(found: list[StoredPassage]) -> list[StoredPassage]:
+    """Keeps the best that fit into the request together. A long one leaves its room to the next."""
     fitting: list[StoredPassage] = []
     room = MAX_CHARACTERS
     for passage in found[:MAX_PASSAGES]:

@@ -20,7 +20,7 @@ from bot.features.documents.terms import (
     as_document_name,
     checked_collection_name,
 )
-from bot.llm.embeddings import Embedder, EmbeddingFailed, chosen_embedder
+from bot.llm.embeddings import EmbeddingFailed, chosen_embedder
 from bot.locales import Refused, say
 from bot.store.files import bot_is_running
 from bot.store.store import Store, open_store
@@ -32,9 +32,7 @@ async def main(options: Namespace) -> int:
     settings = load_settings()
     async with open_store(settings) as store:
         await store.include(library := Library(store))
-        docs = DocsInTerminal(
-            settings, store, library, chosen_server(settings, store, options).id, chosen_embedder(settings)
-        )
+        docs = DocsInTerminal(settings, store, library, chosen_server(settings, store, options).id)
         try:
             return await {"sync": docs.sync, "list": docs.show, "remove": docs.remove}[options.verb](options)
         except Refused as refusal:
@@ -49,7 +47,6 @@ class DocsInTerminal:
     store: Store
     library: Library
     server_id: int
-    embedder: Embedder | None
 
     async def sync(self, options: Namespace) -> int:
         name = checked_collection_name(options.collection)
@@ -101,9 +98,9 @@ class DocsInTerminal:
 
     async def _embed(self) -> bool:
         """Embeds the passages that have no vector, and returns whether all of them have one now."""
-        if not self.embedder:
+        if not (embedder := chosen_embedder(self.settings)):
             return True
-        indexer, shown_at = Indexer(self.store.db, self.library, self.embedder), time.monotonic()
+        indexer, shown_at = Indexer(self.store.db, self.library, embedder), time.monotonic()
 
         def progress(done: int) -> None:
             nonlocal shown_at
@@ -124,7 +121,7 @@ class DocsInTerminal:
             warn("Keywords answer alone until the bot or another sync embeds the rest.")
             return False
         finally:
-            await self.embedder.close()
+            await embedder.close()
         for place in refused:
             warn(f"The embedder refuses a passage, so only keywords find it: {place}")
         return not refused

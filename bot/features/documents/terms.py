@@ -1,4 +1,4 @@
-"""The feature's nouns."""
+"""Collections, documents and passages, and how each is named."""
 
 import hashlib
 import re
@@ -164,6 +164,7 @@ def is_chinese(text: str) -> bool:
 
 
 def passage_ids(document_id: int) -> range:
+    """Returns the ids that a document's passages may have."""
     return range(document_id << POSITION_BITS, (document_id + 1) << POSITION_BITS)
 
 

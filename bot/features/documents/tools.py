@@ -43,10 +43,8 @@ def document_tools(db: Database, library: Library, search: DocumentSearch) -> li
         within = library.readable(caller.viewer)
         if name := as_collection_name(collection):
             if name not in within:  # one that is closed to them looks the same
-                names = collection_names(library, caller)
-                raise ToolError(
-                    f"There is no such collection{names}. Leave it out to search all.", "NOT_FOUND"
-                )
+                missing = f"There is no such collection{collection_names(library, caller)}"
+                raise ToolError(f"{missing}. Leave it out to search all.", "NOT_FOUND")
             within = {name: within[name]}
             caller.take(Label.of(within[name].lock))  # even to find nothing there tells that it exists
         if not within:
@@ -105,6 +103,7 @@ def _described(passage: StoredPassage, ref: int) -> Json:
 
 
 def _fitting(found: list[StoredPassage]) -> list[StoredPassage]:
+    """Keeps the first that fit into one result, with room for what it says of their tables."""
     size = MAX_DESCRIPTION_CHARACTERS if any(passage.table for passage in found) else 0
     for count, passage in enumerate(found):
         size += len(json.dumps(_described(passage, 0), ensure_ascii=False))
