@@ -19,6 +19,8 @@ HOURS_PER_ROW = 3
 # A longer name wins only with this many times the people, as Frankfurt am Main does over a village.
 LONGER_NAME_FACTOR = 100
 
+_HOURLY = ["weather_code", "temperature_2m", "precipitation_probability"]
+_DAILY = ["weather_code", "temperature_2m_min", "temperature_2m_max", "precipitation_probability_max"]
 _ADVICE = {400: "Its URL or API key may be wrong.", 429: "Its request limit is used up; try later."}
 _COUNTRY_CODES = {"uk": "gb", "usa": "us", "uae": "ae"}
 _CONDITIONS = {  # by WMO code
@@ -50,8 +52,8 @@ def weather_tool(session: LazySession, forecast_url: str, geocoding_url: str) ->
             longitude=place.get("longitude", 0),
             timezone="auto",
             current="temperature_2m,apparent_temperature,relative_humidity_2m,weather_code,wind_speed_10m",
-            hourly="temperature_2m,precipitation_probability,weather_code",
-            daily="weather_code,temperature_2m_max,temperature_2m_min,precipitation_probability_max",
+            hourly=",".join(_HOURLY),
+            daily=",".join(_DAILY),
             forecast_hours=24,
             forecast_days=7,
             temperature_unit=unit,
@@ -131,12 +133,9 @@ def _report(forecast: Json, unit: str) -> Json:
 
     days = {
         f"{day(time)} {time}": outlook([code], [low, high], [chance])
-        for time, code, low, high, chance in _rows(
-            forecast.get("daily", {}),
-            ["weather_code", "temperature_2m_min", "temperature_2m_max", "precipitation_probability_max"],
-        )
+        for time, code, low, high, chance in _rows(forecast.get("daily", {}), _DAILY)
     }
-    hours = _rows(forecast.get("hourly", {}), ["weather_code", "temperature_2m", "precipitation_probability"])
+    hours = _rows(forecast.get("hourly", {}), _HOURLY)
     spans = {}
     for start in range(0, min(len(hours), 24), HOURS_PER_ROW):
         times, *columns = map(list, zip(*hours[start : start + HOURS_PER_ROW], strict=True))

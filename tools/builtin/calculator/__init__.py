@@ -8,7 +8,7 @@ from tools.builtin.calculator.number import IMPRECISE, CalculationError, Number,
 from tools.builtin.calculator.parser import evaluate
 from tools.decorator import tool
 
-MAX_DIGITS, FEWEST_DIGITS = 15, 6  # shown of a rounded result
+MOST_SHOWN, FEWEST_SHOWN = 15, 6  # digits of a rounded result
 NEAR_ZERO = Fraction(1, 10**12)
 
 
@@ -33,8 +33,8 @@ def _show(number: Number) -> Json:
         decimal = to_decimal(low, whole_digits + 60)
         if decimal == low:
             return {"result": _text(decimal)}
-        return {"result": _text(to_decimal(low, max(MAX_DIGITS, whole_digits + 4))), "rounded": True}
-    for digits in range(MAX_DIGITS, FEWEST_DIGITS - 1, -1):
+        return {"result": _text(to_decimal(low, max(MOST_SHOWN, whole_digits + 4))), "rounded": True}
+    for digits in range(MOST_SHOWN, FEWEST_SHOWN - 1, -1):
         if (decimal := to_decimal(low, digits)) == to_decimal(high, digits):
             return {"result": _text(decimal.normalize(Context()), digits), "rounded": True}
     if -NEAR_ZERO < low <= high < NEAR_ZERO:
