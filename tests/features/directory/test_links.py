@@ -127,7 +127,7 @@ def test_an_id_that_a_workbook_holds_as_a_number_has_lost_digits():
     people, report = read_people(
         workbook({"S": [["Name", "Discord ID"], ["Ann", float(ANN)], ["Bo", str(BO)]]})
     )
-    assert [person.discord for person in people] == ["", str(BO)] and report.notes == {"rounded": 1}
+    assert [person.discord for person in people] == ["", str(BO)] and report.notes == {"rounded": [2]}
 
 
 @pytest.mark.parametrize(

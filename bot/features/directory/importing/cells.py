@@ -27,6 +27,7 @@ _DRESSING = frozenset("='.,")
 _COMMON_NAME = re.compile(r"CN=((?:\\.|[^,])+),")
 _EXPONENT = re.compile(r"(\d[.,]\d+)[eE]\+?(\d\d?)")
 _MENTION = re.compile(r"^<@!?(\d+)>$")
+_DISCORD_ID = re.compile("[0-9]{17,19}")
 _surname_comes_first = re.compile(f"[{HAN}\u3040-\u30ff\uac00-\ud7a3]").search  # also kana and Hangul
 _DATE_FORMATS = (
     *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%Y%m%d", "%Y %m"),
@@ -39,9 +40,7 @@ _PLACEHOLDER_DATES_END = date(1971, 1, 1)
 @lru_cache(maxsize=4096)
 def tidy(cell: str) -> str:
     """Returns a cell on one line and without padding, or nothing where it only says "n/a"."""
-    text = " ".join(_INVISIBLE.sub("", cell).split())
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", shorten(_INVISIBLE.sub("", cell)))
     if len(text) > MAX_CELL_CHARS:
         return shorten(text, MAX_CELL_CHARS)
     return "" if len(text) <= 10 and says("nothing", text) else text
@@ -65,12 +64,10 @@ def number(text: str) -> str | None:
     return text
 
 
-def discord_account(text: str) -> str:
-    return _MENTION.sub(r"\1", text)
-
-
-def is_discord_id(text: str) -> bool:
-    return 17 <= len(text) <= 19 and text.isascii() and text.isdigit() and int(text) < 2**63
+def discord_id(text: str) -> str:
+    """Returns the id that a cell gives, bare or as a mention. A username gives nothing."""
+    digits = _MENTION.sub(r"\1", text)
+    return digits if _DISCORD_ID.fullmatch(digits) and int(digits) < 2**63 else ""
 
 
 @lru_cache(maxsize=4096)
@@ -94,6 +91,7 @@ def manager_name(text: str) -> str:
 
 
 def has_part(name: str, part: str) -> bool:
+    """Says whether a name already includes this first name or surname."""
     return part in name if has_han(name) else set(words(part)) <= set(words(name))
 
 

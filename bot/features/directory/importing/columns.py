@@ -22,6 +22,7 @@ from bot.features.directory.terms import Employee, fold, words
 LEAVING = ("status", "active", "inactive", "left_on", "remarks")
 
 _CHOOSABLE = (*Employee._fields, "first", "last", "status", "sheet")
+_ALSO_OVERRULED = {"name": NAMES, "first": ("name",), "last": ("name",), "status": LEAVING}  # by a choice
 _CHOICE = re.compile(r"(?:^|[,;，；])\s*(\w+)\s*[=＝]")
 _BY_HAND = -1  # the rank of a column that the admin named
 _SAMPLE_CELLS = 50
@@ -43,6 +44,8 @@ def parse_choices(text: str) -> dict[str, str]:
 
 @dataclass
 class Header:
+    """A row, read as the header of those below it."""
+
     position: int  # among the sheet's rows
     cells: list[str]
     meanings: dict[int, Meaning]  # by column
@@ -60,6 +63,9 @@ class Header:
         """Names a column for the report. Were a person's row the header, its figures would not show."""
         text = self.cells[column]
         return text if text and not _looks_like_data(text) else f"#{column + 1}"
+
+    def columns_called(self, pattern: str) -> list[int]:
+        return [column for column, cell in enumerate(self.cells) if says(pattern, header_key(cell))]
 
 
 def find_header(rows: list[Row], choices: dict[str, str]) -> Header:
@@ -106,8 +112,7 @@ def _as_header(position: int, cells: list[str], above: list[str], choices: dict[
             if each.purpose == "other_name":
                 header.meanings[column] = Meaning(True, each.rank, "name")
     for purpose, wanted in choices.items():
-        replaced = {"name": NAMES, "first": ("name", purpose), "last": ("name", purpose), "status": LEAVING}
-        gone = replaced.get(purpose, (purpose,))
+        gone = (purpose, *_ALSO_OVERRULED.get(purpose, ()))
         header.meanings = {
             column: each
             for column, each in header.meanings.items()
@@ -120,13 +125,13 @@ def _as_header(position: int, cells: list[str], above: list[str], choices: dict[
 
 
 def choose_columns(header: Header, body: list[Row], choices: dict[str, str]) -> dict[str, list[int]]:
-    """Chooses the columns for each purpose. Of several, a person's first filled one counts."""
+    """Chooses the columns, if any, for each purpose. Of several, a person's first filled one counts."""
     _check_choices(header, choices)
     candidates = defaultdict(list)
     for column, found in sorted(header.meanings.items(), key=lambda item: item[1]):
         if found.rank == _BY_HAND or _is_believable(header, column, body):
             candidates[found.purpose].append(column)
-    chosen = {}
+    chosen: dict[str, list[int]] = defaultdict(list)
     for purpose, columns in candidates.items():
         firm = [column for column in columns if not header.meanings[column].vague]
         if purpose in LEAVING:
@@ -139,11 +144,12 @@ def choose_columns(header: Header, body: list[Row], choices: dict[str, str]) -> 
             chosen[purpose] = firm
         else:
             chosen[purpose] = columns[:1]
-    if "email" not in chosen and "email" not in choices:
+    if not chosen["email"] and "email" not in choices:
         unknown = sorted(set(range(len(header.cells))) - header.meanings.keys() - header.private)
-        names = [column for purpose in (*NAMES, "display") for column in chosen.get(purpose, ())]
-        if emails := [column for column in unknown if _holds_work_emails(header, column, names, body)]:
-            chosen["email"] = emails[:1]
+        names = [column for purpose in (*NAMES, "display") for column in chosen[purpose]]
+        chosen["email"] = [column for column in unknown if _holds_work_emails(header, column, names, body)][
+            :1
+        ]
     return chosen
 
 
@@ -188,6 +194,7 @@ def _is_believable(header: Header, column: int, body: list[Row]) -> bool:
     """Says whether the column holds anything, and mostly what its header promises."""
     sample = list(islice(filter(None, (tidy(cells[column]) for _, cells in body)), _SAMPLE_CELLS))
     found = header.meanings[column]
+    has_address = any(says("address", cell) for cell in header.cells)
 
     def is_something_else(text: str) -> bool:
         match found.purpose:
@@ -200,16 +207,15 @@ def _is_believable(header: Header, column: int, body: list[Row]) -> bool:
             case "email":
                 return found.vague and "@" not in text
             case "phone" if header_key(header.cells[column]) == "fixe":  # also a salary, or a line at home
-                at_home = any(says("address", cell) for cell in header.cells)
-                return at_home or sum(map(str.isdigit, text)) < _FRENCH_PHONE_DIGITS
+                return has_address or sum(map(str.isdigit, text)) < _FRENCH_PHONE_DIGITS
             case "location":
-                return found.vague and any(says("address", cell) for cell in header.cells)
+                return found.vague and has_address
         return False
 
     return sum(map(is_something_else, sample)) * 2 < len(sample)
 
 
-def label_column(header: Header, column: int) -> int | None:
+def type_column(header: Header, column: int) -> int | None:
     """Finds the "Phone 1 - Type" that says, row by row, whether "Phone 1 - Value" is private."""
     stem = re.sub("(value|number|address)$", "", header_key(header.cells[column]))
     labels = (f"{stem}type", f"{stem}label", f"{stem}类型")

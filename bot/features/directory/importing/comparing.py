@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 
-from bot.features.directory.importing.cells import is_discord_id
+from bot.features.directory.importing.cells import discord_id
 from bot.features.directory.importing.report import ImportReport
 from bot.features.directory.links import LinkChanges
 from bot.features.directory.roster import names_of
@@ -19,7 +19,7 @@ def _email(person: Employee) -> str:
 
 
 def _discord_id(person: Employee) -> str:
-    return person.discord if is_discord_id(person.discord) else ""
+    return person.discord and discord_id(person.discord)
 
 
 _CODES = (_staff_number, _email, _discord_id)

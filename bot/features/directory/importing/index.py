@@ -32,13 +32,10 @@ def build_index(people: list[Employee]) -> Iterator[tuple[str, bytes]]:
         by_name = terms("manager", manager.name if manager else text) if manager or "@" not in text else set()
         return by_name | {f"manager:{code(each)}" for each in handles if each}
 
-    def other_name_terms(person: Employee) -> set[str]:
-        return {term for name in _other_names(person) for term in terms("other_name", name)}
-
     for number, person in enumerate(people):
         for group in (
             terms("name", person.name),
-            other_name_terms(person) if person.other_name else (),
+            {term for name in _other_names(person) for term in terms("other_name", name)},
             {f"code:{each}" for each in codes(person)},
             shared_terms("title", person.title),
             shared_terms("department", person.department),
@@ -76,6 +73,8 @@ def _spell(text: str, is_name: bool) -> tuple[set[str], set[str]]:
 
 def _other_names(person: Employee) -> list[str]:
     """Adds the surname to another name: 王伟, called David, is David Wang, and Bob is Bob Lee."""
+    if not person.other_name:
+        return []
     runs = words(person.name)
     if runs and has_han(runs[0]):
         surnames = {surname for surname, _ in readings(runs[0])}

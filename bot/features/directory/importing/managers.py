@@ -1,45 +1,33 @@
 """A manager's cell may hold an account name or a post's number, which the directory does not keep."""
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
 
 from bot.features.directory.importing.cells import number, tidy
 from bot.features.directory.importing.columns import Header
 from bot.features.directory.importing.sheets import Row
-from bot.features.directory.importing.vocabulary import header_key, says
+from bot.features.directory.importing.vocabulary import says
 from bot.features.directory.terms import Employee
 
 
-class Handles(NamedTuple):
-    """The columns in which a manager's cell is looked up."""
-
-    columns: list[int]
-    are_posts: bool  # the manager's header says so, and a post's number may equal somebody's staff number
-
-
-def handle_columns(header: Header, manager_columns: list[int]) -> Handles:
-    def headed(pattern: str) -> list[int]:
-        return [column for column, cell in enumerate(header.cells) if says(pattern, header_key(cell))]
-
-    posts = headed("post_number")
-    if posts and any(says("by_post", header.cells[column]) for column in manager_columns):
-        return Handles(posts, True)
-    return Handles(headed("account_name") + posts, False)
-
-
-def with_managers_named(people: list[Employee], rows: list[Row], handles: Handles) -> list[Employee]:
+def with_managers_named(
+    people: list[Employee], rows: list[Row], header: Header, manager_columns: list[int]
+) -> list[Employee]:
     """Replaces such a cell with the manager's name or, for a namesake, their staff number or email."""
+    posts = header.columns_called("post_number")
+    # Where the manager's header names posts, nothing else counts: a post's number may equal a staff number.
+    is_by_post = posts and any(says("by_post", header.cells[column]) for column in manager_columns)
+    handle_columns = posts if is_by_post else header.columns_called("account_name") + posts
     cells = {person.manager for person in people} - {""}
-    if not handles.are_posts:
+    if not is_by_post:
         cells.difference_update(text for person in people for text in (person.name, person.id, person.email))
     if not cells:
         return people
     holders, mailboxes = defaultdict(set), defaultdict(set)
     for person, (_, row) in zip(people, rows, strict=True):
-        for handle in filter(None, (tidy(row[column]) for column in handles.columns)):
+        for handle in filter(None, (tidy(row[column]) for column in handle_columns)):
             holders[_key(handle)].add(person)
             holders[_key(handle.partition("@")[0])].add(person)
-        if person.email and not handles.are_posts:
+        if person.email and not is_by_post:
             mailboxes[person.email.partition("@")[0].lower()].add(person)
     namesakes = Counter(person.name.casefold() for person in people)
     named = {}

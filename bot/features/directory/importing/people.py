@@ -1,4 +1,4 @@
-"""A file's rows as people. Only the chosen columns are read from them."""
+"""A whole file as people: its format, the sheets that hold staff, and what the report says of them."""
 
 from itertools import islice
 
@@ -8,6 +8,7 @@ from bot.features.directory.importing.report import MAX_NAMES_SHOWN, ImportRepor
 from bot.features.directory.importing.sheets import Sheet, read_text
 from bot.features.directory.importing.table import StaffTable
 from bot.features.directory.importing.vocabulary import says
+from bot.features.directory.importing.workbook import read_workbook
 from bot.features.directory.terms import Employee, fold
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -23,7 +24,8 @@ def read_people(data: bytes, columns: str = "", encoding: str = "") -> tuple[lis
     sheet_of: dict[tuple[str, ...], str] = {}
     for sheet, header in tables:
         for person in StaffTable(sheet, header, choices, report).people():
-            if (first := sheet_of.setdefault(_identity(person), sheet.name)) != sheet.name:
+            identity = (person.name, person.id or person.email or person.phone or person.department)
+            if (first := sheet_of.setdefault(identity, sheet.name)) != sheet.name:
                 raise ImportRefused("sheets_overlap", one=first, other=sheet.name)
             people.append(person)
     if not people:
@@ -43,16 +45,10 @@ def _not_ascii(people: list[Employee]) -> list[str]:
     return list(islice((text for text in texts if not text.isascii()), MAX_NAMES_SHOWN))
 
 
-def _identity(person: Employee) -> tuple[str, ...]:
-    return (person.name, person.id or person.email or person.phone or person.department)
-
-
 def _read_sheets(data: bytes, encoding: str, choices: dict[str, str]) -> list[Sheet]:
     if data.startswith(_OLD_OFFICE):
         raise ImportRefused("old_or_locked")
     if data.startswith(_ZIP):
-        from bot.features.directory.importing.workbook import read_workbook
-
         sheets = read_workbook(data)
     else:
         sheets = [read_text(data, encoding, lambda rows: find_header(rows, choices).score)]

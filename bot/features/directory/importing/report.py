@@ -20,8 +20,7 @@ class ImportReport:
     unread_sheets: list[str] = field(default_factory=list)
     kept: dict[str, list[list[str]]] = field(default_factory=dict)  # by field: choices of joined headers
     dropped: list[str] = field(default_factory=list)
-    notes: dict[str, int] = field(default_factory=dict)  # by the name of a sentence in [staff_note]
-    noted_rows: dict[str, list[int]] = field(default_factory=dict)
+    notes: dict[str, list[int]] = field(default_factory=dict)  # rows, by a sentence's name in [staff_note]
     replaced: int = 0
     changes: dict[str, tuple[int, list[str]]] = field(default_factory=dict)  # how many, and a few names
     guessed_encoding: str = ""
@@ -33,9 +32,7 @@ class ImportReport:
         self.changes[kind] = (len(names), names[:MAX_NAMES_SHOWN])
 
     def note(self, cause: str, row: int) -> None:
-        self.notes[cause] = self.notes.get(cause, 0) + 1
-        if self.notes[cause] <= _ROWS_NAMED:
-            self.noted_rows.setdefault(cause, []).append(row)
+        self.notes.setdefault(cause, []).append(row)
 
     def render(self, language: str, markdown: bool = True) -> str:
         def line(key: str, **values: object) -> str:
@@ -71,7 +68,7 @@ class ImportReport:
             lines.append(line("dropped", columns=listed(self.dropped, _LIST_CHARS)))
         if self.discord_ids:
             lines.append(line("discord_ids", count=self.discord_ids))
-        for cause, count in self.notes.items():
-            rows = line("comma").join(map(str, self.noted_rows[cause])) + ("…" if count > _ROWS_NAMED else "")
-            lines.append(say(language, f"staff_note.{cause}", count=count, rows=rows))
+        for cause, rows in self.notes.items():
+            named = line("comma").join(map(str, rows[:_ROWS_NAMED])) + ("…" if rows[_ROWS_NAMED:] else "")
+            lines.append(say(language, f"staff_note.{cause}", count=len(rows), rows=named))
         return "\n".join(lines)

@@ -3,10 +3,9 @@
 from collections import Counter
 
 from bot.features.directory.importing.cells import (
-    discord_account,
+    discord_id,
     has_part,
     has_passed,
-    is_discord_id,
     is_identity_number,
     joined_name,
     manager_name,
@@ -15,43 +14,54 @@ from bot.features.directory.importing.cells import (
     tidy,
     zone,
 )
-from bot.features.directory.importing.columns import LEAVING, Header, choose_columns, label_column
-from bot.features.directory.importing.managers import handle_columns, with_managers_named
+from bot.features.directory.importing.columns import Header, choose_columns, type_column
+from bot.features.directory.importing.managers import with_managers_named
 from bot.features.directory.importing.refusal import ImportRefused
 from bot.features.directory.importing.report import ImportReport
 from bot.features.directory.importing.sheets import Row, Sheet
-from bot.features.directory.importing.vocabulary import NAMES, header_key, is_name_header, says
+from bot.features.directory.importing.vocabulary import NAMES, is_name_header, says
 from bot.features.directory.terms import Employee
 from tools.text import has_han
 
 _BLANK = dict.fromkeys(Employee._fields, "")
+# A column's purpose, and the pattern that there marks somebody who has left.
+_SIGNS_OF_LEAVING = (
+    ("status", "left"),
+    ("active", "left"),
+    ("active", "no"),
+    ("inactive", "left"),
+    ("inactive", "yes"),
+    ("remarks", "left_remark"),
+    ("department", "left_remark"),
+)
 
 
 class StaffTable:
+    """Reads one sheet's people, and notes in the report what it skips and which columns it uses."""
+
     def __init__(self, sheet: Sheet, header: Header, choices: dict[str, str], report: ImportReport) -> None:
         self._header, self._report = header, report
         self._body = sheet.rows[header.position + 1 :]
         self._line_up()
         self._columns = choose_columns(header, self._body, choices)
-        self._labels = {
-            column: label
-            for column in self._columns.get("phone", []) + self._columns.get("email", [])
-            if (label := label_column(header, column)) is not None
+        contacts = self._columns["phone"] + self._columns["email"]
+        self._types = {
+            column: found for column in contacts if (found := type_column(header, column)) is not None
         }
         # "Name" is the first name beside a surname alone, and the surname beside a first name alone.
-        self._name_is_first = "last" in self._columns and "first" not in self._columns
-        self._name_is_last = "last" not in self._columns and all(
-            any(
-                says(f"bare_{purpose}", header_key(header.cells[column]))
-                for column in self._columns.get(purpose, ())
-            )
+        self._name_is_first = self._columns["last"] and not self._columns["first"]
+        self._name_is_last = not self._columns["last"] and all(
+            set(self._columns[purpose]).intersection(header.columns_called(f"bare_{purpose}"))
             for purpose in ("name", "first")
         )
-        names = [column for purpose in NAMES for column in self._columns.get(purpose, ())]
+        names = [column for purpose in NAMES for column in self._columns[purpose]]
         self._name_column = names[0] if names else 0
-        self._fields = [field for field in Employee._fields if field in self._columns and field != "name"]
-        self._has_two_names = any(len(self._columns.get(purpose, ())) > 1 for purpose in NAMES)
-        self._used: set[int] = set()
+        self._fields = [field for field in Employee._fields if self._columns[field] and field != "name"]
+        self._has_two_names = any(len(self._columns[purpose]) > 1 for purpose in NAMES)
+        self._signs = [
+            (column, sign) for purpose, sign in _SIGNS_OF_LEAVING for column in self._columns[purpose]
+        ]
+        self._used: set[int] = set()  # the columns from which something is kept
 
     def _line_up(self) -> None:
         """Pads short rows. Refuses a long one: it has slipped, and pay could land in the phone column."""
@@ -80,16 +90,14 @@ class StaffTable:
         self._report.rows += len(self._body)
         self._describe()
         self._check_accounts(people, rows)
-        return with_managers_named(
-            people, rows, handle_columns(self._header, self._columns.get("manager", []))
-        )
+        return with_managers_named(people, rows, self._header, self._columns["manager"])
 
     def _check_accounts(self, people: list[Employee], rows: list[Row]) -> None:
         if any(meaning.purpose == "discord" for meaning in self._header.meanings.values()):
             self._report.has_discord_column = True
             claims = Counter(person.discord for person in people)
             for person, (row, _) in zip(people, rows, strict=True):
-                if person.discord and not is_discord_id(person.discord):
+                if person.discord and not discord_id(person.discord):
                     self._report.note("username", row)
                 elif person.discord and claims[person.discord] > 1:
                     self._report.note("shared_account", row)
@@ -107,7 +115,7 @@ class StaffTable:
         if self._has_left(name, cells):
             return "left"
         fields = _BLANK | {field: self._field(field, row) for field in self._fields}
-        if "department" in self._columns and not fields["department"]:
+        if self._columns["department"] and not fields["department"]:
             self._report.note("no_department", row[0])
         if self._has_two_names and not fields["other_name"]:
             fields["other_name"] = self._in_another_script(name, cells)
@@ -116,9 +124,10 @@ class StaffTable:
         return Employee(**fields | {"name": name})
 
     def _value(self, purpose: str, cells: list[str]) -> str:
-        for column in self._columns.get(purpose, ()):
+        """Returns the first filled cell for a purpose, unless its row marks it as private."""
+        for column in self._columns[purpose]:
             text = tidy(cells[column])
-            if text and not (column in self._labels and says("private", cells[self._labels[column]])):
+            if text and not (column in self._types and says("private", cells[self._types[column]])):
                 self._used.add(column)
                 return text
         return ""
@@ -139,8 +148,8 @@ class StaffTable:
 
     def _in_another_script(self, name: str, cells: list[str]) -> str:
         """Finds the name in the other script, where a file has both 姓名 and Name, or both in parts."""
-        pairs = zip(self._columns.get("first", ()), self._columns.get("last", ()), strict=False)
-        for columns in [*((column,) for column in self._columns.get("name", ())), *pairs]:
+        pairs = zip(self._columns["first"], self._columns["last"], strict=False)
+        for columns in [*((column,) for column in self._columns["name"]), *pairs]:
             texts = [tidy(cells[column]) for column in columns]
             other = joined_name(*texts) if len(texts) > 1 else person_name(texts[0])
             if other and bool(has_han(other)) != bool(has_han(name)) and not is_identity_number(other):
@@ -155,7 +164,7 @@ class StaffTable:
             return ""
         if field in ("id", "phone", "discord") and (text := number(text)) is None:
             return self._left_blank("rounded", row)
-        if field == "discord" and is_discord_id(account := discord_account(text)):
+        if field == "discord" and (account := discord_id(text)):
             return account
         if is_identity_number(text):
             return self._left_blank("identity_number", row)
@@ -185,29 +194,18 @@ class StaffTable:
         return is_name_header(cells[self._name_column])
 
     def _has_left(self, name: str, cells: list[str]) -> bool:
-        def marked(purpose: str, pattern: str) -> bool:
-            return any(says(pattern, tidy(cells[column])) for column in self._columns.get(purpose, ()))
-
-        if says("left_remark", name):
+        if says("left_remark", name) or any(says(sign, tidy(cells[column])) for column, sign in self._signs):
             return True
-        if self._columns.keys().isdisjoint(LEAVING):
-            return marked("department", "left_remark")
-        if marked("status", "left") or marked("active", "no") or marked("active", "left"):
-            return True
-        if marked("inactive", "yes") or marked("inactive", "left"):
-            return True
-        if marked("remarks", "left_remark") or marked("department", "left_remark"):
-            return True
+        dates = (tidy(cells[column]) for column in self._columns["left_on"] + self._columns["inactive"])
         # Somebody who came back keeps the date of leaving.
-        columns = self._columns.get("left_on", []) + self._columns.get("inactive", [])
-        dates = (tidy(cells[column]) for column in columns)
-        return any(text and has_passed(text) for text in dates) and not marked("status", "working")
+        statuses = (tidy(cells[column]) for column in self._columns["status"])
+        return any(map(has_passed, dates)) and not any(says("working", status) for status in statuses)
 
     def _describe(self) -> None:
         """Notes in the report which columns were kept, and which were dropped."""
 
         def used(purpose: str) -> list[str]:
-            return [self._header.label(each) for each in self._columns.get(purpose, ()) if each in self._used]
+            return [self._header.label(each) for each in self._columns[purpose] if each in self._used]
 
         for field in Employee._fields:
             choices = [[label] for label in used(field)]

@@ -42,13 +42,14 @@ def read_workbook(data: bytes) -> list[Sheet]:
 
 
 def _rows(sheet: CalamineSheet, formats: dict[int, list[tuple[int, str]]]) -> Iterator[list[str]]:
+    """Yields the rows as text. A merged cell is repeated down its first column, but not in empty rows."""
     last_row, last_column = sheet.end or (0, 0)
     if last_row * last_column > _MAX_CELLS:
         raise ImportRefused("too_much_memory")
     merges = defaultdict(list)
     for (top, left), (bottom, right) in sheet.merged_cell_ranges:
         merges[top].append((bottom, left, right))
-    running: list[tuple[int, int, str]] = []
+    running: list[tuple[int, int, str]] = []  # the last row, column and text of merges that reach this row
     for number, values in enumerate(sheet.to_python(skip_empty_area=False)):
         cells = [value if isinstance(value, str) else _text(value) for value in values]
         for column, pattern in formats.get(number, ()):
