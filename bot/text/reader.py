@@ -15,7 +15,7 @@ from tools import ToolError
 from tools.text import shorten
 
 # A stored document records it, and is read again when it differs. Raise it when files come out better.
-READER_VERSION = "2+ocr" if ocr.INSTALLED else "2"
+READER_VERSION = "3+ocr" if ocr.INSTALLED else "3"
 
 _REFUSALS = {
     "too_slow": "unreadable.too_slow",

@@ -57,7 +57,6 @@ def test_cells_are_read_as_a_person_reads_them(cells, expected):
         (["3/4/2026"], "read as 2026-03-04, but could be 2026-04-03"),
         (["10", "20", "about 5", "1,2,3"], "2 cell(s) that are no number and count as empty ('about 5'"),
         (["n/a", "TBD", "N/A", "900"], "3 cell(s) that are no number"),
-        (["10", "10 (merged with above)"], "repeats a merged number in 1 cell(s)"),
         (["5%", "0.2"], "mixes units (%, no unit)"),
         (["$5", "€5"], "mixes units ($, €)"),
     ],
@@ -130,6 +129,74 @@ def test_sqlite_gives_no_wrong_number_in_silence():
     assert answer["columns"][:3] == ["7/2", "count(*)/4", "sum(DISTINCT (`Value`))"]
     assert "no such column" in query(sheets.image, 'SELECT sum("Valeu") FROM t1')["error"]
     assert "Text cannot be added up" in query(sheets.image, "SELECT SUM (Item) FROM t1")["error"]
+
+
+TRIPS = (["Who", "Start", "End", "Cost"], ["Ann", "2026-03-04", "2026-03-14", "8"])
+
+
+def test_reckoning_with_a_date_or_a_text_is_an_error_that_names_the_remedy():
+    image = sheet(*TRIPS).image
+    for wrong in (
+        *("End - Start", '"End"-"Start"', "t1.Start - 7.", "30 + [Start] -- a month", "-Start", "Who * 2"),
+        *("max(End) - min(Start)", "julianday('now') - Start", "date('now') - 7", "'2026-03-09' - 1"),
+        *("(SELECT d + 1 FROM (SELECT Start AS d))", "1 + max(Start) FILTER (WHERE 1) OVER (ORDER BY Who)"),
+        *("CASE WHEN Cost THEN End END - 1", "CASE WHEN End - 1 THEN 1 END", "round(Start, 1)", "Start / 7"),
+        *("'17:30' - '09:00'", "'Q' || 4 / 2", "max(Start) OVER () - 1"),
+    ):
+        assert "julianday(a) - julianday(b)" in query(image, f"SELECT {wrong}\nFROM t1")["error"], wrong
+
+
+def test_reckoning_with_numbers_gives_what_it_should():
+    sheets = sheet(*TRIPS)
+    for sql, value in {
+        "julianday(End) - julianday(t1.Start)": 10,
+        "date(Start, '-' || (Cost - 1) || ' days')": "2026-02-25",
+        "substr(Start, 1, 4) + 1 AS next": 2027,
+        "Start > 2026-03-05": 0,
+        "DISTINCT -Cost * -1e-1 + .2 - 1.": 0,
+        "CASE WHEN Cost BETWEEN -1 AND +9 THEN -Cost ELSE -1 END % 5": -3,
+        "100 * Cost / sum(Cost) OVER () - round(abs(-Cost) / 3, 1)": 97.3,
+        "count(*) * (SELECT count(*) FROM (SELECT *, t1.* FROM t1 LIMIT -1)) - (Cost IN (8, -8))": 0,
+        "Cost + NULL": None,
+    }.items():
+        assert values(sheets, f"/* a */ SELECT {sql} FROM t1;") == [value], sql
+    assert query(sheets.image, "SELECT Cost - 1 , 2*Cost FROM t1")["columns"] == ["Cost - 1", "2*Cost"]
+
+
+def test_random_arithmetic_keeps_its_value():
+    chance, sheets = random.Random(1), sheet(*TRIPS)
+
+    def expression(depth):
+        if not depth:
+            return chance.choice(["Cost", "3", "2.5", "- 7"])
+        both = chance.choice([" + ", " - ", "*", "/"]).join([expression(depth - 1), expression(0)])
+        return chance.choice(["{}", "({})", "abs({})", "2*({})"]).format(both)
+
+    for sql in map(expression, [1, 2, 3, 4] * 25):
+        assert values(sheets, f"SELECT {sql} FROM t1") == [pytest.approx(eval(sql, {"Cost": 8}))], sql
+
+
+def test_a_merged_number_stands_in_each_row_and_is_added_up_once():
+    rows = [
+        ["Year", "Item", "Count", "Fee"],
+        ["2025", "Pen", "1", "10"],
+        ["2025 (merged with above)", "Ink", "2", "10 (merged with above)"],
+        ["2026", "Pad", "4", "5"],
+        ["", "", "", "15"],
+    ]
+    text = f"{to_table(rows)}\n{to_table([['Fee'], ['3']])}"
+    sheets = Sheets.of(loaded(list(split([Page(None, text, is_sheet=True)]))))
+    for sql, expected in {
+        'SELECT sum(fee), avg(t1."Fee") FROM t1': [[15, 7.5]],
+        "SELECT Year, sum(Count), total([Fee]) FROM t1 GROUP BY Year": [[2025, 3, 10], [2026, 4, 5]],
+        "SELECT max(Fee) FROM t1 WHERE Item = 'Ink'": [[10]],
+        'SELECT sum(Count * "Fee (each row)"), sum(2 * "Fee (once)") FROM t1': [[50, 30]],
+        "SELECT sum(Fee) FROM t2": [[3]],
+    }.items():
+        assert query(sheets.image, sql)["rows"] == expected, sql
+    for unclear in ("sum(Count * Fee) FROM t1", "sum(f) FROM (SELECT Fee AS f FROM t1)"):
+        assert '"Fee (once)" for an amount' in query(sheets.image, f"SELECT {unclear}")["error"]
+    assert "repeats a merged number in 1 cell(s)" in notes(sheets)
 
 
 def test_a_part_of_a_date_equals_its_number_and_its_text():

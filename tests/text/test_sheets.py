@@ -192,3 +192,10 @@ def test_a_merged_number_and_a_formula_with_no_result_are_marked():
         "10",
         "[formula with no saved result]",
     ]
+
+
+@pytest.mark.parametrize("amount", ["5 kg", "US$5", "1.5万元"])
+def test_a_merged_amount_is_marked_whatever_its_unit(amount):
+    sheet = sheet_of([["Item", "Postage"], ["Pen", amount], ["Ink"]])
+    sheet.merge_cells("B2:B3")
+    assert read(sheet)[0][1][2] == ["Ink", f"{amount} (merged with above)"]

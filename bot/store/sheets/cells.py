@@ -7,8 +7,8 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from typing import Literal, NamedTuple
-from unicodedata import normalize
 
+from bot.text.amounts import match_amount
 from bot.text.tables import NO_VALUE
 from tools.text import shorten
 
@@ -16,15 +16,6 @@ Value = float | str | None
 MAX_EXAMPLES = 5
 
 _BLANK = frozenset({"", "-", "--", "–", "—", "$-", "$ -", "£ -", "¥ -", "€ -", "- €"})
-_UNIT = r"""(?:[A-Z]{0,2}[$¢£¥₠-₿฿] | USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|NZD|HKD|TWD|SGD|INR|KRW
-    | SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|AED | [Kk]r\.? | Rs\.? | zł | Kč
-    | 人民币 | [美欧港日]?元 | 円 | % | kg|km|pcs|days?|hours?|hrs? | 小时 | 公[斤里] | [天个台件人次])"""
-_AMOUNT = re.compile(
-    rf"""(?P<before>[-+(\ ]* (?P<prefix>{_UNIT})? [-+(\ ]*)
-         (?P<digits>[.,]?[0-9](?:[0-9.,'’\ ]*[0-9])?) (?P<exponent>[eE][-+][0-9]{{1,2}})? (?:[.,]-)?
-         \ ?(?P<scale>[万亿])? (?P<after>[)\ ]* (?P<suffix>{_UNIT})? \)?-?)""",
-    re.VERBOSE,
-)
 _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?P<decimals>\.[0-9]{1,2})?")  # most cells, so it goes first
 _CODE = re.compile(r"0[0-9]+|[0-9]{16,}|\+[0-9 ]{9,}")  # it would lose its zeros, its last digits or its plus
 _GROUPED = r"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{0}'’ ][0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
@@ -139,7 +130,7 @@ def _settled(kind: Literal["number", "date"], found: dict[str, _Readings], leans
 def _number(cell: str) -> _Readings | None:
     if plain := _PLAIN.fullmatch(cell):
         return _Readings(float(cell), None if plain["decimals"] else float(cell))
-    if not (found := _AMOUNT.fullmatch(normalize("NFKC", cell).replace("−", "-").replace("–", "-"))):
+    if not (found := match_amount(cell)):
         return None
     digits, signs = found["digits"], found["before"] + found["after"]
     if signs.count("(") != signs.count(")"):

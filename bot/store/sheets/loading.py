@@ -14,7 +14,7 @@ from typing import Any
 
 from bot.store.sheets.cells import MAX_EXAMPLES, Column, Value, examples, misfits, read_columns
 from bot.store.sheets.outline import TableOutline, by_table
-from bot.store.sheets.querying import quoted
+from bot.store.sheets.strict import EACH_ROW, ONCE, quoted
 from bot.store.sheets.totals import find_totals
 from bot.text.passages import Passage
 from bot.text.tables import MERGED, from_table
@@ -42,11 +42,14 @@ def _add_table(db: sqlite3.Connection, table: TableOutline, texts: list[str]) ->
     written = [row for text in texts for row in from_table(text)[1] if any(row)]
     rows = [[cell.removesuffix(MERGED) for cell in row] for row in written]
     columns = read_columns([[row[index] for row in rows] for index in range(len(table.columns))])
-    totals, doubtful = find_totals(rows, columns)
+    totals, doubtful = find_totals(written, columns)
     left_out = set(totals)
     data = [row for position, row in enumerate(written) if position not in left_out]
     taken: set[str] = set()
-    names = [_free_name(name or f"column_{number}", taken) for number, name in enumerate(table.columns, 1)]
+    names = [
+        _free_name(shorten(name, MAX_NAME_CHARACTERS) or f"column_{number}", taken)
+        for number, name in enumerate(table.columns, 1)
+    ]
     notes = []
     if totals:
         _create(db, f"{table.name}_totals", names, ["text"] * len(names), [rows[one] for one in totals])
@@ -59,7 +62,14 @@ def _add_table(db: sqlite3.Connection, table: TableOutline, texts: list[str]) ->
     fields: list[tuple[str, Column, Sequence[Value]]] = []
     for index, (name, column) in enumerate(zip(names, columns, strict=True)):
         cells = [row[index] for row in data]
-        fields.append((name, column, [column.values.get(cell.removesuffix(MERGED)) for cell in cells]))
+        values = [column.values.get(cell.removesuffix(MERGED)) for cell in cells]
+        fields.append((name, column, values))
+        if column.kind == "number" and (again := sum(cell.endswith(MERGED) for cell in cells)):
+            fields.append((_free_name(name + ONCE, taken), column, list(map(column.values.get, cells))))
+            fields.append((_free_name(name + EACH_ROW, taken), column, values))
+            notes.append(
+                f"`{name}` repeats a merged number in {again} cell(s). A sum takes only its top row."
+            )
         if faults := list(_faults(column, cells)):
             as_written = _free_name(f"{name}_text", taken)
             fields.append((as_written, Column("text", {}), cells))
@@ -71,7 +81,6 @@ def _add_table(db: sqlite3.Connection, table: TableOutline, texts: list[str]) ->
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:
-    wanted = shorten(wanted, MAX_NAME_CHARACTERS)
     names = (f"{wanted}_{number}" if number > 1 else wanted for number in count(1))
     name = next(name for name in names if name.lower() not in taken)
     taken.add(name.lower())
@@ -79,8 +88,6 @@ def _free_name(wanted: str, taken: set[str]) -> str:
 
 
 def _faults(column: Column, cells: list[str]) -> Iterator[str]:
-    if column.kind == "number" and (again := sum(cell.endswith(MERGED) for cell in cells)):
-        yield f"repeats a merged number in {again} cell(s), which end in '{MERGED}': add it up only once"
     if odd := misfits(column, (cell.removesuffix(MERGED) for cell in cells)):
         yield f"has {len(odd)} cell(s) that are no {column.kind} and count as empty ({examples(odd)})"
     if ", " in column.unit:

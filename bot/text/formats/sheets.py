@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from io import StringIO
 from itertools import accumulate, groupby, islice, pairwise
 
-from bot.text.formats.grids import NUMBER, Grid, has_column_names_below, with_one_header
+from bot.text.amounts import match_amount
+from bot.text.formats.grids import NUMBER, Grid, Merged, has_column_names_below, with_one_header
 from bot.text.formats.marks import as_prose
 from bot.text.limits import MAX_CHARACTERS
 from bot.text.passages import MAX_HEADING_CHARACTERS, Page
@@ -80,7 +81,7 @@ def _written(name: str, grid: Grid) -> Iterator[str]:
 
 def _marked(above: str, cell: str) -> str:
     """Marks a number that is merged with the cell above, as a sum must not count it again."""
-    return cell + MERGED if cell is above and type(cell) is not str and NUMBER.fullmatch(cell) else cell
+    return cell + MERGED if cell is above and isinstance(cell, Merged) and match_amount(cell) else cell
 
 
 def _with_groups_named(rows: Grid) -> Grid:
