@@ -8,10 +8,11 @@ import pytest
 
 from bot.text.doubts import Doubt
 from bot.text.formats import to_document
+from bot.text.limits import Unreadable
 from bot.text.passages import split
 from bot.text.reader import Reading
 from bot.text.reader_process import read
-from tests.text.samples import SCHEMAS, archive, docx, pptx, xlsx
+from tests.text.samples import LINKS, SCHEMAS, archive, docx, links, pptx, xlsx
 
 
 def text_of(name, data, **options):
@@ -110,11 +111,29 @@ def test_html_is_read_as_a_browser_shows_it():
 
 @pytest.mark.parametrize(
     "tag",
-    ["<div>", "<font size=2><p>", "<b><br>", "<ul><li>", "<a name=x><h4>", "<o:p><br>", "<table><tr><td>"],
+    [
+        "<div>",
+        "<font size=2><p>",
+        "<b><br>",
+        "<ul><li>",
+        "<a name=x><h4>",
+        "<o:p><br>",
+        "<table><tr><td>",
+        "<table> ",
+    ],
 )
 def test_tags_that_are_never_closed_lose_no_word(tag):
     text = text_of("a.html", "".join(f"{tag}w{number}" for number in range(300)))
     assert [word for word in text.split() if word[0] == "w"] == [f"w{number}" for number in range(300)]
+
+
+@pytest.mark.parametrize("tag", ["<table>", "<table><tr><td>", "<ul><li>", "<img hidden>"])
+def test_thousands_of_unclosed_tags_are_read_or_refused_and_never_cut_short(tag):
+    text = "".join(f"{tag} w{number} " for number in range(5000))
+    assert text_of("a.md", text).count(" w") == 5000
+    if tag != "<img hidden>":
+        with pytest.raises(Unreadable, match="too_complex"):
+            text_of("a.html", text)
 
 
 @pytest.mark.parametrize(
@@ -145,6 +164,30 @@ def test_word_text_that_is_hidden_raised_struck_or_a_tick():
         "<w:r><w:fldChar w:fldCharType='end'/></w:r>",
     ]
     assert word(f"<w:p>{''.join(runs)}</w:p>") == "150^1 shown [struck out] 10-20☑☐☑"
+
+
+def test_the_headers_and_footers_that_word_shows_are_read_once():
+    margins = [
+        ("header", "default", run("Valid un") + run("til May") + run(" secret", "<w:vanish/>")),
+        ("header", "default", run("Valid until May")),
+        ("header", "even", run("Not switched on")),
+        ("footer", "first", run("Call") + "<w:r><w:tab/></w:r>" + run("4400")),
+        ("footer", "default", run("Page 1 of 12")),
+    ]
+    used = "".join(
+        f'<w:{kind}Reference w:type="{pages}" r:id="r{n}"/>' for n, (kind, pages, _) in enumerate(margins)
+    )
+    section = f'<w:sectPr xmlns:r="{LINKS}">{used}<w:titlePg/></w:sectPr></w:body>'
+    file = ZipFile(BytesIO(edited(docx("T"), "</w:body>", section)))
+    parts = {name: file.read(name) for name in file.namelist()}
+    parts["word/_rels/document.xml.rels"] = links(*((one[0], f"m{n}.xml") for n, one in enumerate(margins)))
+    for n, (_, _, runs) in enumerate(margins):
+        parts[f"word/m{n}.xml"] = (
+            f'<w:hdr xmlns:w="{SCHEMAS}/wordprocessingml/2006/main"><w:p>{runs}</w:p></w:hdr>'
+        )
+    assert (
+        text_of("a.docx", archive(parts)) == "Page header: Valid until May\n\nPage footer: Call 4400\n\n# T"
+    )
 
 
 def test_a_word_table_has_one_header_and_its_merged_cells_in_each_row():

@@ -61,7 +61,7 @@ def _merged_columns(db: sqlite3.Connection) -> set[tuple[str, str]]:
     return {(table, name.removesuffix(ONCE)) for table, name in columns if name.endswith(ONCE)}
 
 
-def _only_number(value: object) -> object:
+def _only_number(value: Any) -> Any:
     if isinstance(value, str) and not _NUMBER.fullmatch(value):
         raise ValueError
     return value

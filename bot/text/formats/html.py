@@ -8,6 +8,7 @@ from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_co
 
 from bot.text.formats import blocks
 from bot.text.formats.marks import STRUCK, raised, web_address
+from bot.text.limits import Unreadable
 from bot.text.passages import Page, ParsedFile
 from tools.text import decode
 
@@ -68,6 +69,8 @@ def to_document(text: str, from_site: bool = False) -> ParsedFile:
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     text = re.sub(r"(?i)</(body|html)\s*>|[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text)  # a browser reads on
     tree: Any = etree.fromstring(f"<html>{text}".encode(), parser)
+    if parser.error_log.filter_from_fatals():  # it stops at a depth of 2,048, and the rest would be lost
+        raise Unreadable("unreadable.too_complex")
     title = " ".join(tree.findtext(".//title", "").split())
     url = web_address(tree.xpath("normalize-space(//link[@rel='canonical']/@href)"))
     styled = [element for element in tree.xpath("*//*[@style]") if _HIDING_STYLE.search(element.get("style"))]
@@ -122,6 +125,8 @@ def _mend(content: Any) -> None:
         elif re.fullmatch(r"h\d", element.tag) and (element.text or "").strip():
             for swallowed in reversed(_AFTER_HEADING(element)):  # by a heading that is never closed
                 element.addnext(swallowed)
+        elif element.tag == "table" and not element.xpath("(. | *)/tr"):  # a browser still shows its words
+            element.tag = "div"
         elif element.tag == "sup":
             text = element.text_content()
             element.clear(keep_tail=True)

@@ -1,6 +1,7 @@
 """Markdown as its page shows it: without what is unseen, and without markup that says nothing."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import date
 from html import unescape
@@ -32,11 +33,9 @@ _CODE_OR_COMMENT = regex.compile(
     regex.M | regex.X,
 )
 _SET_ASIDE = regex.compile("\ufdd0(\\d+)\ufdd1")  # Unicode keeps these two for a program's own use
-_HTML_PART = regex.compile(
-    r"""(?=<(?:table|script|style)[\s>]|<\w+\s[^<>]*(?:(?<=\s)hidden(?=[=>]|\s+[\w-]+=)|display:\ *none))
-    <(?P<tag>\w+)(?P<rest>(?:<(?P=tag)\b(?&rest)|(?!</?(?P=tag)\b).)*+</(?P=tag)>)
-    | <table\b(?:(?!\n\#).)*</tr>  # never closed""",
-    regex.I | regex.S | regex.X,
+_HTML_TAG = regex.compile(r"<(?P<closes>/?)(?P<name>\w+)(?:\s[^<>]*)?>")
+_NEEDS_HTML_READER = regex.compile(
+    r"(?i)<(?:table|script|style)[\s>]|<\w+\s[^<>]*(?:(?<=\s)hidden(?=[=>]|\s+[\w-]+=)|display: *none)"
 )
 _DEFINITION = regex.compile(
     r"^ {0,3}\[(?!\^)([^\]\n]+)\]: *<?([^\s>]*[/#.:][^\s>]*)>?(?: +[\"'(].*)? *$", regex.M
@@ -99,7 +98,7 @@ def _as_shown(text: str) -> str:
         return f"\ufdd0{len(code) - 1}\ufdd1"
 
     text = _CODE_OR_COMMENT.sub(set_aside, text)
-    text = _HTML_PART.sub(_from_html, text)
+    text = _with_html_read(text)
     text = _with_needed_links(_HTML_LINK.sub(r"[\2](\1)", text))
     for pattern, replacement in _REWRITES:
         text = regex.sub(pattern, replacement, text, flags=regex.M)
@@ -109,11 +108,34 @@ def _as_shown(text: str) -> str:
     return _SET_ASIDE.sub(lambda found: code[int(found[1])], text)
 
 
-def _from_html(part: regex.Match[str]) -> str:
-    from bot.text.formats import html
+def _with_html_read(text: str) -> str:
+    """Has the reader of HTML convert a text's tables, and drop its scripts and hidden elements."""
+    pieces, done = [], 0
+    for start, end in sorted(_html_parts(text)):
+        if start >= done:  # and not within the part before
+            from bot.text.formats import html
 
-    text = html.to_document(part[0]).pages[0].text
-    return f"\n\n{text}\n\n" if text else ""
+            shown = html.to_document(text[start:end]).pages[0].text
+            pieces += [text[done:start], f"\n\n{shown}\n\n" if shown else ""]
+            done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _html_parts(text: str) -> Iterator[tuple[int, int]]:
+    """Yields where each such element begins and ends. A table that is never closed ends with its last row."""
+    unclosed: dict[str, list[int]] = defaultdict(list)
+    for tag in _HTML_TAG.finditer(text):
+        starts = unclosed[tag["name"].lower()]
+        if not tag["closes"]:
+            starts.append(tag.start())
+        elif starts and _NEEDS_HTML_READER.match(text, start := starts.pop()):
+            yield start, tag.end()
+    heading, text = 0, f"{text}\n#"
+    for start in unclosed["table"]:
+        if start >= heading:
+            heading = text.find("\n#", start)
+            if (last_row := text[start:heading].lower().rfind("</tr>")) > 0:
+                yield start, start + last_row + len("</tr>")
 
 
 def _with_needed_links(text: str) -> str:

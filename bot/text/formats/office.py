@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import anydoc
 
 from bot.text.doubts import Doubt
-from bot.text.formats import blocks, ods, ooxml, sheets, workbook
+from bot.text.formats import blocks, margins, ods, ooxml, sheets, workbook
 from bot.text.limits import MAX_UNPACKED_MEGABYTES, MEGABYTE, Unreadable, check_pages
 from bot.text.passages import Page
 
@@ -35,6 +35,7 @@ def to_pages(data: bytes, extension: str) -> list[Page]:
     kind = anydoc.format_from_bytes(data) or anydoc.format_from_extension(extension)
     if not kind:
         raise Unreadable("unreadable.unknown_format")
+    top: list[str] = []
     if archive and kind in ("docx", "pptx", "xlsx", "ods"):
         parts = {name: _part(archive, name) for name in archive.namelist()}
         if workbook.BOOK in parts:
@@ -47,11 +48,11 @@ def to_pages(data: bytes, extension: str) -> list[Page]:
             return _slides(parts)
         if kind == "ods":
             parts[ods.CONTENT] = ods.without_hidden(parts[ods.CONTENT])
-        data = blocks.zipped(parts)
+        data, top = blocks.zipped(parts), margins.lines(parts)
     document = blocks.parse(data, kind)
     if kind in ("xlsx", "ods"):
         return _other_sheets(document)
-    return [Page(None, blocks.Writer(document).markdown())]
+    return [Page(None, "\n\n".join([*top, blocks.Writer(document).markdown()]))]
 
 
 def _check_archive(archive: ZipFile) -> None:

@@ -1,5 +1,6 @@
 """What anydoc overlooks in the text of Word, PowerPoint and Excel files is put right in their XML."""
 
+import posixpath
 import re
 from typing import Any
 
@@ -21,6 +22,15 @@ _TICKS = {  # by font, then by code
 
 def parse(part: bytes) -> Any:
     return etree.fromstring(part, etree.XMLParser(resolve_entities=False, huge_tree=True, recover=True))
+
+
+def linked(parts: dict[str, bytes], path: str) -> dict[str, str]:
+    """Returns the paths of the parts that a part links to, by the links' ids."""
+    folder, name = posixpath.split(path)
+    links = parse(parts.get(f"{folder}/_rels/{name}.rels", b"<none/>"))
+    paths = {link.get("Id"): posixpath.join("/", folder, link.get("Target", "")) for link in links}
+    paths = {id: posixpath.normpath(path).lstrip("/") for id, path in paths.items()}
+    return {id: path for id, path in paths.items() if path in parts}
 
 
 def mended(part: bytes) -> bytes:

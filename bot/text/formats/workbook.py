@@ -4,7 +4,6 @@ anydoc writes each cell as Excel would, but refuses a long sheet or one with a f
 rows behind a filter. So it is given the cells in batches, and they are put back in their places here.
 """
 
-import posixpath
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -34,7 +33,7 @@ Value = tuple[str, str, str]  # a cell's style, type and content, as the file ha
 class Workbook:
     def __init__(self, parts: dict[str, bytes]) -> None:
         self._parts = parts
-        self._links = self._linked(BOOK)
+        self._links = ooxml.linked(self._parts, BOOK)
         for name in self._links.values():
             if "sharedstrings" in name.lower():
                 parts[name] = ooxml.mended(parts[name])
@@ -50,14 +49,6 @@ class Workbook:
             if path and sheet.get("state", "visible") == "visible":
                 yield sheet.get("name", ""), self._grid(path)
 
-    def _linked(self, path: str) -> dict[str, str]:
-        """Returns the paths of the parts that a part links to, by the links' ids."""
-        folder, name = posixpath.split(path)
-        links = ooxml.parse(self._parts.get(f"{folder}/_rels/{name}.rels", b"<none/>"))
-        paths = {link.get("Id"): posixpath.join("/", folder, link.get("Target", "")) for link in links}
-        paths = {id: posixpath.normpath(path).lstrip("/") for id, path in paths.items()}
-        return {id: path for id, path in paths.items() if path in self._parts}
-
     def _grid(self, path: str) -> Grid:
         sheet, values, hidden_rows = _read(self._parts[path])
         texts = self._shown(path, list({value for row in values.values() for value in row.values()}))
@@ -68,7 +59,9 @@ class Workbook:
         self._add_tick_boxes(path, sheet, cells)
         _spread_merged(sheet, cells)
         tables = [
-            ooxml.parse(self._parts[part]) for part in self._linked(path).values() if "/tables/" in part
+            ooxml.parse(self._parts[part])
+            for part in ooxml.linked(self._parts, path).values()
+            if "/tables/" in part
         ]
         for filtered in (
             one for part in [sheet, *tables] for one in part.iterfind("{*}autoFilter[{*}filterColumn]")
