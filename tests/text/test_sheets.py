@@ -97,6 +97,60 @@ def test_each_table_is_found_with_its_own_title_and_header():
     assert found == {name: expected for name, (_, expected) in LAYOUTS.items()}
 
 
+def headers(layout):
+    """Reads rows that are parted by slashes, and gives the header of each table."""
+    found = tables("a.csv", layout.replace("/", "\n").encode())
+    return "/".join(",".join(table[1][0]) for table in found if not isinstance(table, str))
+
+
+LEADS = "Team,Lead/Ops,Ann/Legal,Bo"
+TWO_TABLES = {
+    f"{LEADS}//System,Owner/Wiki,Cy": "Team,Lead/System,Owner",
+    f"{LEADS}//Van,Driver,Depot/Blue,Cy,York": "Team,Lead/Van,Driver,Depot",
+    "Door,Owner/Back,Di//Van,Driver,Depot,Fuel/Blue,Cy,York,Gas": "Door,Owner/Van,Driver,Depot,Fuel",
+    f"Teams/{LEADS}//Printers/Printer,Location/Big,Hall": "Team,Lead/Printer,Location",
+    f"{LEADS}///Guild,Lead/Chess,Cy": "Team,Lead/Guild,Lead",
+    "Van,Driver,Depot/Blue,Cy,York//Keys/Door,Holder/Back,Di": "Van,Driver,Depot/Door,Holder",
+    "部门,主管/财务,张三//系统,负责人/报销,李四": "部门,主管/系统,负责人",
+    "City,Night,,Car,Cents/Leeds,90,,Van,60/Bath,95,,Bus,70": "City,Night/Car,Cents",
+    "Teams,,,Keys/Team,Lead,,Door,Holder/Ops,Ann,,Back,Di": "Team,Lead/Door,Holder",
+    "Team,Lead,,Guild,Lead/Ops,Ann,,Chess,Cy": "Team,Lead/Guild,Lead",
+    "Year,Sales,,Year,Staff/2025,7,,2020,3/2026,8,,2021,4": "Year,Sales/Year,Staff",
+    "Team,Lead/Ops,Ann,,Door,Holder/Legal,Bo,,Back,Di": "Team,Lead/Door,Holder",
+    "Team,Lead,,Q1,Q2,,Car,Cents/Ops,Ann,,1,2,,Van,60": "Team,Lead,Q1,Q2/Car,Cents",
+}
+ONE_TABLE = {
+    f"{LEADS}//Sales,Cy/Tax,Di": "Team,Lead",
+    f"{LEADS}///Sales,Cy/Tax,Di": "Team,Lead",
+    f"Teams/{LEADS}//Abroad/Sales,Cy/Tax,Di": "Team,Lead",
+    f"Teams/{LEADS}//Team,Lead/Sales,Cy": "Team,Lead",
+    f"{LEADS}//Site,Cy/Tax,Di": "Team,Lead",
+    f"{LEADS}//Sales,Cy,new/Tax,Di": "Team,Lead,",
+    "Task,Who,Done/Paint,Ann,yes//Sweep,Bo/Dust,Cy": "Task,Who,Done",
+    "Name,Team,,Email,Phone/Ann,Ops,,a@x,12/Bo,Tax,,b@x,13/Cy,Tax": "Name,Team,Email,Phone",
+    "Name,Team,,Desk,Badge/Ann,Ops,,East,Red/Bo,Tax,,West,Blue//A note": "Name,Team,Desk,Badge",
+    "Item,Count,,Supplier,Price/Pen,2,,Acme,3/Ink,4,,Bolt,5": "Item,Count,Supplier,Price",
+    "Name,Age,,Team,Pay/Ann,30,,Ops,3/Bo,40,,Ops,5": "Name,Age,Team,Pay",
+    "Name,Age,,Team,Pay/Ann,30,,Ops,3/Bo,40,,Tax,5/Total,70,,,8": "Name,Age,Team,Pay",
+    "Name,Age,,Team,Desk/Ann,30,,Ops,East/Bo,,,Tax,West": "Name,Age,Team,Desk",
+    "Team,Plan,Real,,Plan,Real/Ops,1,2,,3,4": "Team,Plan,Real,Plan,Real",
+    "Name,Ann/Team,Ops/For,Bo//City,Night,Lunch,Tea/Leeds,90,12,3": "City,Night,Lunch,Tea",
+}
+
+
+def test_tables_are_parted_where_a_person_sees_two_and_not_at_a_mere_gap():
+    expected = TWO_TABLES | ONE_TABLE
+    assert {layout: headers(layout) for layout in expected} == expected
+
+
+def test_a_bold_row_after_a_gap_is_a_header():
+    keys = [["Door", "Holder"], ["Back", "Di"]]
+    sheet = sheet_of([*WORDS, [], *keys])
+    assert read(sheet) == [("S", WORDS + keys)]
+    sheet["A4"].font = sheet["B4"].font = Font(bold=True)
+    assert read(sheet) == [("S", WORDS), ("S", keys)]
+
+
 @pytest.mark.parametrize(
     "text",
     [

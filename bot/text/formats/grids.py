@@ -13,6 +13,10 @@ class Merged(str):
     """The text of a merged cell. All the places that the cell covers hold the same object."""
 
 
+class Bold(str):
+    """The text of a cell in bold type."""
+
+
 def with_one_header(grid: Grid) -> tuple[list[str], Grid]:
     """Returns the titles that are merged across a table's top, and its rows under a header of one row."""
     rows = [row for row in grid if any(row)]

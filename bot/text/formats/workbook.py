@@ -14,7 +14,7 @@ from xml.sax.saxutils import escape, quoteattr
 from lxml import etree  # type: ignore[import-untyped]
 
 from bot.text.formats import blocks, ooxml
-from bot.text.formats.grids import Grid, Merged
+from bot.text.formats.grids import Bold, Grid, Merged
 from bot.text.formats.marks import STRUCK
 from bot.text.limits import Unreadable
 
@@ -38,10 +38,7 @@ class Workbook:
             if "sharedstrings" in name.lower():
                 parts[name] = ooxml.mended(parts[name])
         styles = ooxml.parse(parts.get("xl/styles.xml", b"<none/>"))
-        fonts = [ooxml.is_on(font, "strike") for font in styles.iterfind("{*}fonts/{*}font")]
-        struck = {str(number) for number, is_struck in enumerate(fonts) if is_struck}
-        cell_styles = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-        self._struck = {str(number) for number, style in cell_styles if style.get("fontId") in struck}
+        self._struck, self._bold = _styles_with(styles, "strike"), _styles_with(styles, "b")
 
     def sheets(self) -> Iterator[tuple[str, Grid]]:
         for sheet in ooxml.parse(self._parts[BOOK]).iterfind("{*}sheets/{*}sheet"):
@@ -88,7 +85,10 @@ class Workbook:
             shown = [row[0] for row in grid[1:]]
             shown += [""] * (len(batch) - len(shown))
             for value, text in zip(batch, shown, strict=True):
-                texts[value] = STRUCK if text and value[0] in self._struck else text
+                if text and value[0] in self._struck:
+                    texts[value] = STRUCK
+                else:
+                    texts[value] = Bold(text) if value[0] in self._bold else text
         return texts
 
     def _add_tick_boxes(self, path: str, sheet: Any, cells: Cells) -> None:
@@ -111,6 +111,14 @@ class Workbook:
         return next(
             (blocks.Writer(document).grid(block.table) for block in document.blocks if block.table), []
         )
+
+
+def _styles_with(styles: Any, effect: str) -> set[str]:
+    """Returns the numbers of the cells' styles whose font has an effect."""
+    fonts = {
+        str(n) for n, font in enumerate(styles.iterfind("{*}fonts/{*}font")) if ooxml.is_on(font, effect)
+    }
+    return {str(n) for n, one in enumerate(styles.iterfind("{*}cellXfs/{*}xf")) if one.get("fontId") in fonts}
 
 
 def _read(part: bytes) -> tuple[Any, dict[int, dict[int, Value]], set[int]]:
