@@ -100,6 +100,12 @@ HTML = {
         "| A | B |\n| --- | --- |\n| [struck out] | [struck out] |"
     ),
     "<p>Days<input value=14><input type=hidden value=x></p><dialog>Saved</dialog>": "Days 14",
+    "<table><tr><td>a<td>b</tr><p>c</p><table><tr><td>d<td>e</tr>": (
+        "| a | b |\n| --- | --- |\n\nc\n\n| d | e |\n| --- | --- |"
+    ),
+    "<table><thead><th>A<th>B</thead><form><tr><td>1<td>2</form></table>": (
+        "| A | B |\n| --- | --- |\n| 1 | 2 |"
+    ),
     "a<div>150</div><div>1</div>b": "a\n\n150\n\n1\n\nb",
     "<table><tr><td><h1>A</h1><td><table><tr><td>a<td>b</table></table>": "# A\n\n| a | b |\n| --- | --- |",
 }
@@ -120,6 +126,7 @@ def test_html_is_read_as_a_browser_shows_it():
         "<o:p><br>",
         "<table><tr><td>",
         "<table> ",
+        "<table><tr><td>a</td></tr><p>",
     ],
 )
 def test_tags_that_are_never_closed_lose_no_word(tag):

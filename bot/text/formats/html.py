@@ -55,6 +55,9 @@ _AFTER_HEADING = etree.XPath(
     "*[(. | preceding-sibling::*)/descendant-or-self::*"
     "[contains(' p div table ul ol h1 h2 h3 h4 ', concat(' ', name(), ' '))]]"
 )
+_AFTER_TABLE = etree.XPath(  # what a table that is never closed holds beside its rows
+    "(. | tbody)/*[self::table or not(self::caption or self::colgroup or self::tr or tr)]"
+)
 _TOO_DEEP = etree.XPath(f".//*[count(ancestor::*) > {MAX_DEPTH}][{'/'.join('*' * 8)}]")  # a table is flatter
 
 
@@ -118,6 +121,10 @@ def _without_site(tree: Any) -> Any:
 def _mend(content: Any) -> None:
     """Rewrites what anydoc would join, overlook or refuse."""
     etree.strip_tags(content, "head", "body")  # with no <body> tag, the parser may leave text in the head
+    for form in content.xpath(".//form[tr]"):
+        form.drop_tag()
+    for header in content.xpath(".//thead[th or td]"):
+        header.tag = "tr"
     for element in list(content.iter()):
         if element.tag in _BOXES:  # one that holds no paragraph would run into the next
             element.tag = "div"
@@ -127,6 +134,9 @@ def _mend(content: Any) -> None:
                 element.addnext(swallowed)
         elif element.tag == "table" and not element.xpath("(. | *)/tr"):  # a browser still shows its words
             element.tag = "div"
+        elif element.tag == "table":
+            for swallowed in reversed(_AFTER_TABLE(element)):
+                element.addnext(swallowed)
         elif element.tag == "sup":
             text = element.text_content()
             element.clear(keep_tail=True)
