@@ -9,7 +9,6 @@ from bot.discord.commands.history import HistoryCommands
 from bot.discord.commands.panel import Panel
 from bot.discord.commands.permissions import PermissionCommands
 from bot.discord.commands.settings import SettingsCommands
-from bot.discord.commands.steering import SteeringButtons
 from bot.discord.commands.tools import ToolsCommands
 from bot.discord.commands.usage import UsageCommands
 from bot.discord.parts import DiscordCore
@@ -17,11 +16,9 @@ from bot.discord.parts import DiscordCore
 
 def builtin_commands(core: Core, discord: DiscordCore) -> list[object]:
     store = core.store
-    asking = AskCommands(core.toolbox, discord.questions)
     return [
         AnswerButtons(store.private, discord.questions.confirmations),
-        asking,
-        SteeringButtons(discord.questions, discord.inbox, asking),
+        AskCommands(core.toolbox, discord.questions, discord.inbox),
         AuditCommands(store.audit, core.profiles),
         ForgetCommands(store, discord.questions),
         HistoryCommands(store),

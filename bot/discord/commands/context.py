@@ -113,6 +113,12 @@ class CommandContext(UserContext):
         return self.viewer.place
 
     @property
+    def command_name(self) -> str:
+        """Gives the last word of the slash command, for a handler that serves several."""
+        assert self.interaction.command
+        return self.interaction.command.name
+
+    @property
     def sent(self) -> dict[str, Any]:
         """Gives what was picked or typed, as Discord sent it."""
         return dict(self.interaction.data or {})

@@ -39,7 +39,7 @@ class Declaration:
     private_if: str = ""  # the option without which the whole channel sees the response
 
     def __call__(self, handler: H) -> H:
-        vars(handler).setdefault("declarations", []).append(self)
+        vars(handler).setdefault("declarations", []).insert(0, self)  # in the order in which they stand
         return handler
 
 

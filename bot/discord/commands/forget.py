@@ -56,6 +56,9 @@ class ForgetCommands:
     async def _ask_in_server(self, context: CommandContext, user_id: int) -> Screen:
         server = context.server
         is_own = user_id == context.member.id
+        if not is_own:
+            admins.check(context)
+            context = replace(context, who=admins)  # so that Confirm checks it again
         whose = "own" if is_own else "other"
         named = {"server": self._names([server.id]), "member": user_id}
 
@@ -70,9 +73,6 @@ class ForgetCommands:
                 done += " " + context.say("forget.left_elsewhere", servers=self._names(elsewhere))
             return Screen(done)
 
-        if not is_own:
-            admins.check(context)
-            context = replace(context, who=admins)  # so that Confirm checks it again
         amount = await self.store.personal.count(server.id, user_id)
         question = context.say(f"forget.question_{whose}", **named)
         return context.ask_first(f"{question}\n{context.say('forget.amount', **amount._asdict())}", erase)

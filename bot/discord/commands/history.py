@@ -41,12 +41,24 @@ class HistoryCommands:
     store: Store
 
     @slash("clear", admins, HISTORY)
-    async def clear(self, context: CommandContext, channel: Picked = None) -> Screen:
-        return await self._erase_if_confirmed(context, channel, switch_off=False)
-
     @slash("off", admins, HISTORY)
-    async def off(self, context: CommandContext, channel: Picked = None) -> Screen:
-        return await self._erase_if_confirmed(context, channel, switch_off=True)
+    async def clear(self, context: CommandContext, channel: Picked = None) -> Screen:
+        switch_off = context.command_name == "off"
+
+        async def erase(context: CommandContext) -> Screen:
+            scope = await _scope(context, channel)  # again, with their rights of this moment
+            if switch_off:
+                await self._switch(context, scope, Recording.OFF)
+            else:
+                await context.audit(f"/history clear <#{scope.named.conversation_id}>")
+            count = await self.store.erase.history_of(context.server.id, scope.ids, context.interaction.id)
+            done = "history.off" if switch_off else "history.cleared"
+            return Screen(_said_of(context, scope, done, count=count))
+
+        scope = await _scope(context, channel)
+        count = await self.store.erase.count_history(context.server.id, scope.ids)
+        question = "history.ask_off" if switch_off else "history.ask_clear"
+        return context.ask_first(_said_of(context, scope, question, count=count), erase)
 
     @slash("on", admins, HISTORY)
     async def on(self, context: CommandContext, channel: Picked = None) -> Screen:
@@ -56,22 +68,6 @@ class HistoryCommands:
         await self.store.servers.mark_erased(server, silent, context.interaction.id)
         await self._switch(context, scope, Recording.ON)
         return Screen(_said_of(context, scope, "history.on"))
-
-    async def _erase_if_confirmed(self, context: CommandContext, picked: Picked, switch_off: bool) -> Screen:
-        async def erase(context: CommandContext) -> Screen:
-            scope = await _scope(context, picked)  # again, with their rights of this moment
-            if switch_off:
-                await self._switch(context, scope, Recording.OFF)
-            else:
-                await context.audit(f"/history clear <#{scope.named.conversation_id}>")
-            count = await self.store.erase.history_of(context.server.id, scope.ids, context.interaction.id)
-            done = "history.off" if switch_off else "history.cleared"
-            return Screen(_said_of(context, scope, done, count=count))
-
-        scope = await _scope(context, picked)
-        count = await self.store.erase.count_history(context.server.id, scope.ids)
-        question = "history.ask_off" if switch_off else "history.ask_clear"
-        return context.ask_first(_said_of(context, scope, question, count=count), erase)
 
     async def _switch(self, context: CommandContext, scope: _Scope, recording: Recording) -> None:
         """Switches history. A channel or thread inside that was switched off by itself stays off."""

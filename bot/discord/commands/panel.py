@@ -10,7 +10,7 @@ from bot.discord.commands import explaining
 from bot.discord.commands.context import CommandContext, admins
 from bot.discord.commands.declaring import action, slash
 from bot.discord.commands.permissions import PERMISSIONS, change, nameable
-from bot.discord.ui.paging import Page, page_of
+from bot.discord.ui.paging import ListPage, page_of
 from bot.discord.ui.screens import Control, Screen, button, control_id
 from bot.locales import Refused, catalogue
 from bot.store.servers import Servers
@@ -67,7 +67,7 @@ def _allowed_roles(context: CommandContext, tool: Subject) -> list[int]:
     return [one for one in allowed if one != server_id and guild.get_role(one)][:MAX_OPTIONS]
 
 
-def _page(context: CommandContext, page: int | str) -> Page[str]:
+def _page(context: CommandContext, page: int | str) -> ListPage[str]:
     return page_of(context.language, _names(context), TOOLS_ON_A_PAGE, page, ["panel_page"])
 
 

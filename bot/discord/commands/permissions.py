@@ -66,34 +66,20 @@ class PermissionCommands:
         return Screen("\n".join(lines))
 
     @slash("allow", admins, PERMISSIONS, suggest=SUBJECT_NAMES)
-    async def allow(
-        self, context: CommandContext, tool: str, target: Target, channel: ServerChannel | None = None
-    ) -> Screen:
-        return await self._set(context, tool, target, channel, True)
-
     @slash("deny", admins, PERMISSIONS, suggest=SUBJECT_NAMES)
-    async def deny(
-        self, context: CommandContext, tool: str, target: Target, channel: ServerChannel | None = None
-    ) -> Screen:
-        return await self._set(context, tool, target, channel, False)
-
     @slash("reset", admins, PERMISSIONS, suggest=SUBJECT_NAMES)
-    async def reset(
+    async def for_target(
         self, context: CommandContext, tool: str, target: Target, channel: ServerChannel | None = None
     ) -> Screen:
-        return await self._set(context, tool, target, channel, None)
+        value = {"allow": True, "deny": False, "reset": None}[context.command_name]
+        return await self._set(context, tool, target, channel, value)
 
     @slash("enable", admins, PERMISSIONS, suggest=SUBJECT_NAMES)
-    async def enable(
-        self, context: CommandContext, tool: str, channel: ServerChannel | None = None
-    ) -> Screen:
-        return await self._set(context, tool, "enabled", channel, True)
-
     @slash("disable", admins, PERMISSIONS, suggest=SUBJECT_NAMES)
-    async def disable(
+    async def switch(
         self, context: CommandContext, tool: str, channel: ServerChannel | None = None
     ) -> Screen:
-        return await self._set(context, tool, "enabled", channel, False)
+        return await self._set(context, tool, "enabled", channel, context.command_name == "enable")
 
     @slash(
         "results", admins, PERMISSIONS, suggest=SUBJECT_NAMES, choices={"visibility": ("public", "private")}

@@ -12,14 +12,16 @@ PAGE_LINES = 25
 T = TypeVar("T")
 
 
-class Page(NamedTuple, Generic[T]):
+class ListPage(NamedTuple, Generic[T]):
     items: list[T]
     number: int  # from 0
     buttons: Sequence[Control] = ()  # to the previous page and the next
     notes: Sequence[str] = ()  # which page this is
 
 
-def page_of(language: str, items: list[T], size: int, page: int | str, action: Sequence[object]) -> Page[T]:
+def page_of(
+    language: str, items: list[T], size: int, page: int | str, action: Sequence[object]
+) -> ListPage[T]:
     """Returns one page of `size` items, for a list that has a button for each."""
     pages = [items[start : start + size] for start in range(0, len(items), size)]
     return _turn_to(language, pages or [[]], page, action)
@@ -46,11 +48,11 @@ def paged(
     return Screen("\n".join([title, *shown.items]), shown.buttons, [*notes, *shown.notes])
 
 
-def _turn_to(language: str, pages: list[list[T]], page: int | str, action: Sequence[object]) -> Page[T]:
+def _turn_to(language: str, pages: list[list[T]], page: int | str, action: Sequence[object]) -> ListPage[T]:
     """Returns that page, or the last if the list has shrunk since."""
     last = len(pages) - 1
     if not last:
-        return Page(pages[0], 0)
+        return ListPage(pages[0], 0)
     number = min(int(page), last)
     name, *arguments = map(str, action)
     buttons = [
@@ -58,4 +60,4 @@ def _turn_to(language: str, pages: list[list[T]], page: int | str, action: Seque
         button(say(language, "button.next"), name, *arguments, number + 1, disabled=number == last, row=4),
     ]
     position = say(language, "list.page", number=number + 1, pages=len(pages))
-    return Page(pages[number], number, buttons, [position])
+    return ListPage(pages[number], number, buttons, [position])

@@ -41,11 +41,8 @@ class ApprovalCommands:
     @action("all_approvals_page", admins, in_place=True)
     async def all_page(self, context: CommandContext, page: str = "0") -> Screen:
         """Lists all that waits in the server, with no values."""
-        lines = [
-            f"{wording.title(context.language, one)} · <@{one.author_id}> · {_waits_for(context, one)}"
-            f" · {context.say('approval.expires', expires=one.expires)}"
-            for one in await self.requests.open_in(context.server.id)
-        ]
+        waiting = await self.requests.open_in(context.server.id)
+        lines = [_line(context, one, f"<@{one.author_id}>", _waits_for(context, one)) for one in waiting]
         if not lines:
             return Screen(context.say("approval.none_at_all"))
         return paged(context.language, context.say("approval.all"), lines, page, ["all_approvals_page"])
@@ -61,14 +58,9 @@ class ApprovalCommands:
         shown = page_of(context.language, numbered, REQUESTS_ON_A_PAGE, page, ["approvals_page"])
         lines, buttons = [], []
         for position, one in shown.items:
-            is_own = one.author_id == person.id
-            if (title := context.say("approval.own" if is_own else "approval.for_you")) not in lines:
-                lines.append(title)
-            if is_own:
-                line, control = _own_entry(context, one, position, shown.number)
-            else:
-                line, control = _entry(context, one, position)
-            lines.append(f"`{position}` {line} · {context.say('approval.expires', expires=one.expires)}")
+            title = context.say("approval.own" if one.author_id == person.id else "approval.for_you")
+            line, control = _entry(context, one, position, shown.number)
+            lines += [line] if title in lines else [title, line]
             buttons.append(control)
         return Screen("\n".join(lines), [*buttons, *shown.buttons], shown.notes)
 
@@ -146,18 +138,22 @@ class ApprovalCommands:
         return request.awaits(person_of(member))
 
 
-def _entry(context: CommandContext, request: ApprovalRequest, position: int) -> tuple[str, Control]:
-    review = button(f"{context.say('button.review')} {position}", "review_request", request.id, row=0)
-    return f"{wording.title(context.language, request)} · <@{request.author_id}>", review
-
-
-def _own_entry(
+def _entry(
     context: CommandContext, request: ApprovalRequest, position: int, page: int
 ) -> tuple[str, Control]:
-    values = literal(", ".join(map(str, request.arguments.values())), MAX_SUMMARY_CHARACTERS)
-    cells = [wording.title(context.language, request), values, _waits_for(context, request)]
-    label = f"{context.say('button.withdraw')} {position}"
-    return " · ".join(filter(None, cells)), button(label, "withdraw_request", request.id, page, row=0)
+    """Returns a request's line and its button: `Withdraw` for their own, and else `Review`."""
+    if request.author_id == context.member.id:
+        values = literal(", ".join(map(str, request.arguments.values())), MAX_SUMMARY_CHARACTERS)
+        label = f"{context.say('button.withdraw')} {position}"
+        control = button(label, "withdraw_request", request.id, page, row=0)
+        return f"`{position}` {_line(context, request, values, _waits_for(context, request))}", control
+    control = button(f"{context.say('button.review')} {position}", "review_request", request.id, row=0)
+    return f"`{position}` {_line(context, request, f'<@{request.author_id}>')}", control
+
+
+def _line(context: CommandContext, request: ApprovalRequest, *cells: str) -> str:
+    expires = context.say("approval.expires", expires=request.expires)
+    return " · ".join(filter(None, [wording.title(context.language, request), *cells, expires]))
 
 
 def _waits_for(context: CommandContext, request: ApprovalRequest) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from bot.access.labels import Label
 from bot.access.rules import Person, Place
 from bot.clock import now
-from bot.store.connection import Connection, Parameters
+from bot.store.connection import Connection, Parameters, Row
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
 from bot.store.records import BY_AUTHOR, IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
@@ -190,7 +190,13 @@ class ApprovalRequests(Records):
         return request_id in self._in_hand
 
     async def add(self, request: ApprovalRequest) -> None:
-        await self._db.add("approvals", _row(request))
+        encoded = {
+            "definition": json.dumps(request.definition, ensure_ascii=False),
+            "arguments": json.dumps(request.arguments, ensure_ascii=False),
+            "label": dump_label(request.label),
+        }
+        values = request._asdict() | request.approvers._asdict() | vars(request.place) | encoded
+        await self._db.add("approvals", {column: values[column] for column in _COLUMNS})
 
     async def add_post(self, request_id: int, post: RequestPost) -> None:
         def add(connection: Connection) -> None:
@@ -218,22 +224,21 @@ class ApprovalRequests(Records):
         return await self._select("manager_id AND state = ?", (State.WAITING,))
 
     async def post_of(self, request_id: int) -> RequestPost | None:
-        sql = "SELECT channel_id, message_id, language FROM approval_posts WHERE id = ?"
-        return next(map(RequestPost._make, await self._db.run(sql, (request_id,))), None)
+        posts = await self._db.select(RequestPost, "approval_posts WHERE id = ?", (request_id,))
+        return posts[0] if posts else None
 
     async def open_in(self, server_id: int, author_id: int = 0) -> list[ApprovalRequest]:
         """Returns the requests that still wait. An author of 0 matches all."""
         condition = f"server_id = ? AND ? IN (0, author_id) AND {_IS_UNDECIDED} AND expires > ?"
         return await self._select(condition, (server_id, author_id, now()))
 
-    async def due_by(self, unix_time: float) -> list[tuple[int, int]]:
+    async def due_by(self, unix_time: float) -> list[Row]:
         """Returns ids and times. All but those that wait are due at once, as are erased requests' posts."""
-        rows = await self._db.run(
+        return await self._db.run(
             """SELECT id, iif(state = 'waiting', expires, 0) AS due FROM approvals WHERE due <= ?
                UNION ALL SELECT id, 0 FROM approval_posts WHERE id NOT IN (SELECT id FROM approvals)""",
             (unix_time,),
         )
-        return [(request_id, due) for request_id, due in rows]
 
     async def advance(self, was: ApprovalRequest, moved: ApprovalRequest) -> bool:
         """Stores its new state. Returns False if something else has moved it on first."""
@@ -268,16 +273,6 @@ class ApprovalRequests(Records):
     async def _select(self, condition: str, values: Parameters) -> list[ApprovalRequest]:
         sql = f"SELECT {', '.join(_COLUMNS)} FROM approvals WHERE {condition} ORDER BY id"
         return [_request(dict(zip(_COLUMNS, row, strict=True))) for row in await self._db.run(sql, values)]
-
-
-def _row(request: ApprovalRequest) -> Json:
-    encoded = {
-        "definition": json.dumps(request.definition, ensure_ascii=False),
-        "arguments": json.dumps(request.arguments, ensure_ascii=False),
-        "label": dump_label(request.label),
-    }
-    values = request._asdict() | request.approvers._asdict() | vars(request.place) | encoded
-    return {column: values[column] for column in _COLUMNS}
 
 
 def _request(row: Json) -> ApprovalRequest:

@@ -146,11 +146,8 @@ class DocumentCommands:
         return Screen("\n".join(lines))
 
     @slash("list", anyone, DOCS, suggest={"collection": _suggest_readable})
-    async def list_documents(self, context: CommandContext, collection: str = "") -> Screen:
-        return await self.list_page(context, collection, "0")
-
     @action("docs_page", anyone, in_place=True)
-    async def list_page(self, context: CommandContext, collection: str, page: str) -> Screen:
+    async def list_documents(self, context: CommandContext, collection: str = "", page: str = "0") -> Screen:
         readable, lines = self.library.readable(context.viewer), []
         listed = [_among(readable, collection)] if collection else list(readable.values())
         sources = await self.sources.all() if any(one.source for one in listed) else {}

@@ -54,7 +54,7 @@ class HelpListener:
         row = self._rows.get(key)
         for_bot = self.inbox.is_for_bot(message)
         for_another = not for_bot and is_for_another(message)
-        if not for_bot and _is_only_courtesy(message):
+        if not for_bot and message.guild and is_only_courtesy(reading.words(message, message.guild.me)):
             return
         adds_to_question = not for_bot and not for_another
         if row and row.lines and adds_to_question and not self._withdraw(row.lines[-1]):
@@ -120,7 +120,3 @@ class HelpListener:
         if not isinstance(thread, discord.Thread) or any(map(self.inbox.is_for_bot, lines)):
             return True
         return await self.following.is_followed(first, thread, desk)
-
-
-def _is_only_courtesy(message: discord.Message) -> bool:
-    return message.guild is not None and is_only_courtesy(reading.words(message, message.guild.me))
