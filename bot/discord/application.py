@@ -41,7 +41,7 @@ class LoginError(Exception):
 
 
 class BadToken(LoginError):
-    pass
+    """Discord refused the token, so another try would not help."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,7 @@ class Joined:
     id: int
     name: str
     owner_id: int | None
-    lacks: tuple[
-        str, ...
-    ] = ()  # those of PERMISSIONS that the bot's roles do not give it, as Discord names them
+    lacks: tuple[str, ...] = ()  # those of PERMISSIONS that its roles do not give it, by Discord's names
 
 
 async def inspect_token(token: str) -> Application:

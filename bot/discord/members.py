@@ -1,6 +1,7 @@
 """Discord's members, as the viewers that labels are checked against."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 import discord
 
@@ -15,15 +16,15 @@ from bot.store.servers import Server
 UNKNOWN_CHANNEL = 10003
 
 
+@dataclass
 class ServerChannels:
     """One server's channels. It looks the server up each time, as a new connection replaces the cache."""
 
-    def __init__(self, client: discord.Client, server_id: int) -> None:
-        self._client = client
-        self._server_id = server_id
+    client: discord.Client
+    server_id: int
 
     def rights(self, channel_id: int) -> ChannelRights | None:
-        guild = self._client.get_guild(self._server_id)
+        guild = self.client.get_guild(self.server_id)
         channel = guild and guild.get_channel(channel_id)
         if not guild or not channel or is_hidden(channel):
             return None
@@ -35,31 +36,31 @@ class ServerChannels:
         return ChannelRights(guild.id, guild.owner_id or 0, roles, overwrites, bits_to_view(channel))
 
     def find(self, channel_id: int) -> tuple[str, Place] | None:
-        guild = self._client.get_guild(self._server_id)
+        guild = self.client.get_guild(self.server_id)
         channel = guild and guild.get_channel_or_thread(channel_id)
         parent = cached_parent(channel)
         return (channel.name, place_of(channel, parent)) if channel and parent else None
 
     async def is_in_thread(self, thread_id: int, person_id: int) -> bool:
         try:
-            await self._client.http.get_thread_member(thread_id, person_id)
+            await self.client.http.get_thread_member(thread_id, person_id)
         except DISCORD_FAILURES:
             return False
         return True
 
 
+@dataclass
 class Members:
-    def __init__(self, client: discord.Client, toolbox: Toolbox) -> None:
-        self._client = client
-        self._toolbox = toolbox
+    client: discord.Client
+    toolbox: Toolbox
 
     def viewer(self, server: Server, member: discord.Member, place: Place, reads_here: bool = True) -> Viewer:
-        channels = ServerChannels(self._client, server.id)
-        return self._toolbox.viewer(server, person_of(member), place, channels, reads_here)
+        channels = ServerChannels(self.client, server.id)
+        return self.toolbox.viewer(server, person_of(member), place, channels, reads_here)
 
     async def fetch(self, server_id: int, user_id: int) -> discord.Member | None:
         """Returns the member, or None if they are none. Raises one of DISCORD_FAILURES if that is unknown."""
-        guild = self._client.get_guild(server_id)
+        guild = self.client.get_guild(server_id)
         return await fetch_member(guild, user_id) if guild else None
 
     async def fresh_person(self, server_id: int, user_id: int) -> Person | None:

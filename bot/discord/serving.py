@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 
 import aiohttp
@@ -23,46 +24,39 @@ MAX_SERVERS_ASKED = 10  # whether the writer of a DM is a member
 MAX_IDS_SHOWN = 20
 
 
+@dataclass
 class Serving:
-    def __init__(
-        self,
-        client: discord.Client,
-        store: Store,
-        application: Application,
-        listed: tuple[int, ...],
-        with_plugins: tuple[int, ...] = (),
-    ) -> None:
-        """`listed` is SERVER_IDS, and `with_plugins` is PLUGIN_SERVER_IDS."""
-        self._client = client
-        self._store = store
-        self._application = application
-        self._read_at = time.monotonic()
-        self._listed = listed
-        self._with_plugins = with_plugins
+    client: discord.Client
+    store: Store
+    application: Application
+    listed: tuple[int, ...]  # SERVER_IDS
+    with_plugins: tuple[int, ...]  # PLUGIN_SERVER_IDS
+
+    def __post_init__(self) -> None:
+        self._read_at = time.monotonic()  # of the application
         self._home_id = 0
         self._asked_for_id = False
-        if trace := client.http.http_trace:
+        if trace := self.client.http.http_trace:
             trace.on_request_end.append(_note_date)
 
     @property
-    def serves_several(self) -> bool:
-        """Says whether more than one is served. Then an answer by DM names the server that it goes by."""
-        return sum(server.served for server in self._store.servers.known.values()) > 1
+    def served_count(self) -> int:
+        return sum(server.served for server in self.store.servers.known.values())
 
     @property
     def owner_id(self) -> int:
-        return self._application.owner_id
+        return self.application.owner_id
 
     async def save_listed(self) -> None:
         """Stores the servers of SERVER_IDS, and makes the first of them the home."""
-        for server_id in self._listed:
-            if server_id not in self._store.servers.known:
-                await self._store.servers.save(server_id, Standing(served=True))
-        if self._listed:
-            await self._store.make_home(self._listed[0])
+        for server_id in self.listed:
+            if server_id not in self.store.servers.known:
+                await self.store.servers.save(server_id, Standing(served=True))
+        if self.listed:
+            await self.store.make_home(self.listed[0])
 
     async def on_ready(self) -> None:
-        client, served = self._client, sum(server.served for server in self._store.servers.known.values())
+        client, served = self.client, self.served_count
         log.info("Ready as %s; servers joined: %d, served: %d", client.user, len(client.guilds), served)
         await self._find_home()
 
@@ -76,7 +70,7 @@ class Serving:
         await self._find_home()
 
     async def on_guild_join(self, guild: discord.Guild) -> None:
-        known = self._store.servers.known.get(guild.id)
+        known = self.store.servers.known.get(guild.id)
         greeted = bool(known and known.served and known.standing.application_id)
         if (server := await self.server(guild)) and not greeted:
             for channel in (guild.system_channel, *guild.text_channels):
@@ -85,29 +79,33 @@ class Serving:
                     return
 
     async def on_guild_remove(self, guild: discord.Guild) -> None:
-        await self._store.leave_server(guild.id)
+        await self.store.leave_server(guild.id)
 
     async def tidy(self) -> None:
-        for server_id in self._left_meanwhile():
-            await self._store.leave_server(server_id)
-        await self._store.expire()
+        """Erases what has expired, and the servers that removed the bot while it was away."""
+        for server in list(self.store.servers.known.values()):
+            is_ours = server.standing.application_id == self.application.id  # not another token's bot's
+            if is_ours and not self.client.get_guild(server.id):
+                await self.store.leave_server(server.id)
+        await self.store.expire()
 
     async def server(self, guild: discord.Guild, user: User | None = None) -> Server | None:
         """Gives the stored server, or None if it is not served. `user` is whoever uses the bot there now."""
-        known = self._store.servers.known.get(guild.id)
+        known = self.store.servers.known.get(guild.id)
         if guild.unavailable:  # nothing is known of it but its id
             return known if known and known.served else None
-        if not (known and known.served) and not self._listed:
+        if not (known and known.served) and not self.listed:
             await self._see_if_still_private()
-        owner_id = self._application.owner_id
         vouched = self._is_vouched(guild) or (
-            isinstance(user, discord.Member) and user.id == owner_id and user.guild_permissions.manage_guild
+            isinstance(user, discord.Member)
+            and user.id == self.owner_id
+            and user.guild_permissions.manage_guild
         )
-        served = self._application.serves(guild, self._listed, vouched)
-        standing = Standing(guild.name, served, vouched, self._application.id)
+        served = self.application.serves(guild, self.listed, vouched)
+        standing = Standing(guild.name, served, vouched, self.application.id)
         is_news = known.standing != standing if known else served
         if is_news:
-            known = await self._store.servers.save(guild.id, standing)
+            known = await self.store.servers.save(guild.id, standing)
             await self._find_home()
         return known if served else None
 
@@ -116,11 +114,11 @@ class Serving:
 
         Raises Refused if there are too many servers to ask each whether they are a member.
         """
-        servers = self._store.servers
-        last = self._client.get_guild(await servers.last_used_by(user.id))
+        servers = self.store.servers
+        last = self.client.get_guild(await servers.last_used_by(user.id))
         if last and (home := await self._membership(last, user)):
             return home
-        guilds = [guild for guild in self._client.guilds if guild is not last and await self.server(guild)]
+        guilds = [guild for guild in self.client.guilds if guild is not last and await self.server(guild)]
         if too_many := len(guilds) > MAX_SERVERS_ASKED:
             seen = await servers.where_seen(user.id)
             guilds = [guild for guild in guilds if guild.id in seen or guild.owner_id == user.id]
@@ -139,37 +137,28 @@ class Serving:
 
     async def _find_home(self) -> None:
         """Gives plugins and the terminal's data to the only candidate, or asks the operator to pick one."""
-        client = self._client
+        client = self.client
         heard_of_all = client.is_ready() or (client.shard_count or 1) == 1
-        if self._listed or not heard_of_all or any(guild.unavailable for guild in client.guilds):
+        if self.listed or not heard_of_all or any(guild.unavailable for guild in client.guilds):
             return
-        served = [g.id for g in client.guilds if self._application.serves(g, (), self._is_vouched(g))]
-        named = [server_id for server_id in self._with_plugins if server_id in served]
+        served = [g.id for g in client.guilds if self.application.serves(g, (), self._is_vouched(g))]
+        named = [server_id for server_id in self.with_plugins if server_id in served]
         if len(candidates := named or served) == 1:
             if self._home_id != candidates[0]:
                 self._home_id = candidates[0]
-                await self._store.make_home(self._home_id)
-        elif served and not (self._store.servers.first_served_id or self._with_plugins or self._asked_for_id):
+                await self.store.make_home(self._home_id)
+        elif served and not (self.store.servers.first_served_id or self.with_plugins or self._asked_for_id):
             self._asked_for_id = True
             log.warning("%s", which_gets_plugins(served))
 
     def _is_vouched(self, guild: discord.Guild) -> bool:
-        known = self._store.servers.known.get(guild.id)
+        known = self.store.servers.known.get(guild.id)
         return bool(known and known.standing.vouched)
-
-    def _left_meanwhile(self) -> list[int]:
-        """Lists the servers that removed the bot while it was away, but not those of another token's bot."""
-        return [
-            server.id
-            for server in self._store.servers.known.values()
-            if server.standing.application_id == self._application.id
-            and not self._client.get_guild(server.id)
-        ]
 
     async def _see_if_still_private(self) -> None:
         """Reads a private application's settings again, as its owner may have made it public."""
-        if not self._application.public and time.monotonic() - self._read_at > APPLICATION_TRUSTED_S:
-            self._application = Application.of(await self._client.application_info())
+        if not self.application.public and time.monotonic() - self._read_at > APPLICATION_TRUSTED_S:
+            self.application = Application.of(await self.client.application_info())
             self._read_at = time.monotonic()
 
 

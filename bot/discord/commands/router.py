@@ -184,7 +184,7 @@ async def _show(interaction: Interaction, screen: Screen, in_place: bool) -> Non
     outlet, language = InteractionOutlet(interaction, True, in_place), language_of(interaction)
     try:
         if in_place:
-            await outlet.edit(0, *screen.whole(language)[-1])
+            await outlet.edit(0, screen.whole(language)[-1])
         else:
             await send_screen(outlet, screen, language)
     except discord.HTTPException as error:

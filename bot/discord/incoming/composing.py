@@ -86,7 +86,7 @@ class Composer:
         )
         if quote.text:
             attachments = replace(attachments, quoted=f"{quote.text}\n{attachments.quoted}".strip())
-        if not message.guild and self.serving.serves_several:
+        if not message.guild and self.serving.served_count > 1:
             attachments.notes.append(say(language, "note.for_server", server=literal(server.standing.name)))
         return Question(
             server=server,

@@ -89,16 +89,15 @@ class MissedMessages:
         return max(id_at(down_since), id_at(now() - MAX_AGE_S), self._heard_before or id_at(now()))
 
     def _with_news(self, guild: discord.Guild, after_id: int) -> list[Any]:
-        def has_news(channel: Any) -> bool:
-            parent = cached_parent(channel)
-            return bool(
-                newest_id(channel) > after_id
-                and parent
-                and parent.permissions_for(guild.me).read_message_history
-            )
-
-        channels: list[Any] = [*guild.text_channels, *guild.voice_channels, *guild.threads]
-        return sorted(filter(has_news, channels), key=newest_id, reverse=True)[:MAX_CHANNELS]
+        """Returns the channels that have later messages, and whose history the bot may read."""
+        channels = [
+            channel
+            for channel in (*guild.text_channels, *guild.voice_channels, *guild.threads)
+            if newest_id(channel) > after_id
+            and (parent := cached_parent(channel))
+            and parent.permissions_for(guild.me).read_message_history
+        ]
+        return sorted(channels, key=newest_id, reverse=True)[:MAX_CHANNELS]
 
     async def _replay(self, channel: Any, after_id: int) -> None:
         try:

@@ -1,9 +1,8 @@
 """Someone who asked for something earlier, and the place where they asked, as both are now."""
 
 from collections import OrderedDict
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import discord
 
@@ -55,35 +54,35 @@ class Addressee:
         return bool(self.place.channel_id) and any(map(self.viewer.needs_privacy, label.locks))
 
 
+@dataclass
 class Addressees:
     """Finds people as they are now. It raises Gone, or TryLater if Discord cannot tell right now."""
 
-    def __init__(
-        self, client: discord.Client, servers: Servers, serving: Serving, members: Members, notices: Notices
-    ) -> None:
-        self._client = client
-        self._servers = servers
-        self._serving = serving
-        self._members = members
-        self._notices = notices
+    client: discord.Client
+    servers: Servers
+    serving: Serving
+    members: Members
+    notices: Notices
+
+    def __post_init__(self) -> None:
         self._fetched: OrderedDict[tuple[int, int], tuple[float, discord.Member]] = OrderedDict()
 
     async def member(
         self, server_id: int, user_id: int, as_of: float | None = None
     ) -> tuple[Server, discord.Member]:
         """Finds a member. Roles that were fetched a moment ago will do, if after the Unix time `as_of`."""
-        guild, known = self._client.get_guild(server_id), self._servers.known.get(server_id)
+        guild, known = self.client.get_guild(server_id), self.servers.known.get(server_id)
         if (not guild or guild.unavailable) and known and known.served:
             raise TryLater
-        if not guild or not (server := await self._serving.server(guild)):
+        if not guild or not (server := await self.serving.server(guild)):
             raise Gone("not_served")
         fetched, key, now = self._fetched, (server_id, user_id), clock.now()
         while fetched and next(iter(fetched.values()))[0] < now - MEMBER_TRUSTED_S:
             fetched.popitem(last=False)
         if as_of is not None and key in fetched and fetched[key][0] >= as_of:
             return server, fetched[key][1]
-        async with self._notices.spare_call():
-            member = await self._members.fetch(server_id, user_id)
+        async with self.notices.spare_call():
+            member = await self.members.fetch(server_id, user_id)
         fetched.pop(key, None)
         if not member:
             raise Gone("left")
@@ -94,7 +93,7 @@ class Addressees:
         """Finds a person at a place. They read nothing from a place that is hidden from the bot."""
         server, member = await self.member(place.server_id, user_id, as_of)
         if not place.channel_id:
-            return Addressee(server, member, self._members.viewer(server, member, place))
+            return Addressee(server, member, self.members.viewer(server, member, place))
         if not (parent := member.guild.get_channel(place.channel_id)):
             raise Gone("channel_deleted")
         rights, thread = parent.permissions_for(member), None
@@ -108,9 +107,9 @@ class Addressees:
             place = Place(
                 server.id, place.conversation_id, parent.id, parent.category_id or 0, place.in_thread
             )
-            return Addressee(server, member, self._members.viewer(server, member, place, reads_here=False))
+            return Addressee(server, member, self.members.viewer(server, member, place, reads_here=False))
         place = place_of(thread or parent, parent)
-        viewer = self._members.viewer(server, member, place, rights.read_message_history)
+        viewer = self.members.viewer(server, member, place, rights.read_message_history)
         return Addressee(server, member, viewer, parent)
 
     async def tell(self, addressee: Addressee, notice: Notice, in_dm: Notice | None = None) -> list[int]:
@@ -118,28 +117,24 @@ class Addressees:
         place = addressee.place
         if addressee.bot_may_write:
             may_attach = bot_may_attach(addressee.parent)
-            if message_ids := await self._notices.post(place.conversation_id, notice, may_attach):
+            if message_ids := await self.notices.post(place.conversation_id, notice, may_attach):
                 return message_ids
         if place.channel_id:
             why = say(notice.language, "notice.rerouted", channel=place.conversation_id)
-            await self._notices.dm(
-                addressee.member.id, (in_dm or notice).followed_by(Screen("", notes=[why]))
-            )
+            await self.notices.dm(addressee.member.id, (in_dm or notice).followed_by(Screen("", notes=[why])))
         return []
 
     async def _thread(self, member: discord.Member, thread_id: int, sees_all: bool) -> discord.Thread | None:
         """Returns None for a private thread that the bot is not in."""
-        with suppress(discord.Forbidden):
-            try:
-                if not (thread := member.guild.get_thread(thread_id)):
-                    async with self._notices.spare_call():
-                        fetched = await member.guild.fetch_channel(thread_id)
-                    assert isinstance(fetched, discord.Thread)
-                    thread = fetched
-                if thread.is_private() and not sees_all:
-                    async with self._notices.spare_call():
-                        await thread.fetch_member(member.id)
-            except discord.NotFound as error:
-                raise Gone("channel_deleted" if error.code == UNKNOWN_CHANNEL else "shut_out") from None
-            return thread
-        return None
+        try:
+            if not (thread := member.guild.get_thread(thread_id)):
+                async with self.notices.spare_call():
+                    thread = cast(discord.Thread, await member.guild.fetch_channel(thread_id))
+            if thread.is_private() and not sees_all:
+                async with self.notices.spare_call():
+                    await thread.fetch_member(member.id)
+        except discord.NotFound as error:
+            raise Gone("channel_deleted" if error.code == UNKNOWN_CHANNEL else "shut_out") from None
+        except discord.Forbidden:
+            return None
+        return thread

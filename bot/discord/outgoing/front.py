@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 
 import discord
 
@@ -20,48 +21,44 @@ from bot.locales import say
 WAIT_S = 120
 
 
+@dataclass
 class DiscordFront:
-    def __init__(
-        self,
-        asked: Asked,
-        question: Question,
-        in_progress: InProgress,
-        members: Members,
-        confirmations: Waitlist[PendingCall],
-    ) -> None:
-        self._asked, self._question, self._reply = asked, question, asked.reply
-        self._in_progress = in_progress
-        self._members = members
-        self._confirmations = confirmations
-        self._confirmed_before = asked.confirmed_write
-        self._may_stay_silent = question.overheard  # so far nothing shows, and nothing may before its words
+    asked: Asked
+    question: Question
+    in_progress: InProgress
+    members: Members
+    confirmations: Waitlist[PendingCall]
+
+    def __post_init__(self) -> None:
+        self._confirmed_before = self.asked.confirmed_write
+        self._may_stay_silent = self.question.overheard  # then nothing may show before its first words
         self._one_prompt = asyncio.Lock()
         self._last_call: PendingCall | None = None
 
     async def render(self, events: AsyncIterator[Event]) -> Screen:
         """Streams into the reply, and returns how it should end."""
-        ending = Screen("")
-        if self._reply and self._question.label.owner_id and not self._question.direct:
-            self._show(self._reply, TurnedPrivate())
-        elif self._reply and not self._may_stay_silent:
-            self._reply.start_typing()
+        ending, reply = Screen(""), self.asked.reply
+        if reply and self.question.label.owner_id and not self.question.direct:
+            self._show(reply, TurnedPrivate())
+        elif reply and not self._may_stay_silent:
+            reply.start_typing()
         try:
             async for event in events:
-                self._asked.used_tools |= isinstance(event, ToolsStarted | TurnedPrivate)
+                self.asked.used_tools |= isinstance(event, ToolsStarted | TurnedPrivate)
                 if isinstance(event, Answered | AnsweredPrivately):
                     ending = self._ending(event)
-                elif self._reply:
-                    self._show(self._reply, event)
+                elif reply:
+                    self._show(reply, event)
         finally:
-            self._after_last_call(Screen(say(self._question.language, "confirm.confirmed")))
+            self._after_last_call(Screen(say(self.question.language, "confirm.confirmed")))
         return ending
 
     async def confirm(self, request: Confirmation) -> bool:
-        question, reply, language = self._question, self._reply, self._question.language
-        if not reply or self._in_progress.has_one_behind(self._asked):
+        question, reply, language = self.question, self.asked.reply, self.question.language
+        if not reply or self.in_progress.has_one_behind(self.asked):
             return False
         call = PendingCall(request, question.message.id, self._confirmed_before)
-        waiting = self._confirmations.open(question.person.id, call)
+        waiting = self.confirmations.open(question.person.id, call)
         try:
             async with self._one_prompt:
                 if not waiting.decision.done():
@@ -75,14 +72,14 @@ class DiscordFront:
         finally:
             waiting.decide(False)
         confirmed = waiting.decision.result()
-        self._asked.confirmed_write |= confirmed and (request.tool.writes or bool(request.note))
+        self.asked.confirmed_write |= confirmed and (request.tool.writes or bool(request.note))
         return confirmed
 
     async def fresh_person(self) -> Person | None:
-        return await self._members.fresh_person(self._question.server.id, self._question.person.id)
+        return await self.members.fresh_person(self.question.server.id, self.question.person.id)
 
     def _show(self, reply: LiveReply, event: Event) -> None:
-        language = self._question.language
+        language = self.question.language
         match event:
             case Drafted(text):
                 self._may_stay_silent &= not text
@@ -96,9 +93,9 @@ class DiscordFront:
                 reply.work(say(language, "status.private"))
 
     def _ending(self, event: Answered | AnsweredPrivately) -> Screen:
-        question, language = self._question, self._question.language
+        question, language = self.question, self.question.language
         failed = event.failure is not None
-        self._asked.answered, self._asked.failed = not failed, failed
+        self.asked.answered, self.asked.failed = not failed, failed
         if isinstance(event, AnsweredPrivately):
             self._after_last_call(None)
             stub = say(language, "private.stub", asker=question.person.id)
@@ -108,10 +105,10 @@ class DiscordFront:
 
     def _prompt(self, waiting: Waiting[PendingCall]) -> Screen:
         """Returns the form, or a button that opens it in private."""
-        language = self._question.language
+        language = self.question.language
         form = confirmation_screen(waiting, language, "decide")
         # A very long form comes with a file, which a channel may refuse.
-        too_long = not self._question.direct and len(form.parts()) > MAX_MESSAGES
+        too_long = not self.question.direct and len(form.parts()) > MAX_MESSAGES
         if not (waiting.request.confirmation.private or too_long):
             return form
         label = say(language, "button.review")

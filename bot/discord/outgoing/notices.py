@@ -13,9 +13,9 @@ from bot.access.labels import Label
 from bot.access.rules import Place
 from bot.clock import id_at, now
 from bot.discord.application import DISCORD_FAILURES, is_transient
-from bot.discord.outgoing.outlets import uploads
+from bot.discord.outgoing.outlets import as_new
 from bot.discord.outgoing.pacing import Pacer
-from bot.discord.ui.screens import Screen, view_of
+from bot.discord.ui.screens import Screen
 from bot.store.connection import StorageError
 from bot.store.history import Answer, Message
 from bot.store.private import PrivateHistory
@@ -71,16 +71,11 @@ class Notices:
         )
         message_ids: list[int] = []
         try:
-            for text, controls, files in parts:
+            for part in parts:
+                nonce = f"{notice.key}-{len(message_ids)}"
                 async with self.spare_call(channel_id):
-                    message = await channel.send(
-                        text,
-                        view=view_of(controls),
-                        files=uploads(files),
-                        allowed_mentions=discord.AllowedMentions.none() if message_ids else pings,
-                        suppress_embeds=True,
-                        nonce=f"{notice.key}-{len(message_ids)}",
-                    )
+                    message = await channel.send(**as_new(part), allowed_mentions=pings, nonce=nonce)
+                pings = discord.AllowedMentions.none()  # only the first message pings
                 message_ids.append(message.id)
         except discord.HTTPException as error:
             log.warning("Channel %d refused a notice: %s", channel_id, error)

@@ -4,20 +4,19 @@ import asyncio
 import io
 import logging
 import secrets
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import Any, Protocol
+from typing import Any
 
 import discord
 from discord.http import handle_message_parameters
 from discord.webhook.async_ import async_context
 
-from bot.background import spawn
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.outgoing.pacing import Pacer
 from bot.discord.places import bot_may_attach, cached_parent, may_write
-from bot.discord.ui.screens import Control, Screen, view_of
-from tools import File
+from bot.discord.ui.screens import Part, Screen, view_of
 
 log = logging.getLogger(__name__)
 
@@ -27,83 +26,65 @@ WARN_OF_EXPIRY_AFTER_S = 14 * 60  # a token lasts 15 minutes
 _THINKS_IN_PRIVATE = "thinks_in_private"  # in `Interaction.extras`, while a deferred response is empty
 
 
-class Outlet(Protocol):
-    """Sends and edits the messages of one reply, which are numbered from 0."""
+class Outlet(ABC):
+    """Sends and edits the messages of one reply, which are numbered from 0. By default, it is not paced."""
 
-    ephemeral: bool
+    def __init__(self, ephemeral: bool) -> None:
+        self.ephemeral = ephemeral
+        self.message_ids: list[int] = []
 
     @property
-    def may_attach(self) -> bool: ...
+    def may_attach(self) -> bool:
+        return True
 
-    @property
-    def message_ids(self) -> list[int]: ...
-
-    def reserving(self) -> AbstractContextManager[None]: ...
-
-    def has_room(self, spare: int) -> bool: ...
-
-    def show_typing(self) -> None: ...
-
-    async def send(self, text: str, controls: Sequence[Control], files: Sequence[File] = ()) -> None: ...
-
-    async def edit(
-        self, number: int, text: str, controls: Sequence[Control], files: Sequence[File] = ()
-    ) -> None: ...
-
-    async def delete_last(self) -> None: ...
-
-
-class _Unpaced:
     def reserving(self) -> AbstractContextManager[None]:
         return nullcontext()
 
     def has_room(self, spare: int) -> bool:
         return True
 
-    def show_typing(self) -> None:
-        """Does nothing, as the response has already said that an answer is coming."""
+    async def show_typing(self) -> None:  # noqa: B027
+        """Does nothing, as an interaction's response has already said that an answer is coming."""
+
+    @abstractmethod
+    async def send(self, part: Part) -> None: ...
+
+    @abstractmethod
+    async def edit(self, number: int, part: Part) -> None: ...
+
+    @abstractmethod
+    async def delete_last(self) -> None: ...
 
 
-class MessageOutlet(_Unpaced):
+class MessageOutlet(Outlet):
     """Writes ordinary messages, after those that the reply already has there."""
 
     def __init__(
         self, channel: Any, messages: Sequence[discord.Message] = (), ephemeral: bool = False
     ) -> None:
-        self.ephemeral = ephemeral
+        super().__init__(ephemeral)
         self._channel = channel
         self._reference: discord.MessageReference | None = None
         self._nonce = secrets.token_hex(8)  # not the question's id, as an edit may ask it again
-        self._messages = list(messages)
-        self._sent = 0
+        self._messages = {message.id: message for message in messages}  # also those that it has deleted
+        self.message_ids = list(self._messages)
 
     @property
     def may_attach(self) -> bool:
         return bot_may_attach(cached_parent(self._channel))
 
-    @property
-    def message_ids(self) -> list[int]:
-        return [message.id for message in self._messages]
+    async def send(self, part: Part) -> None:
+        nonce = f"{self._nonce}-{len(self._messages)}"  # a retry gives back the first message
+        reference = None if self.message_ids else self._reference
+        message = await self._channel.send(**as_new(part), reference=reference, nonce=nonce)
+        self._messages[message.id] = message
+        self.message_ids.append(message.id)
 
-    async def send(self, text: str, controls: Sequence[Control], files: Sequence[File] = ()) -> None:
-        message = await self._channel.send(
-            text,
-            view=view_of(controls),
-            files=uploads(files) or discord.utils.MISSING,
-            reference=None if self._messages else self._reference,
-            suppress_embeds=True,
-            nonce=f"{self._nonce}-{self._sent}",  # a retry gives back the first message
-        )
-        self._messages.append(message)
-        self._sent += 1
-
-    async def edit(
-        self, number: int, text: str, controls: Sequence[Control], files: Sequence[File] = ()
-    ) -> None:
-        await self._messages[number].edit(**_replacing(text, controls, files), suppress=True)
+    async def edit(self, number: int, part: Part) -> None:
+        await self._messages[self.message_ids[number]].edit(**_as_edit(part), suppress=True)
 
     async def delete_last(self) -> None:
-        await self._messages.pop().delete()
+        await self._messages[self.message_ids.pop()].delete()
 
 
 class ChannelOutlet(MessageOutlet):
@@ -118,25 +99,19 @@ class ChannelOutlet(MessageOutlet):
         return self._pacer.reserving(self._channel.id)
 
     def has_room(self, spare: int) -> bool:
-        return self._pacer.has_room(self._channel.id, not self._messages, spare)
+        return self._pacer.has_room(self._channel.id, not self.message_ids, spare)
 
-    def show_typing(self) -> None:
-        async def once() -> None:
-            await self._channel.typing()
-
-        spawn(once(), quiet=True)
+    async def show_typing(self) -> None:
+        await self._channel.typing()
 
 
-class InteractionOutlet(_Unpaced):
+class InteractionOutlet(Outlet):
     """Writes with an interaction's token, which does not count towards the bot's rate limits."""
-
-    may_attach = True
 
     def __init__(self, interaction: discord.Interaction, ephemeral: bool, in_place: bool = False) -> None:
         """With `in_place`, the message that was clicked becomes the reply's first."""
+        super().__init__(ephemeral)
         self._clicked = interaction.message if in_place else None
-        self.ephemeral = ephemeral
-        self.message_ids: list[int] = []
         self._interaction = interaction
 
     async def successor(self) -> MessageOutlet:
@@ -155,46 +130,37 @@ class InteractionOutlet(_Unpaced):
             with suppress(*DISCORD_FAILURES):
                 await self._interaction.followup.send(text, ephemeral=True)
 
-    async def send(self, text: str, controls: Sequence[Control], files: Sequence[File] = ()) -> None:
+    async def send(self, part: Part) -> None:
         interaction = self._interaction
-        looks: dict[str, Any] = {
-            "view": view_of(controls),
-            "files": uploads(files) or discord.utils.MISSING,
-            "ephemeral": self.ephemeral,
-            "suppress_embeds": True,
-        }
+        message: dict[str, Any] = {**as_new(part), "ephemeral": self.ephemeral}
         if interaction.extras.get(_THINKS_IN_PRIVATE) == (not self.ephemeral):  # that cannot be changed
             await interaction.delete_original_response()
             del interaction.extras[_THINKS_IN_PRIVATE]
         if _THINKS_IN_PRIVATE in interaction.extras:
-            message_id = await _fill(interaction, text, controls, files)
+            message_id = await _fill(interaction, part)
             del interaction.extras[_THINKS_IN_PRIVATE]
         elif self._clicked and not self.message_ids:
-            await self.edit(0, text, controls, files)
+            await self.edit(0, part)
             message_id = self._clicked.id
         elif self.message_ids or interaction.response.is_done():
-            message_id = (await interaction.followup.send(text, wait=True, **looks)).id
+            message_id = (await interaction.followup.send(**message, wait=True)).id
         else:
             try:
-                message_id = (await interaction.response.send_message(text, **looks)).message_id or 0
+                message_id = (await interaction.response.send_message(**message)).message_id or 0
             except discord.HTTPException as error:
                 if error.code != ALREADY_ACKNOWLEDGED:  # by an earlier try, whose response was lost
                     raise
                 message_id = (await interaction.original_response()).id
         self.message_ids.append(message_id)
 
-    async def edit(
-        self, number: int, text: str, controls: Sequence[Control], files: Sequence[File] = ()
-    ) -> None:
+    async def edit(self, number: int, part: Part) -> None:
         interaction = self._interaction
         if number:
-            await interaction.followup.edit_message(
-                self.message_ids[number], **_replacing(text, controls, files)
-            )
+            await interaction.followup.edit_message(self.message_ids[number], **_as_edit(part))
         elif self._clicked and not interaction.response.is_done():
-            await interaction.response.edit_message(**_replacing(text, controls, files))
+            await interaction.response.edit_message(**_as_edit(part))
         else:
-            await interaction.edit_original_response(**_replacing(text, controls, files))
+            await interaction.edit_original_response(**_as_edit(part))
 
     async def delete_last(self) -> None:
         message_id = self.message_ids.pop()
@@ -223,13 +189,11 @@ def has_expired(error: Exception) -> bool:
     return getattr(error, "code", 0) in EXPIRED_CODES
 
 
-async def _fill(
-    interaction: discord.Interaction, text: str, controls: Sequence[Control], files: Sequence[File]
-) -> int:
+async def _fill(interaction: discord.Interaction, part: Part) -> int:
     """Edits a deferred response. `edit_original_response` cannot turn link previews off."""
     hook, flags = interaction.followup, discord.MessageFlags(suppress_embeds=True)
     with handle_message_parameters(
-        **_replacing(text, controls, files), flags=flags, allowed_mentions=discord.AllowedMentions.none()
+        **_as_edit(part), flags=flags, allowed_mentions=discord.AllowedMentions.none()
     ) as body:
         message = await async_context.get().edit_original_interaction_response(
             hook.id,
@@ -246,12 +210,18 @@ async def _fill(
 async def send_screen(outlet: Outlet, screen: Screen, language: str) -> None:
     """Sends a whole screen at once, with no second try. Raises one of DISCORD_FAILURES."""
     for part in screen.whole(language, outlet.may_attach):
-        await outlet.send(*part)
+        await outlet.send(part)
 
 
-def _replacing(text: str, controls: Sequence[Control], files: Sequence[File]) -> dict[str, Any]:
-    return {"content": text, "view": view_of(controls) or None, "attachments": uploads(files)}
+def as_new(part: Part) -> dict[str, Any]:
+    """Returns discord.py's arguments for sending a message."""
+    files = _uploads(part) or discord.utils.MISSING
+    return {"content": part.text, "view": view_of(part.controls), "files": files, "suppress_embeds": True}
 
 
-def uploads(files: Sequence[File]) -> list[discord.File]:
-    return [discord.File(io.BytesIO(file.data), file.name) for file in files]
+def _as_edit(part: Part) -> dict[str, Any]:
+    return {"content": part.text, "view": view_of(part.controls) or None, "attachments": _uploads(part)}
+
+
+def _uploads(part: Part) -> list[discord.File]:
+    return [discord.File(io.BytesIO(file.data), file.name) for file in part.files]

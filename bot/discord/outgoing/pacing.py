@@ -29,8 +29,7 @@ class Pacer:
         self._slots = asyncio.Semaphore(CALLS_PER_SECOND)
         self._wanted = 0  # slots taken or waited for
         self._buckets: dict[tuple[str, int], int] = {}  # calls left, by method and channel
-        self._open_in: Counter[int] = Counter()
-        self._open = 0
+        self._open_in: Counter[int] = Counter()  # replies, by channel
         self.trace = aiohttp.TraceConfig()
         self.trace.on_request_start.append(self._before)
         self.trace.on_request_end.append(self._after)
@@ -39,19 +38,17 @@ class Pacer:
     @contextmanager
     def reserving(self, channel_id: int) -> Iterator[None]:
         """Keeps room for the last call of a reply that is being written."""
-        self._open += 1
         self._open_in[channel_id] += 1
         try:
             yield
         finally:
-            self._open -= 1
             self._open_in[channel_id] -= 1
             if not self._open_in[channel_id]:
                 del self._open_in[channel_id]
 
     def has_room(self, channel_id: int, sending: bool, spare: int) -> bool:
         """Whether, after one more send or edit, every open reply could still end at once."""
-        if self._wanted + self._open // 2 >= CALLS_PER_SECOND:  # they do not all end within one second
+        if self._wanted + self._open_in.total() // 2 >= CALLS_PER_SECOND:  # not all end within one second
             return False
         needed = self._open_in[channel_id]
         edits = self._buckets.get(("PATCH", channel_id), USUAL_BUCKET)
@@ -62,7 +59,7 @@ class Pacer:
     def has_spare_room(self, channel_id: int) -> bool:
         """Whether a call that nobody waits for leaves room for a new question. 0 stands for no channel."""
         sends = self._buckets.get(("POST", channel_id), USUAL_BUCKET)
-        ending = min(self._open, CALLS_PER_SECOND // 4)  # or many slow answers would stop all reminders
+        ending = min(self._open_in.total(), CALLS_PER_SECOND // 4)  # or slow answers would stop all reminders
         return self._wanted + ending < CALLS_PER_SECOND * 3 // 4 and sends > self._open_in[channel_id] + 1
 
     async def _before(

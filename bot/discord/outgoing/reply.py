@@ -132,7 +132,7 @@ class LiveReply:
         if now >= self._typing_at:
             self._typing_at = now + TYPING_LASTS_S
             if self.outlet.has_room(spare=0):
-                self.outlet.show_typing()
+                spawn(self.outlet.show_typing(), quiet=True)
         return self._typing_at - now
 
     async def _try_to_write(self) -> bool:
@@ -173,12 +173,12 @@ class LiveReply:
             if number == len(self._shown):
                 # After a failure, Discord may have kept the text of the try before.
                 unsure, self._send_failed = self._send_failed, True
-                await self.outlet.send(*part)
+                await self.outlet.send(part)
                 self._send_failed = False
                 self._shown.append(None if unsure else part)
             if self._shown[number] != part:
                 self._shown[number] = None
-                await self.outlet.edit(number, *part)
+                await self.outlet.edit(number, part)
                 self._shown[number] = part
         while len(self._shown) > len(parts):
             self._shown.pop()
