@@ -29,24 +29,19 @@ _DISK_FAILURES = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")  # the start
 class Database:
     """Runs SQL. No transaction outlasts one call, so no turn holds a lock while it waits for the loop."""
 
-    def __init__(
-        self, file: DatabaseFile, main: Worker, for_searches: Worker, for_whole_tables: Worker
-    ) -> None:
+    def __init__(self, file: DatabaseFile) -> None:
         self.file = file
         self.health = Health()  # of the whole bot; the disk is the first part that reports to it
-        self.scrubber = Scrubber(file, main)
-        self._main = main
-        self._for_searches = for_searches
-        self._for_whole_tables = for_whole_tables
+        self._main, self._for_searches, self._for_whole_tables = (Worker(file.connect) for _ in range(3))
+        self.scrubber = Scrubber(file, self._main)
         self._used_at = 0.0
 
     @classmethod
     @asynccontextmanager
     async def open(cls, file: DatabaseFile) -> AsyncIterator[Self]:
-        file = await asyncio.to_thread(prepare, file)
-        main, for_searches, for_whole_tables = (Worker(file.connect) for _ in range(3))
-        async with main, for_searches, for_whole_tables:
-            yield cls(file, main, for_searches, for_whole_tables)
+        db = cls(await asyncio.to_thread(prepare, file))
+        async with db._main, db._for_searches, db._for_whole_tables:
+            yield db
 
     async def run(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         """Runs a write or a quick read. These run in the order in which they were asked for."""

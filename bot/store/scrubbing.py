@@ -137,7 +137,8 @@ class Scrubber:
         log.warning("Could not rewrite the database (%s). It needs twice its size free", why)
 
     async def _vacuum(self, stops: Callable[[], bool]) -> None:
-        async with Worker(partial(self._file.connect, timeout_s=1)) as worker:
+        worker = Worker(partial(self._file.connect, timeout_s=1))
+        async with worker:
             # Its copy would fill the memory. In a file it has the database's key, and no name.
             folder = str(self._path.parent).replace("'", "''")
             await worker.rows("PRAGMA temp_store = FILE")

@@ -53,7 +53,7 @@ class UsageLog(Records):
 
     async def tokens_on(self, server_id: int, day: date) -> int:
         sql = "SELECT total(prompt_tokens + completion_tokens) FROM usage WHERE server_id = ? AND day = ?"
-        return int((await self._db.run(sql, (server_id, day.isoformat())))[0][0])
+        return int(await self._db.value(sql, (server_id, day.isoformat()), default=0))
 
     async def since(self, server_id: int, day: date) -> list[UsageRow]:
         rows = await self._db.scan(

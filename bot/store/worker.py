@@ -1,7 +1,7 @@
 """A connection that never holds up the event loop."""
 
 from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import aiosqlite
 
@@ -15,10 +15,6 @@ class Worker(aiosqlite.Connection):
 
     def __init__(self, connect: Callable[[], Connection]) -> None:
         super().__init__(connect, iter_chunk_size=64)
-
-    async def __aenter__(self) -> Self:
-        await super().__aenter__()
-        return self
 
     async def call(self, work: Callable[[Connection], T]) -> T:
         result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]

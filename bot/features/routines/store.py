@@ -201,6 +201,7 @@ class Routines(Records):
         return len(ended)
 
     async def _select(self, condition: str, values: Parameters) -> list[Routine]:
+        """Reads routines, with the moves that a full disk has refused."""
         rows = await self._db.run(
             f"""SELECT id, author_id, text, private, label, language, first_tried, ended,
                     question_id, slash, server_id, conversation_id, channel_id, {", ".join(Plan._fields)}
