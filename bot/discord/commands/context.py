@@ -52,7 +52,7 @@ class UserContext:
 
     @property
     def language(self) -> str:
-        return language_of(self.interaction)
+        return interface_language(self.interaction)
 
     def say(self, key: str, /, **values: object) -> str:
         return say(self.language, key, **values)
@@ -186,5 +186,5 @@ def admins_or(role: Setting) -> Audience:
     return Audience(admits, refusal)
 
 
-def language_of(interaction: discord.Interaction[Any]) -> str:
+def interface_language(interaction: discord.Interaction[Any]) -> str:
     return "zh-CN" if interaction.locale.value.startswith("zh") else "en"

@@ -22,7 +22,7 @@ from bot.discord.commands.context import (
     UserContext,
     any_user,
     anyone,
-    language_of,
+    interface_language,
     unchecked,
 )
 from bot.discord.commands.declaring import Declaration, Handler, Suggest, action, message_command, slash
@@ -150,7 +150,7 @@ class Router:
             context = await self._context(interaction, declared.who)
             return await handler(context, *args, **kwargs)
 
-        language, in_place = language_of(interaction), False
+        language, in_place = interface_language(interaction), False
         try:
             if declared.defers:
                 screen = await deferring(handle(), DEFER_AFTER_S)
@@ -176,12 +176,12 @@ async def _expired(context: CommandContext, *arguments: str) -> Screen:
 
 
 async def _failed_before_any_handler(interaction: Interaction, error: Exception) -> None:
-    await interaction.response.send_message(apology(language_of(interaction), error), ephemeral=True)
+    await interaction.response.send_message(apology(interface_language(interaction), error), ephemeral=True)
 
 
 async def _show(interaction: Interaction, screen: Screen, in_place: bool) -> None:
     """Shows a screen in private. Only its last part, with the controls, replaces a clicked message."""
-    outlet, language = InteractionOutlet(interaction, True, in_place), language_of(interaction)
+    outlet, language = InteractionOutlet(interaction, True, in_place), interface_language(interaction)
     try:
         if in_place:
             await outlet.edit(0, screen.whole(language)[-1])
