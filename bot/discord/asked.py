@@ -65,6 +65,11 @@ class Asked:
         if self.work.cancel():
             self.stop_note = self.stop_note or note
 
+    def stop_if_unseen(self) -> None:
+        """Ends a turn whose reply cannot be written, unless a button will show its answer."""
+        if self.reply and not self.reply.offers_show_answer:
+            self.work.cancel()
+
     def withdraw(self) -> None:
         """Ends the turn, and takes its reply away."""
         self.withdrawn = True

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from bot.access.labelled import Locked
 from bot.discord.commands.context import CommandContext, UserContext, anyone, unchecked
 from bot.discord.commands.declaring import action
-from bot.discord.outgoing.confirmations import PendingCall, confirmation_screen
+from bot.discord.incoming.questions import Questions
+from bot.discord.outgoing.confirmations import confirmation_screen
 from bot.discord.outgoing.outlets import InteractionOutlet
 from bot.discord.outgoing.reply import LiveReply
 from bot.discord.ui.screens import Screen, buttons_of, follow_up
-from bot.discord.ui.waitlist import Waitlist
 from bot.locales import Refused
 from bot.store.private import PrivateHistory
 
@@ -17,10 +17,13 @@ from bot.store.private import PrivateHistory
 @dataclass
 class AnswerButtons:
     private: PrivateHistory
-    confirmations: Waitlist[PendingCall]
+    questions: Questions
 
     @action("show", anyone)
     async def show(self, context: CommandContext, answer_id: str) -> Screen:
+        asked = self.questions.in_progress.get(int(answer_id))
+        if asked and not (asked.answered or asked.failed):
+            raise Refused("private.not_ready")
         if not (stored := await self.private.answer(context.server.id, int(answer_id))):
             raise Refused("private.gone")
         context.check_is(stored.label.owner_id)
@@ -31,7 +34,7 @@ class AnswerButtons:
 
     @action("review", anyone)
     async def review(self, context: CommandContext, token: str) -> Screen:
-        waiting = self.confirmations.of(context.member.id, token)
+        waiting = self.questions.confirmations.of(context.member.id, token)
         if not await context.viewer.may_read(waiting.request.confirmation.label):
             raise Locked
         return confirmation_screen(waiting, context.language, "decide_reviewed")
@@ -39,22 +42,22 @@ class AnswerButtons:
     @action("decide", unchecked, defers=False)
     async def decide(self, context: UserContext, token: str, choice: str) -> None:
         """Takes Confirm or Cancel. The form is the reply itself, which moves on by itself."""
-        self.confirmations.of(context.interaction.user.id, token).decide(choice == "yes")
+        self.questions.confirmations.of(context.interaction.user.id, token).decide(choice == "yes")
         await context.interaction.response.defer()
 
     @action("decide_reviewed", anyone, in_place=True, defers=False)
     async def decide_reviewed(self, context: CommandContext, token: str, choice: str) -> Screen | None:
         """Takes the click on a private form. After Confirm, the private answer takes the form's place."""
-        waiting = self.confirmations.of(context.member.id, token)
+        waiting = self.questions.confirmations.of(context.member.id, token)
         waiting.decide(choice == "yes")
         if choice != "yes":
             return Screen(context.say("confirm.cancelled"))
-        reply = LiveReply(InteractionOutlet(context.interaction, True, in_place=True), context.language)
+        answer_id = waiting.request.question_id
+        outlet = InteractionOutlet(context.interaction, True, in_place=True)
+        reply = LiveReply(outlet, context.language, answer_id)
         ending = Screen(context.say("confirm.confirmed"))
         try:
-            ending = await waiting.request.next_screen or await self.show(
-                context, str(waiting.request.question_id)
-            )
+            ending = await waiting.request.next_screen or await self.show(context, str(answer_id))
         finally:
             reply.finish(ending)
         return None

@@ -17,7 +17,7 @@ from bot.discord.parts import DiscordCore
 def builtin_commands(core: Core, discord: DiscordCore) -> list[object]:
     store = core.store
     return [
-        AnswerButtons(store.private, discord.questions.confirmations),
+        AnswerButtons(store.private, discord.questions),
         AskCommands(core.toolbox, discord.questions, discord.inbox),
         AuditCommands(store.audit, core.profiles),
         ForgetCommands(store, discord.questions),

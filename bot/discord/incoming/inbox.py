@@ -142,4 +142,4 @@ class Inbox:
     def _tell(self, message: discord.Message, refusal: Refused, server: Server | None) -> None:
         if outlet := self._outlet(message):
             language = self._language([message], server)
-            LiveReply(outlet, language).finish(Screen(refusal.sentence(language)))
+            LiveReply(outlet, language, message.id).finish(Screen(refusal.sentence(language)))

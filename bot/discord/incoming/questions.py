@@ -57,9 +57,9 @@ class Questions:
         self.confirmations.decline_all(asked.user_id)
         self.failed_commands.pop(asked.id, None)
         stop = button(say(asked.language, "button.stop"), "stop", asked.user_id, asked.id)
-        asked.reply = LiveReply(outlet, asked.language, heading, [stop])
+        asked.reply = LiveReply(outlet, asked.language, asked.id, heading, [stop])
         asked.work = spawn(self._answering.answer(asked))
-        asked.reply.writer.add_done_callback(lambda _: asked.work.cancel())  # nobody would see the answer
+        asked.reply.writer.add_done_callback(lambda _: asked.stop_if_unseen())
         asked.delivery = spawn(self._deliver(asked, asked.reply))
         self._track(asked)
 

@@ -123,12 +123,10 @@ class InteractionOutlet(Outlet):
                 return MessageOutlet(channel, [await channel.fetch_message(one) for one in self.message_ids])
         return MessageOutlet(await self._interaction.user.create_dm(), ephemeral=self.ephemeral)
 
-    async def warn_of_expiry(self, text: str) -> None:
+    async def warn_of_expiry(self, warning: Part) -> None:
         """Tells the asker of a private reply in time, as nothing there can be changed afterwards."""
-        if self.ephemeral:
-            await asyncio.sleep(WARN_OF_EXPIRY_AFTER_S)
-            with suppress(*DISCORD_FAILURES):
-                await self._interaction.followup.send(text, ephemeral=True)
+        await asyncio.sleep(WARN_OF_EXPIRY_AFTER_S)
+        await self._interaction.followup.send(**as_new(warning), ephemeral=True)
 
     async def send(self, part: Part) -> None:
         interaction = self._interaction

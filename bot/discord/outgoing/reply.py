@@ -11,7 +11,7 @@ from enum import IntEnum
 from bot.background import spawn
 from bot.discord.application import DISCORD_FAILURES, is_transient
 from bot.discord.outgoing.outlets import InteractionOutlet, Outlet, has_expired
-from bot.discord.ui.screens import Control, Part, Screen
+from bot.discord.ui.screens import Control, Part, Screen, show_answer
 from bot.locales import say
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,12 @@ class LiveReply:
     """Writes in a task of its own, so that the model is never read more slowly for Discord's sake."""
 
     def __init__(
-        self, outlet: Outlet, language: str, heading: str = "", controls: Sequence[Control] = ()
+        self,
+        outlet: Outlet,
+        language: str,
+        answer_id: int,
+        heading: str = "",
+        controls: Sequence[Control] = (),
     ) -> None:
         """`controls` are shown only while the reply is being written."""
         self._controls = controls
@@ -53,12 +58,14 @@ class LiveReply:
         self._failures = 0
         self._send_failed = self._blocked = False
         self.stranded = False  # Discord stayed out of reach, so the reply is left unfinished
+        self.offers_show_answer = False  # so the answer is of use even if the reply cannot be written
         self.text = ""  # the model's words so far
         self.writer = spawn(self._keep_up())  # ends early if the reply cannot be written
         if isinstance(outlet, InteractionOutlet):
-            warning = spawn(outlet.warn_of_expiry(say(language, "private.goes_by_dm")))
-            self.writer.add_done_callback(lambda _: warning.cancel())
             self.work(say(language, "status.thinking"), urgency=Urgency.MUST)
+            if outlet.ephemeral:
+                warning = spawn(self._warn_of_expiry(outlet, answer_id), quiet=True)
+                self.writer.add_done_callback(lambda _: warning.cancel())
 
     def start_typing(self) -> None:
         self._typing_at = time.monotonic() + TYPING_AFTER_S
@@ -87,6 +94,12 @@ class LiveReply:
         self._want(screen or Screen(""), Urgency.MUST, whole=True)
         self._final = True
         return self._parts()
+
+    async def _warn_of_expiry(self, outlet: InteractionOutlet, answer_id: int) -> None:
+        """Leaves `Show answer` for someone who takes no DMs, since each click brings a new token."""
+        text, show = say(self._language, "private.goes_by_dm"), show_answer(self._language, answer_id)
+        await outlet.warn_of_expiry(Part(text, [show]))
+        self.offers_show_answer = True
 
     def _want(self, screen: Screen, urgency: Urgency, whole: bool = False) -> None:
         if self._final:

@@ -82,6 +82,32 @@ async def test_an_answer_that_outlives_its_token_arrives_as_private_as_it_was(em
     assert "SECRET" not in str(office.ever_shown_to(office.bob))
 
 
+async def test_a_late_private_answer_waits_behind_a_button_if_dms_are_closed(empty_office, monkeypatch):
+    monkeypatch.setattr(outlets, "WARN_OF_EXPIRY_AFTER_S", 0.01)
+    office, ada = empty_office, empty_office.ada
+    ada.dms_open = False
+    office.plugin(WAITS)
+    await office.open()
+
+    def dm_was_refused():
+        return any("Cannot send messages" in refusal for refusal in office.rest.refusals)
+
+    office.will(call("wait"), call("calculate", expression="1+1"), Reply("LATE", held_until=dm_was_refused))
+    asked = await office.slash(ada, "ask", question="SECRET", private=True)
+    warning = await office.button("Show answer")
+    early = await office.click(ada, warning, "Show answer")
+    assert await office.shown("still working") is early.original
+    asked.lasts_s = 0
+    (office.home / "plugins/sign").touch()
+    await office.settle()
+    assert "Only <@" in (await office.push(office.bob, warning, "Show answer")).text
+    answer = await office.push(ada, warning, "Show answer")
+    assert "LATE" in answer.text and answer.only_for is warning.only_for is ada
+    assert all(post.only_for for post in office.bot_posts()) and "LATE" not in office.ever_shown_to(
+        office.bob
+    )
+
+
 async def test_a_refusal_says_who_may(office):
     assert "`/settings audit_role`" in (await office.command(office.bob, "audit")).text
     await office.admin("settings", audit_role=office.hr)
