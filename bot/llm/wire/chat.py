@@ -82,25 +82,25 @@ class ChatReader(Reader):
             self.truncated |= reason in ("length", "content_filter")
 
     def _read_field(self, key: str, value: object) -> None:
-        match key, value:
-            case "content" | "refusal", str(text):
-                self.add_text(text)
-            case "content", list(parts):
-                self.add_text("".join(part["text"] for part in parts if part.get("type") == "text"))
-            case "tool_calls", list(fragments):
-                for fragment in fragments:
+        match key:  # patterns such as `str(text)` would triple the cost of a chunk
+            case "content" | "refusal" if isinstance(value, str):
+                self.add_text(value)
+            case "content" if isinstance(value, list):
+                self.add_text("".join(part["text"] for part in value if part.get("type") == "text"))
+            case "tool_calls" if isinstance(value, list):
+                for fragment in value:
                     self.count(add_fragment(self.drafts, fragment) or " ")
                     if self.overflowed:
                         break
-            case "reasoning_content" | "reasoning", str(text):
-                self._reasoning.setdefault(key, []).append(text)
-                self.count(text)
-            case "reasoning_details", list(fragments):
-                for fragment in fragments:
+            case "reasoning_content" | "reasoning" if isinstance(value, str):
+                self._reasoning.setdefault(key, []).append(value)
+                self.count(value)
+            case "reasoning_details" if isinstance(value, list):
+                for fragment in value:
                     self._details.append(fragment)
                     self.count("".join(str(fragment.get(name) or "") for name in _DETAIL_TEXTS) or " ")
-            case "extra_content", dict(signature):
-                self._loose_signature = signature
+            case "extra_content" if isinstance(value, dict):
+                self._loose_signature = value
 
     def reasoning(self) -> Json:
         fields: Json = {key: "".join(pieces) for key, pieces in self._reasoning.items()}
