@@ -1,8 +1,10 @@
 """Small things done to text, which tools and the bot both need."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterable
+from typing import Any
 
 HAN = "\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"  # Chinese characters, for a regex's [...]
 SHORTEST_SECRET = 8  # a shorter key is a placeholder, such as "ollama", and also a word
@@ -40,6 +42,14 @@ def decode(data: bytes, encoding: str = "") -> str | None:
     except UnicodeError:
         return None
     return None if "\0" in text else text.removeprefix("\ufeff")
+
+
+def json_or_text(text: str) -> Any:
+    """Parses JSON, or returns the text if it is none."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def shorten(text: str, limit: int | None = None) -> str:

@@ -18,6 +18,7 @@ from yarl import URL
 from bot.llm.failures import Broken, Failed, refusal
 from bot.llm.types import Json
 from tools.proxy import proxy_for
+from tools.text import json_or_text
 
 CONNECT_SECONDS = 3
 LOOKUP_AND_CONNECT_SECONDS = 8
@@ -39,7 +40,7 @@ class Client:
         )
         if response.status < 300:
             return response
-        said = await _content(response)
+        said = json_or_text(await response.text(errors="replace"))
         error = said.get("error", said) if isinstance(said, dict) else said
         raise refusal(response.status, error, response.headers)
 
@@ -47,7 +48,8 @@ class Client:
         """Returns the whole answer to a request, or raises Failed."""
         with as_failures():
             async with asyncio.timeout(seconds):
-                return await _content(await self.send(path, encoded(body) if body else None))
+                response = await self.send(path, encoded(body) if body else None)
+                return json_or_text(await response.text(errors="replace"))
 
 
 @asynccontextmanager
@@ -83,15 +85,6 @@ def encoded(body: Json) -> bytes:
         return to_json(body)  # several times as fast as `json`
     except ValueError:  # half of a surrogate pair, from a model or a tool
         return json.dumps(body, ensure_ascii=False).encode(errors="replace")
-
-
-async def _content(response: aiohttp.ClientResponse) -> Any:
-    """Reads a response as JSON, or as text if it is none."""
-    text = await response.text(errors="replace")
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
 
 
 @contextmanager

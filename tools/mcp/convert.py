@@ -6,6 +6,8 @@ import re
 
 from mcp import types
 
+from tools.text import json_or_text
+
 _MAX_NAME = 64
 
 
@@ -29,17 +31,10 @@ def result_text(result: types.CallToolResult) -> str:
 
 def _only_repeats(structured: object, texts: list[str]) -> bool:
     """Says whether the structured result only repeats the texts, perhaps wrapped as {"result": …}."""
-    values = [_parsed(text) for text in texts]
+    values = [json_or_text(text) for text in texts]
     forms = [*texts, *values, texts, values] if texts else []
     wrapped = list(structured.values()) if isinstance(structured, dict) else []
     return structured in forms or (len(wrapped) == 1 and wrapped[0] in forms)
-
-
-def _parsed(text: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
 
 
 def _block_text(block: types.ContentBlock) -> str:
