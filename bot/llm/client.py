@@ -92,7 +92,7 @@ def as_failures() -> Iterator[None]:
     """Raises Failed for the client's errors. Causes are cut off, as a traceback would log their texts."""
     try:
         yield
-    except aiohttp.ClientError as error:
+    except (aiohttp.ClientError, ValueError) as error:  # such as for a host with two dots in a row
         cause: BaseException = error
         while cause.__cause__ and not isinstance(cause, TimeoutError):
             cause = cause.__cause__

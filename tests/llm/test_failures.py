@@ -6,7 +6,7 @@ import socket
 import traceback
 
 import pytest
-from aiohttp import web
+from aiohttp import ThreadedResolver, web
 
 from bot.llm.failures import refusal
 from bot.llm.types import PastTurn, Prompt, Reply
@@ -202,3 +202,14 @@ async def test_models_are_listed(wire, model):
     )
     assert await model.list_models() == ["a", "b"]
     assert [(await failure(model.list_models())).kind for _ in range(2)] == ["bad_key", "down"]
+
+
+async def test_a_request_that_cannot_be_written_is_a_failure_of_the_model(wire, connect, monkeypatch):
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *_, **__: host.encode("idna"))
+    monkeypatch.setattr("aiohttp.connector.DefaultResolver", ThreadedResolver)
+    monkeypatch.setenv("no_proxy", "*")
+    models = [await connect(OPENAI_BASE_URL="http://model..test/v1")]
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "x-key: hunter\x012")
+    for model in (*models, await connect()):
+        for raised in (await failure(ask(model)), await failure(model.list_models())):
+            assert raised.kind == "down" and "hunter" not in str(raised)
