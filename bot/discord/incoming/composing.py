@@ -1,11 +1,12 @@
 """Makes a `Question` of someone's messages: who asks, where, and what they quote and attach."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import discord
 
 from bot.access.rules import Place
+from bot.access.viewer import Viewer
 from bot.agent.toolbox import Toolbox
 from bot.agent.turn import Question
 from bot.background import spawn
@@ -38,30 +39,24 @@ class Composer:
 
     async def compose(self, asked: Asked) -> Question | None:
         """Returns None if the asker gets no reply at all. Raises Refused if they get one with no turn."""
-        if asked.server:
-            return await self._in_channel(asked, asked.server)
-        return await self._in_dm(asked)
-
-    async def _in_channel(self, asked: Asked, server: Server) -> Question | None:
         author = asked.lines[-1].author
-        # A message that was fetched comes without its author's roles.
-        member = (
-            author if isinstance(author, discord.Member) else await self.members.fetch(server.id, author.id)
-        )
-        if not member:
+        if server := asked.server:
+            # A message that was fetched comes without its author's roles.
+            member = author if isinstance(author, discord.Member) else None
+            if not (member := member or await self.members.fetch(server.id, author.id)):
+                return None
+            place, parent = await locate(member.guild, asked.channel)
+            reads_history = parent.permissions_for(member).read_message_history
+        elif home := await self.serving.home_of(author):
+            server, member = home
+            asked.server = server
+            place, reads_history = Place(server.id, asked.channel.id), True
+        elif self._told_strangers.put(author.id, None):
+            raise Refused("refused.not_a_member")
+        else:
             return None
-        place, parent = await locate(member.guild, asked.channel)
-        reads_history = parent.permissions_for(member).read_message_history
-        return await self._question(asked, server, member, place, reads_history)
-
-    async def _in_dm(self, asked: Asked) -> Question | None:
-        if not (home := await self.serving.home_of(asked.lines[-1].author)):
-            if self._told_strangers.put(asked.user_id, None):
-                raise Refused("refused.not_a_member")
-            return None
-        server, member = home
-        asked.server = server
-        return await self._question(asked, server, member, Place(server.id, asked.channel.id))
+        viewer = self.members.viewer(server, member, place, reads_history)
+        return await self._question(asked, server, member, viewer)
 
     def _show_status(self, asked: Asked, status: str) -> None:
         if asked.reply:
@@ -69,23 +64,20 @@ class Composer:
             asked.reply.work(status)
 
     async def _question(
-        self, asked: Asked, server: Server, member: discord.Member, place: Place, reads_history: bool = True
+        self, asked: Asked, server: Server, member: discord.Member, viewer: Viewer
     ) -> Question:
         *earlier, message = asked.lines
         me, language = member.guild.me, asked.language
         said = reading.stored_form(message, me)
-        viewer = self.members.viewer(server, member, place, reads_history)
         replied_to = next(filter(None, map(reading.replied_to, [message, *earlier])), None)
         quote = await quote_of(replied_to, viewer, me, self.store) if replied_to else NO_QUOTE
-        if not said.text and not (replied_to and reads_history):
+        if not said.text and not (replied_to and viewer.reads_here):
             if not message.content and message.role_mentions:
                 raise Refused("refused.role_mention")
             raise Refused("hello.text", examples=example_questions(self.toolbox, server, viewer, language))
         attachments = await read_attachments(
-            asked.lines, quote.message, me, language, self._images, partial(self._show_status, asked)
+            asked, quote, me, self._images, partial(self._show_status, asked)
         )
-        if quote.text:
-            attachments = replace(attachments, quoted=f"{quote.text}\n{attachments.quoted}".strip())
         if not message.guild and self.serving.served_count > 1:
             attachments.notes.append(say(language, "note.for_server", server=literal(server.standing.name)))
         return Question(
@@ -95,7 +87,7 @@ class Composer:
             language=language,
             direct=message.guild is None,
             overheard=asked.overheard,
-            title=reading.title_here(asked.channel, server, place),
+            title=reading.title_here(asked.channel, server, viewer.place),
             message=said,
             label=quote.label,
             attachments=attachments,

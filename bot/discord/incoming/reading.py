@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 import discord
 
 from bot.access.rules import Place
 from bot.agent import prompt
-from bot.discord.incoming.documents import name_of
 from bot.discord.places import User
 from bot.store.history import EMBED, FORWARDED, Message
 from bot.store.servers import Server
@@ -18,6 +18,12 @@ _MENTION = re.compile(r"<(@[!&]?)(\d+)>")  # channels stay ids: not every reader
 
 def speaker(author: User) -> str:
     return prompt.speaker(author.name, author.display_name, author.bot)
+
+
+def name_of(file: discord.Attachment) -> str:
+    """Returns a file's original name. Discord takes spaces and Chinese out, and keeps that as its title."""
+    extension = PurePosixPath(file.filename).suffix
+    return file.title.removesuffix(extension) + extension if file.title else file.filename
 
 
 def is_speech(message: discord.Message) -> bool:

@@ -8,7 +8,7 @@ from discord.app_commands import Range
 
 from bot.discord.commands.context import CommandContext, admins_or
 from bot.discord.commands.declaring import Group, slash
-from bot.discord.incoming.documents import name_of
+from bot.discord.incoming.reading import name_of
 from bot.discord.ui.screens import Screen
 from bot.features.directory.feature import DIRECTORY_ROLE
 from bot.features.directory.importing.refusal import ImportRefused, check_size

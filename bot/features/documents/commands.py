@@ -10,7 +10,7 @@ from bot.discord.commands import explaining
 from bot.discord.commands.context import CommandContext, admins, anyone
 from bot.discord.commands.declaring import Group, action, slash
 from bot.discord.commands.permissions import change
-from bot.discord.incoming.documents import name_of
+from bot.discord.incoming.reading import name_of
 from bot.discord.ui.paging import paged
 from bot.discord.ui.screens import Screen, button
 from bot.features.documents.editing import changeable, collection_to_change, suggest_changeable

@@ -1,7 +1,7 @@
 import asyncio
 import json
 
-from bot.discord.incoming import documents
+from bot.discord.incoming import attachments
 from bot.features.documents import terms
 from bot.store.sheets import jobs
 from bot.text.reader import FileReader
@@ -93,7 +93,7 @@ async def test_slow_files_hold_up_only_their_own_member_who_sees_a_status(office
 
     monkeypatch.setattr(FileReader, "read", slowly)
     monkeypatch.setattr(FileReader, "at_once", 2)
-    monkeypatch.setattr(documents, "STATUS_AFTER_S", 0.01)
+    monkeypatch.setattr(attachments, "STATUS_AFTER_S", 0.01)
     office.model.script = lambda request: Reply("Done with it")
     for _ in range(2):
         await office.mention(office.bob, "read this", files={"slow.txt": b"one"})
