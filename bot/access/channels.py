@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from operator import or_
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from bot.access.rules import NOBODY_IN_PARTICULAR, Person, Place
 
@@ -49,25 +49,15 @@ class ChannelRights(NamedTuple):
         return bits & wanted == wanted
 
 
-class Channels(Protocol):
-    """What Discord says of one server's channels, at the moment of asking."""
+class Channels:
+    """What Discord says of one server's channels. Away from Discord, nothing is known or proved."""
 
     def rights(self, channel_id: int) -> ChannelRights | None:
         """Returns who may do what in a channel, or None if it is unknown or hidden from the bot."""
+        return None
 
     def find(self, channel_id: int) -> tuple[str, Place] | None:
         """Returns the name and place of a channel or thread, if it is known."""
-
-    async def is_in_thread(self, thread_id: int, person_id: int) -> bool: ...
-
-
-class NoChannels:
-    """Away from Discord, nothing is known, and so nothing is proved."""
-
-    def rights(self, channel_id: int) -> None:
-        return None
-
-    def find(self, channel_id: int) -> None:
         return None
 
     async def is_in_thread(self, thread_id: int, person_id: int) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from bot.access import rules
-from bot.access.channels import VIEW, Channels, NoChannels, all_can_read
+from bot.access.channels import VIEW, Channels, all_can_read
 from bot.access.labels import PLAIN, Label, Lock, channel_lock, lock_of, person_lock
 from bot.access.rules import NOBODY_IN_PARTICULAR, OPERATOR, Person, Place, Rules, Subject
 from tools import Tool
@@ -21,7 +21,7 @@ class Viewer:
     place: Place
     rules: Rules
     subjects: Callable[[], Mapping[str, Subject]]  # by name, as they are now
-    channels: Channels = field(default_factory=NoChannels)
+    channels: Channels = field(default_factory=Channels)
     reads_here: bool = True  # they can read the history of this place
     _memberships: dict[int, bool] | None = None  # by thread; None if each check asks anew
 

@@ -44,7 +44,7 @@ async def open_core(settings: Settings) -> AsyncIterator[Core]:
         hooks: list[Hooks] = []
         toolbox, runner = Toolbox(Registry([]), settings, store.servers, hooks), Runner(settings)
         toolbox.registry.build_in([finder_tool(toolbox)])
-        gate = Gate(toolbox, runner, store, hooks)
+        gate = Gate(toolbox, runner, store)
         try:
             yield Core(settings, store, toolbox, Profiles(settings.timezone, hooks), gate, hooks)
         finally:

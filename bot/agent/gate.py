@@ -17,7 +17,7 @@ from bot.agent.caller import Caller
 from bot.agent.events import Result
 from bot.agent.feature_tool import ExplainedError, FeatureTool
 from bot.agent.footnotes import despite_storage
-from bot.agent.hooks import Approval, Hooks, Lookup
+from bot.agent.hooks import Approval, Lookup
 from bot.agent.runner import Runner, error_content
 from bot.agent.toolbox import FINDER, Toolbox
 from bot.agent.turn import Confirmation
@@ -54,18 +54,15 @@ class _Round(NamedTuple):
     requests: dict[str, asyncio.Task[Result]]  # the calls that ask for an approval
 
 
+@dataclass
 class Gate:
-    def __init__(self, toolbox: Toolbox, runner: Runner, store: Store, hooks: Sequence[Hooks]) -> None:
-        self._hooks = hooks
-        self._toolbox = toolbox
-        self._runner = runner
-        self._audit, self._refresh = store.audit, store.refresh
-        # A rewrite would use up the time of a tool that needs the store.
-        self._no_rewrite = store.db.scrubber.postponed
+    toolbox: Toolbox
+    runner: Runner
+    store: Store
 
     async def run_round(self, caller: Caller, calls: list[Call], choice: str = "auto") -> list[Result]:
         """Takes the calls through both steps, side by side. A failure comes back as a result."""
-        await self._refresh()  # the terminal may have erased the asker meanwhile
+        await self.store.refresh()  # the terminal may have erased the asker meanwhile
         this_round = _Round(caller.label, choice, {})
         async with asyncio.TaskGroup() as group:
             passes = [
@@ -142,11 +139,12 @@ class Gate:
                 call, tool, ToolError("It did not run, as it could not be recorded.", "NOT_RECORDED")
             )
         caller.take(caller.viewer.label_of_results(tool))
-        async with self._no_rewrite() if isinstance(tool, FeatureTool) else nullcontext():
+        # A rewrite would use up the time of a tool that needs the store.
+        async with self.store.db.scrubber.postponed() if isinstance(tool, FeatureTool) else nullcontext():
             began = time.monotonic()
-            result = await self._runner.run(caller, tool, call, decision.arguments)
+            result = await self.runner.run(caller, tool, call, decision.arguments)
         with despite_storage(caller.language, caller.notes):
-            await self._audit.amend(row_id, result.code or "OK", _ms_since(began), result.returned)
+            await self.store.audit.amend(row_id, result.code or "OK", _ms_since(began), result.returned)
         return result
 
     async def _pass(self, caller: Caller, call: Call, this_round: _Round, position: int) -> Result:
@@ -192,7 +190,7 @@ class Gate:
             tool, decision.given, decision.read, caller.hidden_from_channel, decision.note, worded
         )
         confirmed = await caller.front.confirm(request)
-        await self._refresh()
+        await self.store.refresh()
         if not confirmed:
             raise ToolError("The person did not confirm this call. Do not repeat it.", "NOT_CONFIRMED")
         await _check_allowed(caller, tool, anew=True)
@@ -200,10 +198,10 @@ class Gate:
             raise ToolError("This person may no longer use the data of this call.", "PERMISSION_DENIED")
 
     def _tool(self, caller: Caller, name: str) -> Tool | None:
-        return self._toolbox.tools(caller.server, caller.person).get(name)
+        return self.toolbox.tools(caller.server, caller.person).get(name)
 
     def _approval(self, caller: Caller, tool: Tool) -> Callable[[], Awaitable[Approval]] | None:
-        return next(filter(None, (hooks.approval(caller, tool) for hooks in self._hooks)), None)
+        return next(filter(None, (hooks.approval(caller, tool) for hooks in self.toolbox.hooks)), None)
 
     async def _record(
         self,
@@ -230,7 +228,7 @@ class Gate:
             detail = json.dumps(arguments, ensure_ascii=False)[:MAX_QUOTED_CHARACTERS]
             label = Label.of(*(lock for lock in sources if lock.kind == "channel"))
         name = tool.name if tool else ""
-        return await self._audit.record(
+        return await self.store.audit.record(
             caller.place, caller.person.id, name, outcome, detail, label, question.origin, ms, returned
         )
 

@@ -187,7 +187,7 @@ class Agent:
             shown,
             failure,
             cited,
-            [*attachments.notes, *dict.fromkeys(caller.notes)],  # a call may be checked more than once
+            [*attachments.notes, *dict.fromkeys(caller.notes)],  # two calls may leave the same note
             fell_back_after=turn.exchange.fell_back_after,
         )
         with footnotes.despite_storage(language, finished.notes):

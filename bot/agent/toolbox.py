@@ -2,10 +2,11 @@
 
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-from bot.access.channels import Channels, NoChannels
+from bot.access.channels import Channels
 from bot.access.rules import OPERATOR, Person, Place, Subject
 from bot.access.viewer import Viewer
 from bot.agent.hooks import Hooks
@@ -31,19 +32,17 @@ class Offer(NamedTuple):
         return self.offered + self.findable
 
 
+@dataclass(frozen=True)
 class Toolbox:
-    def __init__(
-        self, registry: Registry, settings: Settings, servers: Servers, hooks: Sequence[Hooks]
-    ) -> None:
-        self.registry = registry
-        self._settings = settings
-        self._servers = servers
-        self.hooks = hooks
+    registry: Registry
+    settings: Settings
+    servers: Servers
+    hooks: Sequence[Hooks]
 
     @property
     def plugin_server_ids(self) -> tuple[int, ...]:
-        first, listed = self._servers.first_served_id, self._settings.server_ids
-        return self._settings.plugin_server_ids or ((first,) if first in listed or not listed else listed[:1])
+        first, listed = self.servers.first_served_id, self.settings.server_ids
+        return self.settings.plugin_server_ids or ((first,) if first in listed or not listed else listed[:1])
 
     def tools(self, server: Server, person: Person | None = None) -> Mapping[str, Tool]:
         return self.registry.tools(person is OPERATOR or server.id in self.plugin_server_ids)
@@ -64,7 +63,7 @@ class Toolbox:
         reads_here: bool = True,
     ) -> Viewer:
         subjects = partial(self.subjects, server, person)
-        return Viewer(person, place, server.rules, subjects, channels or NoChannels(), reads_here)
+        return Viewer(person, place, server.rules, subjects, channels or Channels(), reads_here)
 
     def check_choice(self, choice: str, source: str = "TOOL_CHOICE") -> None:
         choices = ["auto", "required", "none", *self.registry.tools(True)]

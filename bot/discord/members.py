@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import discord
 
-from bot.access.channels import ChannelRights
+from bot.access.channels import ChannelRights, Channels
 from bot.access.rules import Person, Place
 from bot.access.viewer import Viewer
 from bot.agent.toolbox import Toolbox
@@ -17,7 +17,7 @@ UNKNOWN_CHANNEL = 10003
 
 
 @dataclass
-class ServerChannels:
+class ServerChannels(Channels):
     """One server's channels. It looks the server up each time, as a new connection replaces the cache."""
 
     client: discord.Client
