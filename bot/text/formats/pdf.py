@@ -8,19 +8,14 @@ from typing import Any
 
 import pypdfium2
 from liteparse import LiteParse, ParseError
-from liteparse.types import LayoutBlock, LayoutCell, ParsedPage
+from liteparse.types import ParsedPage
 
 from bot.text.doubts import Doubt
-from bot.text.formats.pdf_letters import Box, Letters
-from bot.text.formats.pdf_missing import put_back, with_form_lines
-from bot.text.formats.pdf_tables import (
-    OpenTable,
-    mend_rows,
-    rows_of,
-    with_grids,
-    with_joined_header,
-    with_last_rows,
-)
+from bot.text.formats.pdf_grids import read_grids
+from bot.text.formats.pdf_letters import Box
+from bot.text.formats.pdf_missing import put_back
+from bot.text.formats.pdf_page import Block, PdfPage
+from bot.text.formats.pdf_tables import OpenTable, mend_rows, read_last_rows, with_joined_header
 from bot.text.limits import MAX_PAGES, Unreadable, check_pages
 from bot.text.passages import Page
 from bot.text.tables import to_table
@@ -32,9 +27,7 @@ SLIDE_SHAPES = (1.33, 1.6, 1.78)  # width over height
 # These are shares of a page.
 MIN_SCAN = 0.65
 MIN_PICTURE = 0.1
-MARGIN = 0.08
 
-_BULLETS = "-*•·◦‣▪–\uf0b7\uf0a7"
 # Word saves Wingdings and Wingdings 2 under private codes.
 _TICK_BOXES = str.maketrans(
     "\uf0a8\uf06f\uf071\uf0a3\uf0fe\uf052\uf0fd\uf078\uf054\uf0fc\uf0fb", "☐☐☐☐☑☑☒☒☒✓✗"
@@ -84,11 +77,10 @@ def _upright_pages(data: bytes, count: int) -> Iterator[tuple[ParsedPage, int]]:
     """Yields each page, and the degrees by which it was turned so that most of its text is level."""
     for first in range(1, count + 1, PAGES_AT_ONCE):
         batch = f"{first}-{min(count, first + PAGES_AT_ONCE - 1)}"
-        pages = _parser(target_pages=batch).parse(data).pages
+        parser = partial(_parser, target_pages=batch)
+        pages = parser().parse(data).pages
         if turns := {page.page_num: turn for page in pages if (turn := _turn_of(page))}:
-            pages = (
-                _parser(target_pages=batch, page_orientation_corrections=[*turns.items()]).parse(data).pages
-            )
+            pages = parser(page_orientation_corrections=[*turns.items()]).parse(data).pages
         yield from ((page, turns.get(page.page_num, 0)) for page in pages)
 
 
@@ -99,83 +91,74 @@ def _turn_of(page: ParsedPage) -> int:
     return letters.most_common(1)[0][0]
 
 
-def _read(page: ParsedPage, source: Any, open_table: OpenTable | None) -> tuple[Page, OpenTable | None]:
+def _read(parsed: ParsedPage, source: Any, open_table: OpenTable | None) -> tuple[Page, OpenTable | None]:
     """Returns a page, and the table that ends it. `open_table` ended the page before."""
-    seen = page.complexity
+    seen = parsed.complexity
     assert seen
     picture = 1 if seen.full_page_image else seen.largest_image_coverage
-    is_slide = round(page.width / page.height, 2) in SLIDE_SHAPES
+    is_slide = round(parsed.width / parsed.height, 2) in SLIDE_SHAPES
     has_few_words = seen.text_length < MAX_STAMP_CHARACTERS
-    if picture > MIN_SCAN and has_few_words and not is_slide and not page.form_fields:
-        return Page(page.page_num, ""), None
-    letters = Letters(source, page)
-    blocks = _blocks(page, letters, open_table)
-    parts, ran_together = [], False
-    for block in blocks:
-        if rows := [[_cell(cell, letters) for cell in row] for row in rows_of(block)]:
-            ran_together |= any(
-                sum(bool(_SEVERAL_NUMBERS.fullmatch(cell)) for cell in row) > 2 for row in rows
-            )
-            goes_on = open_table and block is _first(blocks, page) and open_table.goes_on_with(rows[0])
-            header, *body = [open_table.header, *rows] if open_table and goes_on else with_joined_header(rows)
-            parts.append(to_table([header, *body]).rstrip())
-            open_table = OpenTable(header, rows[-1])
-        else:
-            parts.append(_markdown(block, letters))
-            open_table = open_table if _is_in_margin(block, page) else None
-    # Where a table's rows ran together, the plain text keeps them apart.
-    text = re.sub(" {2,}", "  ", page.text) if ran_together else "\n\n".join(parts)
+    if picture > MIN_SCAN and has_few_words and not is_slide and not parsed.form_fields:
+        return Page(parsed.page_num, ""), None
+    page = PdfPage(parsed, source)
+    _mend(page, open_table)
+    text, open_table = _markdown(page, open_table)
+    if ran_together := _rows_ran_together(page):
+        text = re.sub(" {2,}", "  ", parsed.text)  # the plain text keeps them apart
     text = _MISTAKES.sub("", _RAISED.sub(r"^\1", text)).translate(_TICK_BOXES).strip()
-    if ran_together or seen.is_garbled or _lacks_digits(text, blocks, letters):
-        doubt: str = Doubt.LAYOUT
-    else:
-        doubt = Doubt.PICTURE if picture > MIN_PICTURE and (has_few_words or not seen.full_page_image) else ""
-    return Page(page.page_num, text, doubt=doubt if text else ""), open_table if parts else None
+    doubt = ""
+    if ran_together or seen.is_garbled or _lacks_digits(text, page):
+        doubt = Doubt.LAYOUT
+    elif picture > MIN_PICTURE and (has_few_words or not seen.full_page_image):
+        doubt = Doubt.PICTURE
+    return Page(parsed.page_num, text, doubt=doubt if text else ""), open_table
 
 
-def _blocks(page: ParsedPage, letters: Letters, open_table: OpenTable | None) -> list[LayoutBlock]:
-    """Returns a page's blocks, with their tables mended and with what liteparse left out."""
-    blocks = [block for block in page.blocks or [] if block.kind not in ("figure", "rule")]
-    mend_rows(blocks, page, letters)
-    blocks = with_grids(blocks, page, letters, len(open_table.header) if open_table else 0)
-    if open_table and (first := _first(blocks, page)) and first.bbox and not first.rows:
-        blocks = with_last_rows(blocks, page, letters, open_table, first.bbox.y)
-    blocks = with_form_lines(blocks, page, letters)
-    put_back(blocks, page, letters)
-    return blocks
+def _mend(page: PdfPage, open_table: OpenTable | None) -> None:
+    """Mends a page's tables, and writes into its blocks what liteparse left out."""
+    mend_rows(page)
+    read_grids(page, len(open_table.header) if open_table else 0)
+    if open_table:
+        read_last_rows(page, open_table)
+    put_back(page)
+    cells = {cell for block in page.blocks for row in block.rows for cell in row}
+    for cell in cells:
+        cell.text = page.letters.mended(cell.text, cell.box)
 
 
-def _is_in_margin(block: LayoutBlock, page: ParsedPage) -> bool:
-    """Says whether a block is a page's number or a running header, which does not end a table."""
-    if not block.bbox or block.kind in ("heading", "table"):
-        return False
-    box = Box.of(block.bbox)
-    return box.bottom < MARGIN * page.height or box.top > (1 - MARGIN) * page.height
+def _markdown(page: PdfPage, open_table: OpenTable | None) -> tuple[str, OpenTable | None]:
+    """Writes a page, whose first table may take the header of `open_table`. Also returns its last table."""
+    parts = []
+    for block in page.blocks:
+        if rows := [[cell.text for cell in row] for row in block.rows]:
+            if open_table and block is page.first_block() and open_table.goes_on_with(rows[0]):
+                rows = [open_table.header, *rows]
+            else:
+                rows = with_joined_header(rows)
+            parts.append(to_table(rows).rstrip())
+            open_table = OpenTable(rows[0], rows[-1])
+        else:
+            parts.append(_prose(page, block))
+            if not page.is_in_margin(block):
+                open_table = None
+    return "\n\n".join(parts), open_table if parts else None
 
 
-def _first(blocks: list[LayoutBlock], page: ParsedPage) -> LayoutBlock | None:
-    return next((block for block in blocks if not _is_in_margin(block, page)), None)
+def _prose(page: PdfPage, block: Block) -> str:
+    text = page.letters.mended(block.text, block.box)
+    if block.heading_level:
+        return f"{'#' * block.heading_level} {text}"
+    return f"```\n{text}\n```" if block.is_code and text.strip() else text
 
 
-def _cell(cell: LayoutCell, letters: Letters) -> str:
-    return letters.mended(cell.text, Box.of(cell.bbox)) if cell.bbox else cell.text
+def _rows_ran_together(page: PdfPage) -> bool:
+    """Says whether a table has a row in which several cells each hold several numbers."""
+    rows = (row for block in page.blocks for row in block.rows)
+    return any(sum(bool(_SEVERAL_NUMBERS.fullmatch(cell.text)) for cell in row) > 2 for row in rows)
 
 
-def _markdown(block: LayoutBlock, letters: Letters) -> str:
-    text = block.text or "\n".join(block.lines or [])
-    if block.kind == "list_item":  # any marker but a bullet means something: a number, or a tick box
-        marker = block.marker or "-"
-        text = f"{'  ' * (block.level or 0)}{'-' if marker in _BULLETS else marker} {text}"
-    if block.bbox:
-        text = letters.mended(text, Box.of(block.bbox))
-    if block.kind == "heading":
-        return f"{'#' * (block.level or 1)} {text}"
-    return f"```\n{text}\n```" if block.lines and text.strip() else text
-
-
-def _lacks_digits(text: str, blocks: list[LayoutBlock], letters: Letters) -> bool:
+def _lacks_digits(text: str, page: PdfPage) -> bool:
     """Says whether the text lacks digits that are on the page, other than in its margins."""
-    boxes = [Box.of(block.bbox) for block in blocks if block.bbox]
-    body = Box.around(boxes) if boxes else Box(0, 0, 0, 0)
+    body, letters = Box.around(block.box for block in page.blocks), page.letters
     shown = Counter(letters.text[n] for n, spot in letters.digits.items() if body.holds(*spot))
     return bool(shown - Counter(text))

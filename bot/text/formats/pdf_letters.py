@@ -2,8 +2,10 @@
 
 import ctypes
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from math import inf
 from typing import Any, NamedTuple, Self
 
 import pypdfium2.raw as pdfium
@@ -27,13 +29,18 @@ class Box(NamedTuple):
     bottom: float
 
     @classmethod
-    def of(cls, rect: Any) -> Self:
-        return cls(rect.x, rect.y, rect.x + rect.width, rect.y + rect.height)
+    def of(cls, rect: Any) -> "Box":
+        return cls(rect.x, rect.y, rect.x + rect.width, rect.y + rect.height) if rect else NOWHERE
 
     @classmethod
     def around(cls, boxes: Iterable["Box"]) -> Self:
-        lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+        lefts, tops, rights, bottoms = zip(NOWHERE, *boxes, strict=True)
         return cls(min(lefts), min(tops), max(rights), max(bottoms))
+
+    @property
+    def middle(self) -> float:
+        """The height half way between the top and the bottom."""
+        return (self.top + self.bottom) / 2
 
     def holds(self, x: float, y: float) -> bool:
         return self.left <= x < self.right and self.top <= y < self.bottom
@@ -46,12 +53,18 @@ class Box(NamedTuple):
         return across and self.top < other.bottom and other.top < self.bottom
 
 
+NOWHERE = Box(inf, inf, -inf, -inf)  # it holds nothing and overlaps nothing
+
+
 class Ruling(NamedTuple):
     """A level line `at` a height, or an upright one `at` a distance from the left."""
 
     at: float
     start: float
     end: float
+
+    def passes(self, place: float) -> bool:
+        return self.start < place < self.end
 
 
 def rules_of(page: ParsedPage) -> tuple[list[Ruling], list[Ruling]]:
@@ -76,10 +89,10 @@ class Letters:
             [chr(pdfium.FPDFText_GetUnicode(handle, n)) for n in range(self._letters.count_chars())]
         )
         self.digits = {found.start(): self._spot(found.start()) for found in re.finditer("[0-9]", self.text)}
-        self.before = dict.fromkeys(self._raised(), "^")
-        self.after: dict[int, str] = {}
+        self.before = defaultdict(str, dict.fromkeys(self._raised(), "^"))
+        self.after: dict[int, str] = defaultdict(str)
         for n in self._struck():
-            self.before[n], self.after[n] = _FROM + self.before.get(n, ""), _TO
+            self.before[n], self.after[n] = _FROM + self.before[n], _TO
 
     @cached_property
     def spots(self) -> dict[int, tuple[float, float]]:
@@ -99,6 +112,8 @@ class Letters:
 
     def mended(self, words: str, box: Box) -> str:
         """Returns the words that were read from a box, with what belongs before and after their letters."""
+        if box is NOWHERE:
+            return words
         box, words = box.grown(1), words.replace("~~", "")  # liteparse strikes out whole lines
         if not any(box.holds(*self._spot(n)) for n in self.before | self.after):
             return words
@@ -137,7 +152,7 @@ class Letters:
         for note in self._page.annotations or []:
             if note.subtype.lower() == "strikeout":
                 boxes = map(Box.of, note.quadpoint_rects)
-                strokes += [Ruling((box.top + box.bottom) / 2, box.left, box.right) for box in boxes]
+                strokes += [Ruling(box.middle, box.left, box.right) for box in boxes]
         return {
             n
             for stroke in strokes
