@@ -60,6 +60,9 @@ class Column(NamedTuple):
     doubt: str = ""
     is_european: bool = False
 
+    def misfits(self, cells: Iterable[str]) -> list[str]:
+        return [cell for cell in cells if cell not in self.values and cell not in _BLANK]
+
 
 def read_columns(table: Sequence[Sequence[str]]) -> list[Column]:
     """Reads each column's cells. One that is ambiguous follows the others' decimal commas or dates."""
@@ -84,10 +87,6 @@ def _read_column(cells: Sequence[str], leans_european: bool = False) -> Column:
         if dates := _read_all(counts, _date):
             return _settled("date", dates, leans_european)
     return Column("text", {cell: cell for cell in set(cells) if cell})
-
-
-def misfits(column: Column, cells: Iterable[str]) -> list[str]:
-    return [cell for cell in cells if cell not in column.values and cell not in _BLANK]
 
 
 def examples(cells: Iterable[str], most: int = MAX_EXAMPLES) -> str:

@@ -10,9 +10,9 @@ from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
-from bot.store.sheets.cells import MAX_EXAMPLES, Column, Value, examples, misfits, read_columns
+from bot.store.sheets.cells import MAX_EXAMPLES, Column, Value, examples, read_columns
 from bot.store.sheets.outline import TableOutline, by_table
 from bot.store.sheets.strict import EACH_ROW, ONCE, quoted
 from bot.store.sheets.totals import find_totals
@@ -22,6 +22,7 @@ from tools.text import shorten
 
 MAX_NAME_CHARACTERS = 100
 
+_TEXT = Column("text", {})
 _TYPES = {"number": "REAL", "date": "TEXT", "text": "TEXT COLLATE NOCASE"}
 
 
@@ -38,13 +39,20 @@ def loaded(passages: Sequence[Passage]) -> dict[str, Any]:
         return {"tables": tables, "image": b64encode(zlib.compress(db.serialize(), 1)).decode()}
 
 
+class _Field(NamedTuple):
+    """A column of the database."""
+
+    name: str
+    column: Column
+    values: Sequence[Value]
+
+
 def _add_table(db: sqlite3.Connection, table: TableOutline, texts: list[str]) -> TableOutline:
-    written = [row for text in texts for row in from_table(text)[1] if any(row)]
-    rows = [[cell.removesuffix(MERGED) for cell in row] for row in written]
-    columns = read_columns([[row[index] for row in rows] for index in range(len(table.columns))])
-    totals, doubtful = find_totals(written, columns)
+    rows = [row for text in texts for row in from_table(text)[1] if any(row)]
+    columns = read_columns([[row[n].removesuffix(MERGED) for row in rows] for n in range(len(table.columns))])
+    totals, doubtful = find_totals(rows, columns)
     left_out = set(totals)
-    data = [row for position, row in enumerate(written) if position not in left_out]
+    data = [row for position, row in enumerate(rows) if position not in left_out]
     taken: set[str] = set()
     names = [
         _free_name(shorten(name, MAX_NAME_CHARACTERS) or f"column_{number}", taken)
@@ -52,35 +60,35 @@ def _add_table(db: sqlite3.Connection, table: TableOutline, texts: list[str]) ->
     ]
     notes = []
     if totals:
-        _create(db, f"{table.name}_totals", names, ["text"] * len(names), [rows[one] for one in totals])
+        as_written = [_Field(name, _TEXT, [rows[one][n] for one in totals]) for n, name in enumerate(names)]
+        _create(db, f"{table.name}_totals", as_written)
         place = f"are left out, and stand in {table.name}_totals"
         notes.append(f"{len(totals)} row(s) of totals {place}: {_shown(rows, totals)}")
     if doubtful:
         notes.append(f"{len(doubtful)} row(s) count as data, but may be totals: {_shown(rows, doubtful)}")
     if data and data[0][0] and (unnamed := sum(not row[0] for row in data)):
         notes.append(f"`{names[0]}` is empty in {unnamed} row(s), which may belong to the name above them.")
-    fields: list[tuple[str, Column, Sequence[Value]]] = []
+    fields = []
     for index, (name, column) in enumerate(zip(names, columns, strict=True)):
         cells = [row[index] for row in data]
         values = [column.values.get(cell.removesuffix(MERGED)) for cell in cells]
-        fields.append((name, column, values))
+        fields.append(_Field(name, column, values))
         if column.kind == "number" and (again := sum(cell.endswith(MERGED) for cell in cells)):
-            fields.append((_free_name(name + ONCE, taken), column, list(map(column.values.get, cells))))
-            fields.append((_free_name(name + EACH_ROW, taken), column, values))
+            fields.append(_Field(_free_name(name + ONCE, taken), column, list(map(column.values.get, cells))))
+            fields.append(_Field(_free_name(name + EACH_ROW, taken), column, values))
             notes.append(
                 f"`{name}` repeats a merged number in {again} cell(s). A sum takes only its top row."
             )
-        if faults := list(_faults(column, cells)):
-            as_written = _free_name(f"{name}_text", taken)
-            fields.append((as_written, Column("text", {}), cells))
-            notes.append(f"`{name}` {', and '.join(faults)}. `{as_written}` has its cells as written.")
-    names, kinds = [name for name, _, _ in fields], [column.kind for _, column, _ in fields]
-    _create(db, table.name, names, kinds, list(zip(*(values for _, _, values in fields), strict=True)))
-    described = [_kind_in_words(column, values) for _, column, values in fields]
-    return table._replace(rows=len(data), columns=names, kinds=described, notes=notes)
+        if faults := ", and ".join(_faults(column, cells)):
+            fields.append(_Field(_free_name(f"{name}_text", taken), _TEXT, cells))
+            notes.append(f"`{name}` {faults}. `{fields[-1].name}` has its cells as written.")
+    _create(db, table.name, fields)
+    kinds = [_kind_in_words(field.column, field.values) for field in fields]
+    return table._replace(rows=len(data), columns=[field.name for field in fields], kinds=kinds, notes=notes)
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:
+    """Takes a name for a column, with a number after it if another has that name."""
     names = (f"{wanted}_{number}" if number > 1 else wanted for number in count(1))
     name = next(name for name in names if name.lower() not in taken)
     taken.add(name.lower())
@@ -88,7 +96,7 @@ def _free_name(wanted: str, taken: set[str]) -> str:
 
 
 def _faults(column: Column, cells: list[str]) -> Iterator[str]:
-    if odd := misfits(column, (cell.removesuffix(MERGED) for cell in cells)):
+    if odd := column.misfits(cell.removesuffix(MERGED) for cell in cells):
         yield f"has {len(odd)} cell(s) that are no {column.kind} and count as empty ({examples(odd)})"
     if ", " in column.unit:
         yield f"mixes units ({column.unit}), which must not be added together"
@@ -111,13 +119,8 @@ def _shown(rows: list[list[str]], positions: list[int]) -> str:
     return examples((" | ".join(filter(None, rows[position])) for position in positions), 3)
 
 
-def _create(
-    db: sqlite3.Connection,
-    table: str,
-    names: list[str],
-    kinds: Sequence[str],
-    rows: Sequence[Sequence[Value]],
-) -> None:
-    columns = ", ".join(f"{quoted(name)} {_TYPES[kind]}" for name, kind in zip(names, kinds, strict=True))
+def _create(db: sqlite3.Connection, table: str, fields: list[_Field]) -> None:
+    columns = ", ".join(f"{quoted(field.name)} {_TYPES[field.column.kind]}" for field in fields)
     db.execute(f"CREATE TABLE {table} ({columns})")
-    db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(names))})", rows)
+    rows = zip(*(field.values for field in fields), strict=True)
+    db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(fields))})", rows)

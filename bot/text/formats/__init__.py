@@ -55,7 +55,7 @@ def to_document(name: str, data: bytes, content_type: str = "", from_site: bool 
     if extension in SHEETS:
         from bot.text.formats import sheets
 
-        return ParsedFile(sheets.csv_pages(text))
+        return ParsedFile(sheets.to_pages([("", sheets.csv_grid(text))]))
     if extension in MARKDOWN:
         from bot.text.formats import markdown
 
@@ -75,5 +75,4 @@ def web_page(data: bytes, content_type: str) -> ParsedFile:
         return to_document("", data)
     from bot.text.formats import html
 
-    title, text = html.main_text(data, content_type)
-    return ParsedFile([Page(None, text)], title)
+    return html.main_text(data, content_type)

@@ -15,34 +15,32 @@ from bot.text.tables import to_table
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
 
-def parse(data: bytes, kind: anydoc.Format) -> anydoc.Document:
-    try:
-        return anydoc.to_document(data, kind)
-    except anydoc.EncryptedError:
-        raise Unreadable("unreadable.encrypted") from None
-    except anydoc.ResourceLimitError:
-        raise Unreadable("unreadable.too_complex") from None
+class Document:
+    """A file that anydoc has read, given as its bytes or as the parts of its archive."""
 
+    def __init__(self, file: bytes | Mapping[str, bytes | str], kind: anydoc.Format) -> None:
+        try:
+            self._document = anydoc.to_document(file if isinstance(file, bytes) else _zipped(file), kind)
+        except anydoc.EncryptedError:
+            raise Unreadable("unreadable.encrypted") from None
+        except anydoc.ResourceLimitError:
+            raise Unreadable("unreadable.too_complex") from None
+        self._notes = {note.id: number for number, note in enumerate(self._document.notes, 1)}
 
-def zipped(parts: Mapping[str, bytes | str]) -> bytes:
-    with ZipFile(buffer := BytesIO(), "w") as archive:
-        for name, content in parts.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-class Writer:
-    """Writes one document, whose footnotes it numbers."""
-
-    def __init__(self, document: anydoc.Document) -> None:
-        self._document = document
-        self._notes = {note.id: number for number, note in enumerate(document.notes, 1)}
+    def sheets(self) -> Iterator[tuple[str, grids.Grid]]:
+        """Yields each sheet of a workbook with its name, which anydoc gives only if there are several."""
+        name = ""
+        for block in self._document.blocks:
+            if block.table:
+                yield name, self._grid(block.table)
+            else:
+                name = "".join(inline.text or "" for inline in block.content or [])
 
     def markdown(self) -> str:
         notes = [f"[^{self._notes[note.id]}]: {self._plain(note.blocks)}" for note in self._document.notes]
         return "\n\n".join([*self._each(self._document.blocks), *notes]).strip()
 
-    def grid(self, table: anydoc.Table) -> grids.Grid:
+    def _grid(self, table: anydoc.Table) -> grids.Grid:
         """Returns a table's cells as text. A merged cell's text stands in each place that it covers."""
         rows: grids.Grid = []
         for slots in table.grid:
@@ -82,7 +80,7 @@ class Writer:
         if len(cells) == 1 or any(block.table for cell in cells for block in cell.blocks):  # only a frame
             yield from self._each(block for cell in cells for block in cell.blocks)
             return
-        titles, rows = grids.with_one_header(self.grid(table))
+        titles, rows = grids.with_one_header(self._grid(table))
         yield from titles
         if rows:
             yield to_table(rows).rstrip()
@@ -107,6 +105,13 @@ class Writer:
             case "line_break":
                 return "\n"
         return inline.text or inline.alt or ""
+
+
+def _zipped(parts: Mapping[str, bytes | str]) -> bytes:
+    with ZipFile(buffer := BytesIO(), "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
 
 
 def _marker(kind: str, number: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from lxml import etree, html  # type: ignore[import-untyped]
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
-from bot.text.formats import blocks
+from bot.text.formats.blocks import Document
 from bot.text.formats.marks import STRUCK, raised, web_address
 from bot.text.limits import Unreadable
 from bot.text.passages import Page, ParsedFile
@@ -51,6 +51,7 @@ _BOXES = (
     "legend",
     "figcaption",
 )
+_INLINE = html.defs.font_style_tags | html.defs.phrase_tags | html.defs.special_inline_tags
 _AFTER_HEADING = etree.XPath(
     "*[(. | preceding-sibling::*)/descendant-or-self::*"
     "[contains(' p div table ul ol h1 h2 h3 h4 ', concat(' ', name(), ' '))]]"
@@ -82,20 +83,21 @@ def to_document(text: str, from_site: bool = False) -> ParsedFile:
     _mend(content)
     content.tag = "body"
     chapter = b"<html>%b</html>" % etree.tostring(content, encoding="utf-8", with_tail=False)
-    book = blocks.parse(blocks.zipped(_BOOK | {"page.xhtml": chapter}), "epub")
-    return ParsedFile([Page(None, blocks.Writer(book).markdown())], title, url=url)
+    book = Document(_BOOK | {"page.xhtml": chapter}, "epub")
+    return ParsedFile([Page(None, book.markdown())], title, url=url)
 
 
-def main_text(data: bytes, content_type: str) -> tuple[str, str]:
+def main_text(data: bytes, content_type: str) -> ParsedFile:
     """Returns a page's title and main text. A page that is plain text is returned whole."""
     _, text = html_to_unicode(content_type, data)
     if "html" not in content_type.lower():
-        return "", text
+        return ParsedFile([Page(None, text)])
     import trafilatura
 
     if (tree := trafilatura.load_html(text)) is None:
-        return "", ""
-    return (tree.findtext(".//title") or "").strip(), trafilatura.extract(tree) or ""
+        return ParsedFile([])
+    title = tree.findtext(".//title", "").strip()
+    return ParsedFile([Page(None, trafilatura.extract(tree) or "")], title)
 
 
 def _drop(elements: list[Any]) -> None:
@@ -149,9 +151,6 @@ def _mend(content: Any) -> None:
             for struck in list(element.iter("td", "th")) or [element]:
                 struck[:], struck.text = [], STRUCK
     for element in _TOO_DEEP(content):
-        if (
-            element.tag
-            not in html.defs.font_style_tags | html.defs.phrase_tags | html.defs.special_inline_tags
-        ):
+        if element.tag not in _INLINE:
             element.addprevious(html.Element("p"))
         element.drop_tag()

@@ -8,7 +8,8 @@ from zipfile import ZipFile
 import anydoc
 
 from bot.text.doubts import Doubt
-from bot.text.formats import blocks, margins, ods, ooxml, sheets, workbook
+from bot.text.formats import margins, ods, ooxml, sheets, workbook
+from bot.text.formats.blocks import Document
 from bot.text.limits import MAX_UNPACKED_MEGABYTES, MEGABYTE, Unreadable, check_pages
 from bot.text.passages import Page
 
@@ -35,24 +36,18 @@ def to_pages(data: bytes, extension: str) -> list[Page]:
     kind = anydoc.format_from_bytes(data) or anydoc.format_from_extension(extension)
     if not kind:
         raise Unreadable("unreadable.unknown_format")
-    top: list[str] = []
-    if archive and kind in ("docx", "pptx", "xlsx", "ods"):
-        parts = {name: _part(archive, name) for name in archive.namelist()}
-        if workbook.BOOK in parts:
-            pages = [page for sheet in workbook.Workbook(parts).sheets() for page in sheets.to_pages(*sheet)]
-            drawings = (ooxml.parse(parts[name]) for name in parts if name.startswith("xl/drawings/drawing"))
-            return pages + [Page(None, Doubt.PICTURE, goes_on=False)] * any(
-                map(ooxml.large_pictures, drawings)
-            )
-        if _SLIDE_LIST in parts:
-            return _slides(parts)
-        if kind == "ods":
-            parts[ods.CONTENT] = ods.without_hidden(parts[ods.CONTENT])
-        data, top = blocks.zipped(parts), margins.lines(parts)
-    document = blocks.parse(data, kind)
+    can_be_mended = kind in ("docx", "pptx", "xlsx", "ods")
+    parts = {name: _part(archive, name) for name in archive.namelist()} if archive and can_be_mended else {}
+    if workbook.BOOK in parts:
+        return _workbook(parts)
+    if _SLIDE_LIST in parts:
+        return _slides(parts)
+    if ods.CONTENT in parts:
+        parts[ods.CONTENT] = ods.without_hidden(parts[ods.CONTENT])
+    document = Document(parts or data, kind)
     if kind in ("xlsx", "ods"):
-        return _other_sheets(document)
-    return [Page(None, "\n\n".join([*top, blocks.Writer(document).markdown()]))]
+        return sheets.to_pages(document.sheets())
+    return [Page(None, "\n\n".join([*margins.lines(parts), document.markdown()]))]
 
 
 def _check_archive(archive: ZipFile) -> None:
@@ -68,14 +63,11 @@ def _part(archive: ZipFile, name: str) -> bytes:
     return ooxml.mended(archive.read(name)) if _TEXT_PART.fullmatch(name) else archive.read(name)
 
 
-def _other_sheets(document: anydoc.Document) -> list[Page]:
-    """Reads an XLS or ODS file, in which anydoc names the sheets if there are several."""
-    writer, name, pages = blocks.Writer(document), "", []
-    for block in document.blocks:
-        if block.table:
-            pages += sheets.to_pages(name, writer.grid(block.table))
-        else:
-            name = "".join(inline.text or "" for inline in block.content or [])
+def _workbook(parts: dict[str, bytes]) -> list[Page]:
+    pages = sheets.to_pages(workbook.Workbook(parts).sheets())
+    drawings = (ooxml.parse(parts[name]) for name in parts if name.startswith("xl/drawings/drawing"))
+    if any(map(ooxml.large_pictures, drawings)):
+        pages.append(Page(None, Doubt.PICTURE, goes_on=False))
     return pages
 
 
@@ -89,7 +81,7 @@ def _slides(parts: dict[str, bytes]) -> list[Page]:
             parts[name] = _DIVIDER.format(hidden).encode()
     parts[_SLIDE_LINKS] = parts[_SLIDE_LINKS].replace(b"</Relationships>", _DIVIDER_LINK.encode())
     parts["ppt/slides/divider.xml"] = _DIVIDER.format(divider).encode()
-    *texts, rest = blocks.Writer(blocks.parse(blocks.zipped(parts), "pptx")).markdown().split(divider)
+    *texts, rest = Document(parts, "pptx").markdown().split(divider)
     shown = ((number, text) for number, text in enumerate(texts, 1) if hidden not in text)
     pages = [Page(number, text.strip(), goes_on=False) for number, text in shown]
     return [*pages, Page(None, rest)] if rest.strip() else pages

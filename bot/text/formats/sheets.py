@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import StringIO
 from itertools import accumulate, islice, pairwise
 
@@ -25,10 +25,6 @@ from bot.text.tables import MERGED, to_table
 from tools.text import shorten, with_newlines
 
 _NAMED_SEPARATOR = re.compile(r"sep=(.)\n")
-
-
-def csv_pages(text: str) -> list[Page]:
-    return to_pages("", csv_grid(text))
 
 
 def csv_grid(text: str) -> Grid:
@@ -57,9 +53,9 @@ def _rows_alike(text: str, separator: str) -> int:
     return max(widths.values(), default=0)
 
 
-def to_pages(name: str, grid: Grid) -> list[Page]:
+def to_pages(sheets: Iterable[tuple[str, Grid]]) -> list[Page]:
     """Makes a page of each table, so that none stands under the title of another."""
-    texts = ("\n\n".join(_written(name, table)) for table in tables_in(grid))
+    texts = ("\n\n".join(_written(name, table)) for name, grid in sheets for table in tables_in(grid))
     return [Page(None, text, goes_on=False, is_sheet=True) for text in texts]
 
 
@@ -72,9 +68,12 @@ def _written(name: str, grid: Grid) -> Iterator[str]:
     titles, rows = with_one_header([list(row) for row in zip(*columns, strict=True)])
     above += titles
     title = " · ".join(above)
-    yield from [f"# {shorten(name)}"] if name else []
-    yield from [f"## {shorten(title, MAX_HEADING_CHARACTERS)}"] if title else []
-    yield from map(as_prose, above if len(title) > MAX_HEADING_CHARACTERS else [])
+    if name:
+        yield f"# {shorten(name)}"
+    if title:
+        yield f"## {shorten(title, MAX_HEADING_CHARACTERS)}"
+    if len(title) > MAX_HEADING_CHARACTERS:
+        yield from map(as_prose, above)
     if rows:
         header, *body = _with_groups_named(rows)
         if _is_data(header, body):

@@ -13,7 +13,8 @@ from xml.sax.saxutils import escape, quoteattr
 
 from lxml import etree  # type: ignore[import-untyped]
 
-from bot.text.formats import blocks, ooxml
+from bot.text.formats import ooxml
+from bot.text.formats.blocks import Document
 from bot.text.formats.grids import Bold, Grid, Merged
 from bot.text.formats.marks import STRUCK
 from bot.text.limits import Unreadable
@@ -55,16 +56,8 @@ class Workbook:
         }
         self._add_tick_boxes(path, sheet, cells)
         _spread_merged(sheet, cells)
-        tables = [
-            ooxml.parse(self._parts[part])
-            for part in ooxml.linked(self._parts, path).values()
-            if "/tables/" in part
-        ]
-        for filtered in (
-            one for part in [sheet, *tables] for one in part.iterfind("{*}autoFilter[{*}filterColumn]")
-        ):
-            rows, _ = _area(filtered.get("ref", "A1"))
-            hidden_rows = {number for number in hidden_rows if number not in rows}
+        for filtered in self._filtered_rows(path, sheet):
+            hidden_rows = {number for number in hidden_rows if number not in filtered}
         hidden_columns = {
             column
             for group in sheet.iterfind("{*}cols/{*}col")
@@ -77,7 +70,16 @@ class Workbook:
             raise Unreadable("unreadable.too_complex")
         return [[row.get(column, "") for column in columns] for row in (cells.get(n, {}) for n in rows_shown)]
 
+    def _filtered_rows(self, path: str, sheet: Any) -> Iterator[range]:
+        """Yields the rows of each filter that is on, whether it is the sheet's or a table's."""
+        linked = ooxml.linked(self._parts, path).values()
+        for part in [sheet, *(ooxml.parse(self._parts[name]) for name in linked if "/tables/" in name)]:
+            yield from (
+                _area(one.get("ref", "A1"))[0] for one in part.iterfind("{*}autoFilter[{*}filterColumn]")
+            )
+
     def _shown(self, path: str, values: list[Value]) -> dict[Value, str]:
+        """Returns the text that Excel shows for each value."""
         texts = {}
         for start in range(0, len(values), CELLS_AT_ONCE):
             batch = values[start : start + CELLS_AT_ONCE]
@@ -107,10 +109,8 @@ class Workbook:
         others = {
             name: f'<worksheet xmlns="{_NAMESPACE}"/>' for name in self._links.values() if "sheets/" in name
         }
-        document = blocks.parse(blocks.zipped({**self._parts, **others, path: sheet}), "xlsx")
-        return next(
-            (blocks.Writer(document).grid(block.table) for block in document.blocks if block.table), []
-        )
+        document = Document({**self._parts, **others, path: sheet}, "xlsx")
+        return next((grid for _, grid in document.sheets()), [])
 
 
 def _styles_with(styles: Any, effect: str) -> set[str]:
