@@ -141,7 +141,7 @@ def test_reckoning_with_a_date_or_a_text_is_an_error_that_names_the_remedy():
         *("max(End) - min(Start)", "julianday('now') - Start", "date('now') - 7", "'2026-03-09' - 1"),
         *("(SELECT d + 1 FROM (SELECT Start AS d))", "1 + max(Start) FILTER (WHERE 1) OVER (ORDER BY Who)"),
         *("CASE WHEN Cost THEN End END - 1", "CASE WHEN End - 1 THEN 1 END", "round(Start, 1)", "Start / 7"),
-        *("'17:30' - '09:00'", "'Q' || 4 / 2", "max(Start) OVER () - 1"),
+        *("'17:30' - '09:00'", "'Q' || 4 / 2", "'$' || sum(Who)", "max(Start) OVER () - 1"),
     ):
         assert "julianday(a) - julianday(b)" in query(image, f"SELECT {wrong}\nFROM t1")["error"], wrong
 
@@ -151,6 +151,7 @@ def test_reckoning_with_numbers_gives_what_it_should():
     for sql, value in {
         "julianday(End) - julianday(t1.Start)": 10,
         "date(Start, '-' || (Cost - 1) || ' days')": "2026-02-25",
+        "date(Start, -Cost || ' days')": "2026-02-24",
         "substr(Start, 1, 4) + 1 AS next": 2027,
         "Start > 2026-03-05": 0,
         "DISTINCT -Cost * -1e-1 + .2 - 1.": 0,

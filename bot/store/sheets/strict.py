@@ -60,6 +60,8 @@ class StrictQuery:
                 terms.append(token + self._nested(self._terms_until("end")))
             else:
                 terms.append(token)
+            if word == "||" and _has_own_sign(terms[:-1]):  # in `-n || ' days'`, the sign is the number's
+                terms[-3:-1] = ["".join(_with_checks(terms[-3:-1]))]
             is_link = word in (".", "||") or (word in ("over", "filter") and _word(last).endswith(")"))
             if (is_link or follows_link) and word != "(":
                 terms[-2:] = ["".join(terms[-2:])]
@@ -68,7 +70,7 @@ class StrictQuery:
 
     def _call(self, function: str) -> str:
         """Reads what stands in brackets, after a function's name or after nothing."""
-        name, terms = _word(function), self._terms_until(")")
+        name, terms = _word(function.rpartition("||")[2]), self._terms_until(")")
         if name in (*_SUMS, "abs", "round") and len(terms) > 1:
             start = 1 if _word(terms[0]) in ("distinct", "all") else 0
             end = next((n for n, term in enumerate(terms) if _word(term) == ","), len(terms) - 1)
@@ -113,6 +115,12 @@ def _with_checks(terms: list[str]) -> Iterator[str]:
             yield _CHECK + term + _CHECKED
         else:
             yield _AS_FRACTION + term if _word(term) == "/" else term
+
+
+def _has_own_sign(terms: list[str]) -> bool:
+    """Says whether the last term follows a sign that has no value before it."""
+    before, sign, _ = ["", "", "", *terms][-3:]
+    return _word(sign) in ("+", "-") and not _is_value(before)
 
 
 def _word(term: str) -> str:
