@@ -15,8 +15,8 @@ from bot.text.tables import to_table
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
 
-class Document:
-    """A file that anydoc has read, given as its bytes or as the parts of its archive."""
+class Converter:
+    """Has anydoc read a file, given as its bytes or as the parts of its archive."""
 
     def __init__(self, file: bytes | Mapping[str, bytes | str], kind: anydoc.Format) -> None:
         try:

@@ -6,7 +6,7 @@ from typing import Any
 from lxml import etree, html  # type: ignore[import-untyped]
 from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
-from bot.text.formats.blocks import Document
+from bot.text.formats.blocks import Converter
 from bot.text.formats.marks import STRUCK, raised, web_address
 from bot.text.limits import Unreadable
 from bot.text.passages import Page, ParsedFile
@@ -83,7 +83,7 @@ def to_document(text: str, from_site: bool = False) -> ParsedFile:
     _mend(content)
     content.tag = "body"
     chapter = b"<html>%b</html>" % etree.tostring(content, encoding="utf-8", with_tail=False)
-    book = Document(_BOOK | {"page.xhtml": chapter}, "epub")
+    book = Converter(_BOOK | {"page.xhtml": chapter}, "epub")
     return ParsedFile([Page(None, book.markdown())], title, url=url)
 
 

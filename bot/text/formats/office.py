@@ -9,7 +9,7 @@ import anydoc
 
 from bot.text.doubts import Doubt
 from bot.text.formats import margins, ods, ooxml, sheets, workbook
-from bot.text.formats.blocks import Document
+from bot.text.formats.blocks import Converter
 from bot.text.limits import MAX_UNPACKED_MEGABYTES, MEGABYTE, Unreadable, check_pages
 from bot.text.passages import Page
 
@@ -44,7 +44,7 @@ def to_pages(data: bytes, extension: str) -> list[Page]:
         return _slides(parts)
     if ods.CONTENT in parts:
         parts[ods.CONTENT] = ods.without_hidden(parts[ods.CONTENT])
-    document = Document(parts or data, kind)
+    document = Converter(parts or data, kind)
     if kind in ("xlsx", "ods"):
         return sheets.to_pages(document.sheets())
     return [Page(None, "\n\n".join([*margins.lines(parts), document.markdown()]))]
@@ -81,7 +81,7 @@ def _slides(parts: dict[str, bytes]) -> list[Page]:
             parts[name] = _DIVIDER.format(hidden).encode()
     parts[_SLIDE_LINKS] = parts[_SLIDE_LINKS].replace(b"</Relationships>", _DIVIDER_LINK.encode())
     parts["ppt/slides/divider.xml"] = _DIVIDER.format(divider).encode()
-    *texts, rest = Document(parts, "pptx").markdown().split(divider)
+    *texts, rest = Converter(parts, "pptx").markdown().split(divider)
     shown = ((number, text) for number, text in enumerate(texts, 1) if hidden not in text)
     pages = [Page(number, text.strip(), goes_on=False) for number, text in shown]
     return [*pages, Page(None, rest)] if rest.strip() else pages

@@ -14,7 +14,7 @@ from xml.sax.saxutils import escape, quoteattr
 from lxml import etree  # type: ignore[import-untyped]
 
 from bot.text.formats import ooxml
-from bot.text.formats.blocks import Document
+from bot.text.formats.blocks import Converter
 from bot.text.formats.grids import Bold, Grid, Merged
 from bot.text.formats.marks import STRUCK
 from bot.text.limits import Unreadable
@@ -109,7 +109,7 @@ class Workbook:
         others = {
             name: f'<worksheet xmlns="{_NAMESPACE}"/>' for name in self._links.values() if "sheets/" in name
         }
-        document = Document({**self._parts, **others, path: sheet}, "xlsx")
+        document = Converter({**self._parts, **others, path: sheet}, "xlsx")
         return next((grid for _, grid in document.sheets()), [])
 
 
