@@ -34,6 +34,8 @@ from bot.store.servers import Server
 from bot.store.spans import END
 
 MAX_EDITS_REMEMBERED = 1000
+# The speaker of a private thread's title, which is stored as its first post. No name has this form.
+THREAD_TITLE = "[Thread title]"
 
 
 class Arrival(NamedTuple):

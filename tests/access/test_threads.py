@@ -39,7 +39,7 @@ async def test_a_download_asks_once(empty_office, thread):
         await office.ask(office.bob, text, thread)
     screen, before = await office.command(office.bob, "me"), membership_calls(office)
     (data,) = (await office.push(office.bob, screen, "Download my data")).files.values()
-    assert tuple(row["text"] for row in json.loads(data)["messages"]) == TEXTS
+    assert tuple(row["text"] for row in json.loads(data)["messages"]) == ("# plans", *TEXTS)
     assert membership_calls(office) == before + 1
 
 

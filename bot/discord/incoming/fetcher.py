@@ -14,7 +14,7 @@ from bot.discord.incoming import reading
 from bot.discord.incoming.hearing import Hearing
 from bot.discord.members import UNKNOWN_CHANNEL
 from bot.discord.places import bots_permissions, newest_id
-from bot.store.channel_history import Arrival, kept_from
+from bot.store.channel_history import THREAD_TITLE, Arrival, kept_from
 from bot.store.connection import StorageError
 from bot.store.history import Message
 from bot.store.records import BATCH
@@ -110,7 +110,11 @@ class Fetcher:
     async def first_post(self) -> None:
         """Verifies a thread's first post, which has its id. Outside a forum, it is in the parent."""
         place, post_id = self.place, self.place.conversation_id
-        if not self.known.first_post_is_true and not place.private_thread:
+        if self.known.first_post_is_true:
+            return
+        if place.private_thread:
+            await self._private_title()
+        else:
             home = self._parent if isinstance(self._parent, discord.TextChannel) else self._channel
             with self.hearing.watching() as changed:
                 post = await _fetch_one(home, post_id)
@@ -133,6 +137,13 @@ class Fetcher:
     def _channel(self) -> discord.PartialMessageable:
         server_id = self.place.server_id if self.place.channel_id else None
         return self.client.get_partial_messageable(self.place.conversation_id, guild_id=server_id)
+
+    async def _private_title(self) -> None:
+        """Stores a private thread's title as its first post, under its lock. Discord has no such message."""
+        thread_id, me = self.place.conversation_id, self.client.user
+        thread = self.client.get_channel(thread_id) or await self.client.fetch_channel(thread_id)
+        if me and isinstance(thread, discord.Thread) and thread.is_private() and thread.owner_id != me.id:
+            await self._add([Message(thread_id, thread.owner_id, THREAD_TITLE, f"# {thread.name}")], set())
 
     async def _page(self, first_id: int, before_id: int, oldest_first: bool = False) -> None:
         """Fetches one end of a span, in one call."""

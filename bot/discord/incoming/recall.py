@@ -104,8 +104,9 @@ def _reads_channel(caller: Caller) -> bool:
 
 
 def _replay(messages: list[StoredMessage], caller: Caller) -> list[PastTurn]:
-    """Replays messages. A thread's first post is labelled as if it were a copy of one of our answers."""
-    post_id = caller.place.conversation_id if caller.place.in_thread else 0
+    """Replays messages. A public thread's first post is labelled as a copy of one of our answers would be."""
+    place = caller.place
+    post_id = place.conversation_id if place.in_thread and not place.private_thread else 0
     labelled = [
         one._replace(label=one.label | caller.viewer.label_of_copied_answer()) if one.id == post_id else one
         for one in messages

@@ -105,10 +105,21 @@ class Verifier:
 
         await asyncio.gather(*(verify_some() for _ in range(PLACES_AT_ONCE)))
 
+    async def on_thread_create(self, thread: discord.Thread) -> None:
+        if thread.is_private():  # a public one's title comes with a message
+            await self._store_title(thread)
+
+    on_thread_join = on_thread_create
+
     async def on_thread_update(self, old: discord.Thread, new: discord.Thread) -> None:
-        """Stores a renamed thread's first post anew, since it holds the title."""
-        if old.name != new.name and new.parent and new.guild.id in self.store.servers.known:
-            fetcher = self._fetcher(place_of(new, new.parent))
+        if old.name != new.name:
+            await self._store_title(new)
+
+    async def _store_title(self, thread: discord.Thread) -> None:
+        """Stores a thread's first post anew, since it holds the title."""
+        server = self.store.servers.known.get(thread.guild.id)
+        if server and server.served and thread.parent:
+            fetcher = self._fetcher(place_of(thread, thread.parent))
             fetcher.known.first_post_is_true = False
             if fetcher.is_allowed:
                 await fetcher.attempt(fetcher.first_post())

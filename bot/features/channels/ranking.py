@@ -12,7 +12,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from bot.features.channels.index import searched_text
-from bot.store.channel_history import containing, holds
+from bot.store.channel_history import THREAD_TITLE, containing, holds
 from bot.store.connection import Row
 from bot.store.database import Database
 from bot.store.records import not_erased
@@ -43,7 +43,7 @@ class Within:
 
     server_id: int
     channel_ids: Collection[int]  # with their threads
-    forum_ids: Collection[int]  # elsewhere, a thread's first post is only a copy
+    forum_ids: Collection[int]  # elsewhere, a public thread's first post is only a copy
     first_id: int
     before_id: int
     author: str | int = ""  # an id, `@username`, or a part of any name
@@ -135,7 +135,8 @@ def _allowed(table: str, message_id: str) -> str:
     return f"""{message_id} >= :first AND {message_id} < :before
         AND +{table}.channel_id IN (SELECT value FROM json_each(:channels))
         AND +{table}.conversation_id NOT IN (SELECT value FROM json_each(:except))
-        AND (m.id != m.conversation_id OR m.channel_id IN (SELECT value FROM json_each(:forums)))
+        AND (m.id != m.conversation_id OR m.speaker = '{THREAD_TITLE}'
+            OR m.channel_id IN (SELECT value FROM json_each(:forums)))
         AND (m.author_id = :author OR m.speaker || ' ' LIKE :speaker ESCAPE '\\')
         AND {not_erased("m")}"""
 

@@ -293,3 +293,32 @@ async def test_a_message_that_changes_before_it_is_written_is_stored_as_changed(
     await office.settle()
     stored = [text for (text,) in office.sql("SELECT text FROM messages ORDER BY id")]
     assert stored == ["FIRST", "NEW", "half a pair ?", "SECOND", "NEW"]
+
+
+async def test_a_private_threads_title_is_found_by_its_members_alone(office):
+    ada, bob = office.ada, office.bob
+    thread = await office.create_thread("Severance plan", office.general, private=True, members=[ada])
+    await office.join_thread(office.bot, thread)
+
+    async def found(person, query, tool="search_server", where=None):
+        office.will(call(tool, query=query), Reply("done"))
+        await office.ask(person, "look", where)
+        return [match["text"] for match in json.loads(office.prompt.results[0])["matches"]]
+
+    assert await found(ada, "severance") == ["# Severance plan"]
+    assert await found(bob, "severance") == await found(bob, "severance", "search_history") == []
+    assert "Severance" not in office.prompt.text + office.ever_shown_to(bob)
+    assert await found(ada, "severance", "search_history", thread) == ["# Severance plan"]
+    thread.name = "Bonus plan"
+    await office.update_channel(thread)
+    assert await found(ada, "plan") == ["# Bonus plan"]
+    assert not office.rest.calls["GET /channels/{channel}"]
+    await office.close()
+    thread.name = "Hiring plan"
+    await office.archive_thread(thread)
+    await office.open()
+    assert await found(ada, "bonus") == [] and await found(ada, "hiring") == ["# Hiring plan"]
+    await office.push(ada, await office.command(ada, "forget"), "Confirm")
+    await office.open()
+    await office.ask(ada, "hi", thread)
+    assert b"Hiring" not in office.database_bytes
