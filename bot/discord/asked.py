@@ -15,7 +15,7 @@ from bot.store.servers import Server
 
 @dataclass(eq=False)
 class Asked:
-    """A command brings its `question` along. For messages, it is composed from their `lines`."""
+    """One question in progress. A command brings its `question`; for messages, it is made of `lines`."""
 
     id: int
     user_id: int

@@ -38,7 +38,7 @@ TIDY_EVERY_S = 3600
 
 
 class Bot(discord.AutoShardedClient):
-    """No part knows this class: each is handed what it needs."""
+    """The client. It hands each part what that needs, so that none knows this class."""
 
     def __init__(
         self,

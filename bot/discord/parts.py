@@ -22,7 +22,7 @@ from tools.mcp import McpServers
 
 @dataclass(frozen=True)
 class DiscordCore:
-    """Like Core, it is only for code that puts parts together."""
+    """The parts that features share on Discord. Like Core, it is only for code that puts parts together."""
 
     core: Core
     mcp: McpServers

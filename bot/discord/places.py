@@ -41,7 +41,7 @@ def is_hidden(channel: discord.abc.GuildChannel) -> bool:
 
 
 def bots_permissions(channel: discord.abc.GuildChannel) -> discord.Permissions:
-    """Returns none at all for a channel whose messages the bot cannot see."""
+    """Returns the bot's permissions there: none at all if it cannot see the channel's messages."""
     permissions = channel.permissions_for(channel.guild.me)
     return (
         permissions

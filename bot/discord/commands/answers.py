@@ -6,7 +6,7 @@ from bot.access.labelled import Locked
 from bot.discord.commands.context import CommandContext, UserContext, anyone, unchecked
 from bot.discord.commands.declaring import action
 from bot.discord.incoming.questions import Questions
-from bot.discord.outgoing.confirmations import confirmation_screen
+from bot.discord.outgoing.front import confirmation_screen
 from bot.discord.outgoing.outlets import InteractionOutlet
 from bot.discord.outgoing.reply import LiveReply
 from bot.discord.ui.screens import Screen, buttons_of, follow_up

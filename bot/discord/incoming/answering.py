@@ -12,8 +12,7 @@ from bot.discord.asked import Asked, InProgress
 from bot.discord.incoming.composing import Composer
 from bot.discord.incoming.recorder import Recorder
 from bot.discord.members import Members
-from bot.discord.outgoing.confirmations import PendingCall
-from bot.discord.outgoing.front import DiscordFront
+from bot.discord.outgoing.front import DiscordFront, PendingCall
 from bot.discord.outgoing.recovery import checksum, note_open
 from bot.discord.outgoing.reply import LiveReply
 from bot.discord.ui.screens import Screen, button

@@ -38,7 +38,7 @@ class Composer:
         self._told_strangers: Recent[None] = Recent()
 
     async def compose(self, asked: Asked) -> Question | None:
-        """Returns None if the asker gets no reply at all. Raises Refused if they get one with no turn."""
+        """Returns the question, or None if it gets no reply. Raises Refused for a reply with no turn."""
         author = asked.lines[-1].author
         if server := asked.server:
             # A message that was fetched comes without its author's roles.

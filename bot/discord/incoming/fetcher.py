@@ -32,7 +32,7 @@ MAX_SINGLE_MESSAGES = 4
 
 @dataclass
 class Fetcher:
-    """Adds what it verifies to the `known` of its start, so that none of it counts after a new gap."""
+    """One fetch. It notes what it verifies in `known`, which a gap during the fetch makes void."""
 
     client: discord.Client
     store: Store

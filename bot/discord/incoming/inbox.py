@@ -130,7 +130,7 @@ class Inbox:
         return language_of(words, server.settings.language if server and messages[0].guild else "en")
 
     def _outlet(self, message: discord.Message) -> ChannelOutlet | None:
-        """Returns None where the bot may not write: Discord bans an address that is refused too often."""
+        """Returns where to reply, or None if the bot may not: Discord bans an address for many refusals."""
         may_reply = True
         if message.guild and (parent := cached_parent(message.channel)):
             if not may_write(message.guild.me, parent, in_thread=parent is not message.channel):

@@ -37,6 +37,7 @@ class Verifier:
         self._verifying = asyncio.Semaphore(MAX_VERIFYING_AT_ONCE)
 
     def true_from(self, place: Place) -> int:
+        """Returns the id from which the store holds every message as it reads on Discord."""
         return self.hearing.knowledge(place).true_from
 
     def whole_part(self, place: Place, first_id: int, before_id: int) -> tuple[int, int] | None:

@@ -125,7 +125,7 @@ class Addressees:
         return []
 
     async def _thread(self, member: discord.Member, thread_id: int, sees_all: bool) -> discord.Thread | None:
-        """Returns None for a private thread that the bot is not in."""
+        """Finds a thread that the member can see. Returns None for a private one that the bot is not in."""
         try:
             if not (thread := member.guild.get_thread(thread_id)):
                 async with self.notices.spare_call():

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import discord
 
@@ -12,13 +12,32 @@ from bot.agent.footnotes import titles
 from bot.agent.turn import Confirmation, Question
 from bot.discord.asked import Asked, InProgress
 from bot.discord.members import Members
-from bot.discord.outgoing.confirmations import PendingCall, confirmation_screen
 from bot.discord.outgoing.reply import LiveReply, Urgency
-from bot.discord.ui.screens import MAX_MESSAGES, Screen, button, buttons_of, follow_up, show_answer
+from bot.discord.ui import forms
+from bot.discord.ui.screens import (
+    MAX_MESSAGES,
+    Screen,
+    button,
+    buttons_of,
+    confirm_or_cancel,
+    follow_up,
+    show_answer,
+)
 from bot.discord.ui.waitlist import Waiting, Waitlist
 from bot.locales import say
 
 WAIT_S = 120
+
+
+@dataclass(frozen=True)
+class PendingCall:
+    """A confirmation, and the turn that waits for it."""
+
+    confirmation: Confirmation
+    question_id: int
+    confirmed_before: bool  # an earlier try at this question may have made a change
+    # What follows Confirm in a private form, such as the next call to review. None: the stored answer.
+    next_screen: asyncio.Future[Screen | None] = field(default_factory=asyncio.Future)
 
 
 @dataclass
@@ -119,3 +138,17 @@ class DiscordFront:
         """Tells the form that was last opened in private what to show next."""
         if self._last_call and not self._last_call.next_screen.done():
             self._last_call.next_screen.set_result(screen)
+
+
+def confirmation_screen(waiting: Waiting[PendingCall], language: str, action: str) -> Screen:
+    """Returns the form of a call that waits for the asker's click. Its buttons go to `action`."""
+    request = waiting.request.confirmation
+    tool = request.tool
+    leaves = not tool.writes and not request.note and (tool.outbound or tool.mcp_server or tool.url_argument)
+    lines = [
+        say(language, "confirm.outbound" if leaves else "confirm.write", asker=waiting.user_id),
+        forms.form(language, tool, request.arguments, request.worded),
+        request.note,
+        say(language, "confirm.again") if waiting.request.confirmed_before else "",
+    ]
+    return Screen("\n".join(filter(None, lines)), confirm_or_cancel(language, action, waiting.token))

@@ -93,7 +93,7 @@ class Notices:
         return await self.post(channel_id, replace(notice, key=f"d{notice.key}")) if channel_id else []
 
     async def edit(self, channel_id: int, message_id: int, text: str) -> None:
-        """Takes its buttons away too. A message that is gone is left at that."""
+        """Replaces a notice's text and takes its buttons away, unless the message is gone."""
         message = self._client.get_partial_messageable(channel_id).get_partial_message(message_id)
         with suppress(discord.HTTPException):
             async with self.spare_call():

@@ -33,7 +33,7 @@ class Urgency(IntEnum):
 
 
 class LiveReply:
-    """Writes in a task of its own, so that the model is never read more slowly for Discord's sake."""
+    """A reply that writes itself in a task of its own, so that the model never waits for Discord."""
 
     def __init__(
         self,
