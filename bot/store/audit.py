@@ -13,7 +13,17 @@ from bot.access.viewer import Viewer
 from bot.clock import DAY_S, now
 from bot.store.encoding import dump_label, load_label
 from bot.store.history import Origin, place_columns
-from bot.store.records import BY_USER, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Exported, Records, Table
+from bot.store.records import (
+    BY_USER,
+    IN_CHANNELS,
+    IN_SERVER,
+    LISTED,
+    Erasure,
+    Exported,
+    Records,
+    Table,
+    named_values,
+)
 from bot.store.spans import END
 
 KEPT_DAYS = 365
@@ -99,7 +109,8 @@ class AuditLog(Records):
             "ms": ms,
             "subjects": _subjects(returned),
         }
-        return await self._db.add("audit", row)
+        ((row_id,),) = await self._db.run(f"INSERT INTO audit {named_values(row)} RETURNING id", row)
+        return int(row_id)
 
     async def record_change(
         self, server_id: int, user_id: int, detail: str, subject: str = "", label: Label = PLAIN

@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 from bot.health import Cause, Health
 from bot.store.connection import Connection, DatabaseFile, Parameters, Row, StorageError, error_name
@@ -14,7 +14,6 @@ from bot.store.scrubbing import Scrubber
 from bot.store.worker import Worker
 
 T = TypeVar("T")
-Named = TypeVar("Named", bound=NamedTuple)
 
 LULL_S = 0.01  # an answer's statements follow each other more closely
 MAX_WAIT_FOR_LULL_S = 0.25
@@ -48,25 +47,6 @@ class Database:
         if not sql.lstrip().startswith(("SELECT", "PRAGMA")):
             self.scrubber.give_way()
         return await self._watched(self._main.rows(sql, parameters))
-
-    async def value(self, sql: str, parameters: Parameters = (), *, default: T) -> T:
-        """Runs a statement, and returns the first value of its first row."""
-        rows = await self.run(sql, parameters)
-        return rows[0][0] if rows else default
-
-    async def select(self, kind: type[Named], source: str, parameters: Parameters = ()) -> list[Named]:
-        """Reads the columns that are named like the fields of `kind`. `source` is what follows FROM."""
-        rows = await self.run(f"SELECT {', '.join(kind._fields)} FROM {source}", parameters)
-        return list(map(kind._make, rows))
-
-    async def put(self, table: str, row: Mapping[str, object]) -> None:
-        """Stores a row, in place of any with the same key."""
-        await self.run(f"REPLACE INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
-
-    async def add(self, table: str, row: Mapping[str, object], only_if: str = "true") -> int:
-        """Stores a new row and returns its id, or 0 if the condition, which may name its values, is false."""
-        sql = f"INSERT INTO {table} ({', '.join(row)}) SELECT :{', :'.join(row)} WHERE {only_if} RETURNING id"
-        return await self.value(sql, row, default=0)
 
     async def wait_for_writes(self) -> None:
         """Waits until a `scan` would see every write that has been asked for."""

@@ -19,6 +19,7 @@ from bot.store.records import (
     How,
     Kept,
     Table,
+    named_values,
 )
 from bot.store.replies import questions_with_line, unlink
 from bot.store.servers import Servers
@@ -108,11 +109,12 @@ class Eraser:
             await self._erase(cause, server_id, json.loads(subject_ids), until_id)
 
     async def past(self) -> set[PastErasure]:
-        return set(await self._db.select(PastErasure, "past_erasures"))
+        rows = await self._db.run(f"SELECT {', '.join(PastErasure._fields)} FROM past_erasures")
+        return set(map(PastErasure._make, rows))
 
     async def repeat(self, past: PastErasure) -> int:
         """Carries out another database's erasure on what is as old. The caller sees to marks and traces."""
-        await self._db.put("past_erasures", past._asdict())
+        await self._db.run(f"REPLACE INTO past_erasures {named_values(past._fields)}", past._asdict())
         erasure = _erasure(past.cause, past.server_id, [past.subject_id])
         return await self._delete(past.cause, replace(erasure, until_id=past.until_id or END))
 

@@ -43,6 +43,16 @@ def not_erased(table: str) -> str:
         WHERE erasures.server_id = {table}.server_id AND +erasures.subject_id IN ({columns}))"""
 
 
+def named_values(columns: Collection[str]) -> str:
+    """Builds the end of an INSERT whose parameters are named like its columns."""
+    return f"({', '.join(columns)}) VALUES (:{', :'.join(columns)})"
+
+
+def only_if(columns: Collection[str], condition: str) -> str:
+    """Builds the same for a row that is added only under a condition, which may name its values."""
+    return f"({', '.join(columns)}) SELECT :{', :'.join(columns)} WHERE {condition}"
+
+
 def as_values(rows: Sequence[Row]) -> tuple[str, list[object]]:
     """Builds the VALUES of one INSERT for all rows, as `executemany` waits for the GIL after each."""
     marks = f"({', '.join('?' * len(rows[0]))})"

@@ -20,6 +20,7 @@ from bot.store.records import (
     Kept,
     Records,
     Table,
+    named_values,
 )
 
 _HAS_REPLY = "SELECT 1 FROM replies WHERE question_id = ? AND failed = ? LIMIT 1"
@@ -66,16 +67,18 @@ class Replies(Records):
         return [line_id for (line_id,) in await self._db.run(sql, (question_id,))]
 
     async def open(self, reply: OpenReply) -> None:
-        await self._db.put("open_replies", reply._asdict())
+        await self._db.run(f"REPLACE INTO open_replies {named_values(reply._fields)}", reply._asdict())
 
     async def still_open(self) -> list[OpenReply]:
-        return await self._db.select(OpenReply, "open_replies")
+        rows = await self._db.run(f"SELECT {', '.join(OpenReply._fields)} FROM open_replies")
+        return list(map(OpenReply._make, rows))
 
     async def close(self, question_id: int) -> None:
         await self._db.run("DELETE FROM open_replies WHERE question_id = ?", (question_id,))
 
     async def question_of(self, message_id: int) -> int:
-        return await self._db.value("SELECT question_id FROM replies WHERE id = ?", (message_id,), default=0)
+        rows = await self._db.run("SELECT question_id FROM replies WHERE id = ?", (message_id,))
+        return rows[0][0] if rows else 0
 
     async def messages_of(self, question_ids: list[int]) -> list[tuple[int, int]]:
         """Returns the ids of their replies and their earlier lines, each with its question's id."""

@@ -104,10 +104,11 @@ class Servers(Records):
 
     async def install_note(self, name: str) -> Any:
         """Returns what was noted about the whole install under that name, or None."""
-        return await self._db.value("SELECT value FROM install_notes WHERE name = ?", (name,), default=None)
+        rows = await self._db.run("SELECT value FROM install_notes WHERE name = ?", (name,))
+        return rows[0][0] if rows else None
 
     async def set_install_note(self, name: str, value: object) -> None:
-        await self._db.put("install_notes", {"name": name, "value": value})
+        await self._db.run("REPLACE INTO install_notes (name, value) VALUES (?, ?)", (name, value))
 
     async def save(self, server_id: int, standing: Standing) -> Server:
         await self._db.run(
@@ -176,7 +177,8 @@ class Servers(Records):
 
     async def last_used_by(self, user_id: int) -> int:
         sql = "SELECT server_id FROM last_servers WHERE user_id = ?"
-        return await self._db.value(sql, (user_id,), default=0)
+        rows = await self._db.run(sql, (user_id,))
+        return rows[0][0] if rows else 0
 
     async def where_seen(self, user_id: int) -> set[int]:
         """Returns the servers in which someone has written or asked. It is slow."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from bot.clock import now
 from bot.store.connection import Connection
 from bot.store.database import Database
-from bot.store.records import LISTED
+from bot.store.records import LISTED, named_values
 
 ABANDONED_AFTER_S = 3600  # nobody confirmed it, or the process that staged it was killed
 
@@ -27,7 +27,9 @@ class StagedRows:
 
     async def begin(self, columns: Mapping[str, object]) -> int:
         """Adds a staged row, and returns its id."""
-        return await self.db.add(self.table, {**columns, "added_at": int(now())})
+        row = {**columns, "added_at": int(now())}
+        ((row_id,),) = await self.db.run(f"INSERT INTO {self.table} {named_values(row)} RETURNING id", row)
+        return int(row_id)
 
     async def discard(self, row_id: int) -> None:
         """Leaves a row for the next purge, unless it has gone live."""

@@ -53,7 +53,8 @@ class UsageLog(Records):
 
     async def tokens_on(self, server_id: int, day: date) -> int:
         sql = "SELECT total(prompt_tokens + completion_tokens) FROM usage WHERE server_id = ? AND day = ?"
-        return int(await self._db.value(sql, (server_id, day.isoformat()), default=0))
+        ((tokens,),) = await self._db.run(sql, (server_id, day.isoformat()))
+        return int(tokens)
 
     async def since(self, server_id: int, day: date) -> list[UsageRow]:
         rows = await self._db.scan(

@@ -12,7 +12,17 @@ from bot.clock import now
 from bot.store.connection import Connection, Parameters, Row
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
-from bot.store.records import BY_AUTHOR, IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Kept, Records, Table
+from bot.store.records import (
+    BY_AUTHOR,
+    IN_SERVER,
+    LISTED,
+    NOT_PERSONAL,
+    Erasure,
+    Kept,
+    Records,
+    Table,
+    named_values,
+)
 from bot.timer import Timer
 from tools.base import Json
 
@@ -133,7 +143,8 @@ class ApprovalRules(Records):
         return self._rules.get((server_id, name), shared)
 
     async def set(self, server_id: int, name: str, rule: ApprovalRule) -> None:
-        await self._db.put("approval_rules", {"server_id": server_id, "tool": name} | rule._asdict())
+        row = {"server_id": server_id, "tool": name} | rule._asdict()
+        await self._db.run(f"REPLACE INTO approval_rules {named_values(row)}", row)
         await self.load()
 
     async def remove(self, server_id: int, name: str) -> None:
@@ -196,7 +207,7 @@ class ApprovalRequests(Records):
             "label": dump_label(request.label),
         }
         values = request._asdict() | request.approvers._asdict() | vars(request.place) | encoded
-        await self._db.add("approvals", {column: values[column] for column in _COLUMNS})
+        await self._db.run(f"INSERT INTO approvals {named_values(_COLUMNS)}", values)
 
     async def add_post(self, request_id: int, post: RequestPost) -> None:
         def add(connection: Connection) -> None:
@@ -224,8 +235,8 @@ class ApprovalRequests(Records):
         return await self._select("manager_id AND state = ?", (State.WAITING,))
 
     async def post_of(self, request_id: int) -> RequestPost | None:
-        posts = await self._db.select(RequestPost, "approval_posts WHERE id = ?", (request_id,))
-        return posts[0] if posts else None
+        sql = f"SELECT {', '.join(RequestPost._fields)} FROM approval_posts WHERE id = ?"
+        return next(map(RequestPost._make, await self._db.run(sql, (request_id,))), None)
 
     async def open_in(self, server_id: int, author_id: int = 0) -> list[ApprovalRequest]:
         """Returns the requests that still wait. An author of 0 matches all."""

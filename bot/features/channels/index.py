@@ -75,7 +75,8 @@ class MessageIndex(Records):
 
     async def _backlog(self, outdated: bool) -> int:
         sql = "SELECT count(*) FROM (SELECT 1 FROM unindexed_messages WHERE outdated = ? LIMIT ?)"
-        return await self._db.value(sql, (outdated, MAX_SECURE_BACKLOG + 1), default=0)
+        ((count,),) = await self._db.run(sql, (outdated, MAX_SECURE_BACKLOG + 1))
+        return int(count)
 
     async def _step(self, outdated: bool, size: int, is_urgent: bool) -> bool:
         """Works off one batch of the backlog, and returns whether there may be more."""

@@ -25,6 +25,8 @@ from bot.text.reader import READER_VERSION, FileReader, Reading
 MAX_AUDITED_NAMES_CHARACTERS = 300
 NO_ORIGINAL = Original()
 
+_DOCUMENTS = f"SELECT {', '.join(Document._fields)} FROM documents"
+
 
 class Library(Records):
     """Stores the collections and their documents. The collections stay in memory, for every question."""
@@ -92,10 +94,8 @@ class Library(Records):
         return sum(one.passages for server in self._collections.values() for one in server.values())
 
     async def documents(self, collection_id: int) -> dict[str, Document]:
-        held = await self._db.select(
-            Document, "documents WHERE collection_id = ? ORDER BY name", [collection_id]
-        )
-        return {document.name: document for document in held}
+        rows = await self._db.run(f"{_DOCUMENTS} WHERE collection_id = ? ORDER BY name", (collection_id,))
+        return {document.name: document for document in map(Document._make, rows)}
 
     async def sheets(self, document_id: int, with_image: bool = False) -> Sheets:
         """Returns a document's tables, for someone who is known to be its reader."""
@@ -142,8 +142,8 @@ class Library(Records):
             "tables": json.dumps(sheets.tables, ensure_ascii=False),
             **original._asdict(),
         }
-        of_that_name = "documents WHERE (collection_id, name) = (?, ?)"
-        for held in await self._db.select(Document, of_that_name, (destination.collection_id, name)):
+        of_that_name = f"{_DOCUMENTS} WHERE (collection_id, name) = (?, ?)"
+        for held in map(Document._make, await self._db.run(of_that_name, (destination.collection_id, name))):
             if await passages.are_stored(self._db, held, reading.passages):
                 row["source_date"] = held.source_date or original.source_date
                 await self._db.transaction(partial(writes.update, held.id, row, sheets))

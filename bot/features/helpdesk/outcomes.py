@@ -8,7 +8,16 @@ from bot.access.labels import Label
 from bot.access.rules import Place
 from bot.store.encoding import load_label
 from bot.store.history import Origin
-from bot.store.records import BY_AUTHOR, IN_CHANNELS, IN_SERVER, LISTED, Records, Table, not_erased
+from bot.store.records import (
+    BY_AUTHOR,
+    IN_CHANNELS,
+    IN_SERVER,
+    LISTED,
+    Records,
+    Table,
+    named_values,
+    not_erased,
+)
 
 
 class Outcome(NamedTuple):
@@ -112,7 +121,7 @@ class Outcomes(Records):
         return [questions, cases]
 
     async def add(self, outcome: Outcome) -> None:
-        await self._db.put("help_questions", outcome._asdict())
+        await self._db.run(f"REPLACE INTO help_questions {named_values(outcome._fields)}", outcome._asdict())
 
     async def one(self, server_id: int, question_id: int) -> Outcome | None:
         return next(iter(await self._outcomes("question_id = ?", server_id, question_id)), None)
@@ -142,7 +151,7 @@ class Outcomes(Records):
         return question, by_id.get(origin.question_id, ("", ""))[1]
 
     async def add_case(self, case: HelpCase) -> None:
-        await self._db.put("help_cases", case._asdict())
+        await self._db.run(f"REPLACE INTO help_cases {named_values(case._fields)}", case._asdict())
 
     async def case(self, case_id: int) -> HelpCase | None:
         return next(iter(await self._cases("id = ?", case_id)), None)
@@ -167,8 +176,10 @@ class Outcomes(Records):
 
     async def _outcomes(self, condition: str, *values: int) -> list[Outcome]:
         found = f"server_id = ? AND {condition} AND {not_erased('help_questions')}"
-        return await self._db.select(Outcome, f"help_questions WHERE {found} ORDER BY question_id", values)
+        sql = f"SELECT {', '.join(Outcome._fields)} FROM help_questions WHERE {found} ORDER BY question_id"
+        return list(map(Outcome._make, await self._db.run(sql, values)))
 
     async def _cases(self, condition: str, *values: int) -> list[HelpCase]:
         found = f"{condition} AND {not_erased('help_cases')}"
-        return await self._db.select(HelpCase, f"help_cases WHERE {found} ORDER BY id", values)
+        sql = f"SELECT {', '.join(HelpCase._fields)} FROM help_cases WHERE {found} ORDER BY id"
+        return list(map(HelpCase._make, await self._db.run(sql, values)))

@@ -4,7 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 from bot.store.database import Database
-from bot.store.records import IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Records, Table
+from bot.store.records import IN_SERVER, LISTED, NOT_PERSONAL, Erasure, Records, Table, named_values
 
 _OF_CHANNELS = f"{IN_SERVER} AND channel_id {LISTED}"
 
@@ -28,13 +28,14 @@ class HelpChannels(Records):
         return [Table("help_channels", NOT_PERSONAL, of_server, channels=of_channels)]
 
     async def load(self) -> None:
-        self.desks = {desk.channel_id: desk for desk in await self._db.select(Desk, "help_channels")}
+        rows = await self._db.run(f"SELECT {', '.join(Desk._fields)} FROM help_channels")
+        self.desks = {desk.channel_id: desk for desk in map(Desk._make, rows)}
 
     def with_teams(self, server_id: int) -> list[Desk]:
         return [desk for desk in self.desks.values() if desk.server_id == server_id and desk.team_id]
 
     async def save(self, desk: Desk) -> None:
-        await self._db.put("help_channels", desk._asdict())
+        await self._db.run(f"REPLACE INTO help_channels {named_values(desk._fields)}", desk._asdict())
         self.desks[desk.channel_id] = desk
 
     async def remove(self, server_id: int, channel_id: int) -> bool:

@@ -8,7 +8,17 @@ from bot.access.rules import Place
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
 from bot.store.history import Origin
-from bot.store.records import BY_USER, EVERY_COLUMN, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
+from bot.store.records import (
+    BY_USER,
+    EVERY_COLUMN,
+    IN_CHANNELS,
+    IN_SERVER,
+    LISTED,
+    Erasure,
+    Records,
+    Table,
+    only_if,
+)
 from bot.store.servers import LOCAL_WORKSPACE
 
 MAX_FACTS = 50
@@ -86,9 +96,10 @@ class Memory(Records):
         theirs = "FROM personal_facts WHERE server_id = :server_id AND user_id = :user_id"
         same = f"SELECT id {theirs} AND text = :text AND label = :label"
         is_new_and_fits = f"NOT EXISTS ({same}) AND (SELECT count(*) {theirs}) < {MAX_FACTS}"
-        added = await self._db.add("personal_facts", row, only_if=is_new_and_fits)
+        await self._db.run(f"INSERT INTO personal_facts {only_if(row, is_new_and_fits)}", row)
         self._with_facts.add((origin.place.server_id, user_id))
-        return added or await self._db.value(same, row, default=0)
+        rows = await self._db.run(same, row)
+        return rows[0][0] if rows else 0
 
     async def remove(self, server_id: int, user_id: int, fact_id: int) -> None:
         sql = f"DELETE FROM personal_facts WHERE {BY_USER} AND id = :id"
@@ -99,14 +110,14 @@ class Memory(Records):
         if (server_id, user_id) not in self._with_zone:
             return ""
         sql = f"SELECT timezone FROM personal_zones WHERE {BY_USER}"
-        return await self._db.value(sql, {"server": server_id, "user": user_id}, default="")
+        rows = await self._db.run(sql, {"server": server_id, "user": user_id})
+        return rows[0][0] if rows else ""
 
     async def set_zone(self, server_id: int, user_id: int, zone: str) -> None:
         """Stores their time zone. An empty one ends their setting."""
         if zone:
-            await self._db.put(
-                "personal_zones", {"server_id": server_id, "user_id": user_id, "timezone": zone}
-            )
+            sql = "REPLACE INTO personal_zones (server_id, user_id, timezone) VALUES (?, ?, ?)"
+            await self._db.run(sql, (server_id, user_id, zone))
             self._with_zone.add((server_id, user_id))
         else:
             sql = f"DELETE FROM personal_zones WHERE {BY_USER}"

@@ -11,7 +11,17 @@ from bot.store.connection import Parameters, StorageError
 from bot.store.database import Database
 from bot.store.encoding import dump_label, load_label
 from bot.store.history import Origin
-from bot.store.records import BY_AUTHOR, EVERY_COLUMN, IN_CHANNELS, IN_SERVER, LISTED, Erasure, Records, Table
+from bot.store.records import (
+    BY_AUTHOR,
+    EVERY_COLUMN,
+    IN_CHANNELS,
+    IN_SERVER,
+    LISTED,
+    Erasure,
+    Records,
+    Table,
+    only_if,
+)
 from bot.timer import Timer
 
 MAX_ROUTINES = 50  # for each person and server
@@ -120,10 +130,11 @@ class Routines(Records):
         )
         theirs = "FROM reminders WHERE server_id = :server_id AND author_id = :author_id AND ended = ''"
         # One statement counts and adds, as calls run side by side.
-        added = await self._db.add("reminders", row, only_if=f"(SELECT count(*) {theirs}) < {MAX_ROUTINES}")
+        fits = f"(SELECT count(*) {theirs}) < {MAX_ROUTINES}"
+        added = await self._db.run(f"INSERT INTO reminders {only_if(row, fits)} RETURNING id", row)
         self._owners.add((origin.place.server_id, author_id))
         self._timer.look_by(plan.due)
-        return added
+        return added[0][0] if added else 0
 
     async def of(self, server_id: int, author_id: int, *, ended: bool = False) -> list[Routine]:
         """Returns a person's routines that still run, or else those of whose end they have yet to hear."""
