@@ -141,7 +141,8 @@ def test_reckoning_with_a_date_or_a_text_is_an_error_that_names_the_remedy():
         *("max(End) - min(Start)", "julianday('now') - Start", "date('now') - 7", "'2026-03-09' - 1"),
         *("(SELECT d + 1 FROM (SELECT Start AS d))", "1 + max(Start) FILTER (WHERE 1) OVER (ORDER BY Who)"),
         *("CASE WHEN Cost THEN End END - 1", "CASE WHEN End - 1 THEN 1 END", "round(Start, 1)", "Start / 7"),
-        *("'17:30' - '09:00'", "'Q' || 4 / 2", "'$' || sum(Who)", "max(Start) OVER () - 1"),
+        *("'17:30' - '09:00'", "'$' || sum(Who)", "max(Start) OVER () - 1"),
+        *("Start > julianday('now') - 7", "Start<=20260101", "Start BETWEEN 20260101 AND 20261231"),
     ):
         assert "julianday(a) - julianday(b)" in query(image, f"SELECT {wrong}\nFROM t1")["error"], wrong
 
@@ -159,9 +160,20 @@ def test_reckoning_with_numbers_gives_what_it_should():
         "100 * Cost / sum(Cost) OVER () - round(abs(-Cost) / 3, 1)": 97.3,
         "count(*) * (SELECT count(*) FROM (SELECT *, t1.* FROM t1 LIMIT -1)) - (Cost IN (8, -8))": 0,
         "Cost + NULL": None,
+        "Cost * 100 / 32 || '%'": "25.0%",
+        "'Q' || (strftime('%m', End) + 2) / 3": "Q1",
+        "(count(*) + 2) / 2 + (Cost + 1) / 2 + (1 + 2) / 2": 7,
+        "julianday(End) > julianday(Start) AND Cost < 20260101": 1,
+        "'[4]' ->> 0 * 2": 8,
     }.items():
         assert values(sheets, f"/* a */ SELECT {sql} FROM t1;") == [value], sql
-    assert query(sheets.image, "SELECT Cost - 1 , 2*Cost FROM t1")["columns"] == ["Cost - 1", "2*Cost"]
+    columns = ["Cost - 1", "2*Cost", "strftime('%m', End)"]
+    assert query(sheets.image, f"SELECT {' , '.join(columns)} FROM t1")["columns"] == columns
+
+
+@pytest.mark.parametrize("name", ["补贴（元）", "水、电费", "比例％", "Cost$", "Price€", "第1季度"])
+def test_a_name_that_sqlite_takes_without_quotes_can_be_reckoned_with(name):
+    assert values(sheet(["Who", name], ["Ann", "4"]), f"SELECT sum(1 + {name} * t1.{name}) FROM t1") == [17]
 
 
 def test_random_arithmetic_keeps_its_value():
@@ -193,9 +205,23 @@ def test_a_merged_number_stands_in_each_row_and_is_added_up_once():
         "SELECT max(Fee) FROM t1 WHERE Item = 'Ink'": [[10]],
         'SELECT sum(Count * "Fee (each row)"), sum(2 * "Fee (once)") FROM t1': [[50, 30]],
         "SELECT sum(Fee) FROM t2": [[3]],
+        "SELECT sum(Fee) + (SELECT sum(Fee) FROM t2) FROM t1": [[18]],
+        "SELECT sum(a.Fee), sum(t2.Fee) FROM t1 AS a, t2": [[15, 9]],
+        "SELECT sum(coalesce(Fee, 0)), max(Fee), count(DISTINCT Year) FROM t1": [[15, 10, 2]],
+        "SELECT sum(CASE WHEN Year = 2025 THEN Fee END), sum(iif(Year = 2025, Count, 0)) FROM t1": [[10, 3]],
+        "SELECT sum(Count) FROM t1 WHERE Year = (SELECT min(Year) FROM t1)": [[3]],
+        "SELECT sum(Fee) FROM (SELECT DISTINCT Year, Fee FROM t1)": [[15]],
+        "SELECT sum(x.Fee) FROM (SELECT * FROM t1 WHERE Year = 2025) x": [[10]],
+        "WITH a AS (SELECT * FROM t1) SELECT avg(Fee) FROM (SELECT sum(Fee) Fee FROM a GROUP BY Year)": [
+            [7.5]
+        ],
     }.items():
         assert query(sheets.image, sql)["rows"] == expected, sql
-    for unclear in ("sum(Count * Fee) FROM t1", "sum(f) FROM (SELECT Fee AS f FROM t1)"):
+    for unclear in (
+        "sum(Count * ifnull(Fee, 0)) FROM t1",
+        "sum(Count * Fee) FROM t1",
+        "sum(f) FROM (SELECT Fee AS f FROM t1)",
+    ):
         assert '"Fee (once)" for an amount' in query(sheets.image, f"SELECT {unclear}")["error"]
     assert "repeats a merged number in 1 cell(s)" in notes(sheets)
 
@@ -218,6 +244,7 @@ def test_only_one_select_runs(tmp_path):
         f"VACUUM INTO '{file}'",
         "PRAGMA database_list",
         "SELECT zeroblob(1e9)",
+        "SELECT " + "(" * 2000,
         "SELECT '\0'",
         "",
     ):

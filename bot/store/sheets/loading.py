@@ -13,8 +13,9 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from bot.store.sheets.cells import MAX_EXAMPLES, Column, Value, examples, read_columns
+from bot.store.sheets.merged import EACH_ROW, ONCE
 from bot.store.sheets.outline import TableOutline, by_table
-from bot.store.sheets.strict import EACH_ROW, ONCE, quoted
+from bot.store.sheets.strict import quoted
 from bot.store.sheets.totals import find_totals
 from bot.text.passages import Passage
 from bot.text.tables import MERGED, from_table

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from bot.store.sheets.strict import ONCE, StrictQuery, as_typed
+from bot.store.sheets.merged import ONCE, MergedSums
+from bot.store.sheets.strict import StrictQuery, as_typed
 
 MAX_ROWS = 200
 MAX_CELL_CHARACTERS = 2000
@@ -19,17 +20,18 @@ _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE
 _NUMBER = re.compile(r"\s*[-+]?[0-9]*\.?[0-9]+\s*")
 _NOT_A_NUMBER = (
     "Text cannot be added up or reckoned with: use a column of numbers. Dates and times are text too: "
-    "write julianday(a) - julianday(b) for the days between two, and date(a, '-7 days') for another day"
+    "write julianday(a) - julianday(b) for the days between two, date(a, '-7 days') for another day, "
+    "and a > '2026-01-31' or a > date('now') to compare"
 )
 
 
 def query(image: bytes, sql: str) -> dict[str, Any]:
     """Returns the `columns`, the `rows`, whether those were `cut` and the tables `read`, or an `error`."""
-    read: list[tuple[str, str | None]] = []  # tables and their columns
+    read: set[str] = set()
 
     def authorize(action: int, table: str | None, name: str | None, *_: object) -> int:
         if action == sqlite3.SQLITE_READ and table:
-            read.append((table.lower(), name))
+            read.add(table.lower().removesuffix("_totals"))
         loads_code = action == sqlite3.SQLITE_FUNCTION and name == "load_extension"
         return sqlite3.SQLITE_OK if action in _ALLOWED and not loads_code else sqlite3.SQLITE_DENY
 
@@ -41,24 +43,23 @@ def query(image: bytes, sql: str) -> dict[str, Any]:
         merged = _merged_columns(db)
         db.set_authorizer(authorize)
         try:
-            if merged:
-                db.execute(f"EXPLAIN {StrictQuery(sql).sql}")  # only to learn what it reads
-            cursor = db.execute(StrictQuery(sql, [name for _, name in merged.intersection(read)]).sql)
+            for table, column in merged:
+                sql = MergedSums(sql, table, column).rewritten()
+            cursor = db.execute(StrictQuery(sql).sql)
             found = cursor.fetchmany(MAX_ROWS + 1)
-        except (sqlite3.Error, ValueError) as error:
+        except (sqlite3.Error, ValueError, RecursionError) as error:
             return {"error": _NOT_A_NUMBER if "user-defined function" in str(error) else str(error)[:500]}
         if not cursor.description:
             return {"error": "There is no SELECT"}
         columns = [as_typed(column[0]) for column in cursor.description]
     rows = list(_fitting(found, MAX_ROWS_CHARACTERS - len(str(columns))))
-    tables = list({table.removesuffix("_totals") for table, _ in read})
-    return {"columns": columns, "rows": rows, "cut": len(rows) < len(found), "read": tables}
+    return {"columns": columns, "rows": rows, "cut": len(rows) < len(found), "read": list(read)}
 
 
-def _merged_columns(db: sqlite3.Connection) -> set[tuple[str, str]]:
+def _merged_columns(db: sqlite3.Connection) -> list[tuple[str, str]]:
     """Finds the columns that have merged numbers, each with its table."""
     columns = db.execute("SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c")
-    return {(table, name.removesuffix(ONCE)) for table, name in columns if name.endswith(ONCE)}
+    return [(table, name.removesuffix(ONCE)) for table, name in columns if name.endswith(ONCE)]
 
 
 def _only_number(value: Any) -> Any:
