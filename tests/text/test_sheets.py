@@ -105,19 +105,10 @@ def headers(layout):
 
 LEADS = "Team,Lead/Ops,Ann/Legal,Bo"
 TWO_TABLES = {
-    f"{LEADS}//System,Owner/Wiki,Cy": "Team,Lead/System,Owner",
-    f"{LEADS}//Van,Driver,Depot/Blue,Cy,York": "Team,Lead/Van,Driver,Depot",
-    "Door,Owner/Back,Di//Van,Driver,Depot,Fuel/Blue,Cy,York,Gas": "Door,Owner/Van,Driver,Depot,Fuel",
-    f"Teams/{LEADS}//Printers/Printer,Location/Big,Hall": "Team,Lead/Printer,Location",
-    f"{LEADS}///Guild,Lead/Chess,Cy": "Team,Lead/Guild,Lead",
-    "Van,Driver,Depot/Blue,Cy,York//Keys/Door,Holder/Back,Di": "Van,Driver,Depot/Door,Holder",
-    "部门,主管/财务,张三//系统,负责人/报销,李四": "部门,主管/系统,负责人",
-    "City,Night,,Car,Cents/Leeds,90,,Van,60/Bath,95,,Bus,70": "City,Night/Car,Cents",
-    "Teams,,,Keys/Team,Lead,,Door,Holder/Ops,Ann,,Back,Di": "Team,Lead/Door,Holder",
-    "Team,Lead,,Guild,Lead/Ops,Ann,,Chess,Cy": "Team,Lead/Guild,Lead",
-    "Year,Sales,,Year,Staff/2025,7,,2020,3/2026,8,,2021,4": "Year,Sales/Year,Staff",
-    "Team,Lead/Ops,Ann,,Door,Holder/Legal,Bo,,Back,Di": "Team,Lead/Door,Holder",
-    "Team,Lead,,Q1,Q2,,Car,Cents/Ops,Ann,,1,2,,Van,60": "Team,Lead,Q1,Q2/Car,Cents",
+    "Door,Owner/Back,Di//Van,Driver,Depot,Seats/Blue,Cy,York,3": "Door,Owner/Van,Driver,Depot,Seats",
+    f"Leeds/{LEADS}//York/Team,Lead/Tax,Cy": "Team,Lead/Team,Lead",
+    "Team,Lead,,Door,Holder/Ops,Ann,,Back,Di/,,,Front,Ed": "Team,Lead/Door,Holder",
+    "Task,State,,Status,Meaning/Mop,O,,O,Open/Dust,O/Dry,O": "Task,State/Status,Meaning",
 }
 ONE_TABLE = {
     f"{LEADS}//Sales,Cy/Tax,Di": "Team,Lead",
@@ -134,6 +125,13 @@ ONE_TABLE = {
     "Name,Age,,Team,Pay/Ann,30,,Ops,3/Bo,40,,Tax,5/Total,70,,,8": "Name,Age,Team,Pay",
     "Name,Age,,Team,Desk/Ann,30,,Ops,East/Bo,,,Tax,West": "Name,Age,Team,Desk",
     "Team,Plan,Real,,Plan,Real/Ops,1,2,,3,4": "Team,Plan,Real,Plan,Real",
+    f"{LEADS}//Sales,Cy,new/Tax,Di,old": "Team,Lead,",
+    "Staff/Name,Team,Desk/Ann,Ops,East//Remote/Cy,Legal/Di,Sales": "Name,Team,Desk",
+    "System,Ann,Bo/Wiki,Editor,Viewer//Email,Owner,User/Drive,Member,Guest": "System,Ann,Bo",
+    "英文,中文/Pear,梨//Name,姓名/Phone,电话": "英文,中文",
+    "Product,Qty,,Bin,Least/Pens,200,,A1,50/Paper,30,,B2,10": "Product,Qty,Bin,Least",
+    "Mentee,Team,,Mentor,Team/Ann,Ops,,Di,Tax/Bo,IT,,Ed,HR": "Mentee,Team,Mentor,Team",
+    "Laptops,,,,In May/Name,Team,,Model,Serial/Ann,Ops,,X1,S9/Bo,Tax,,T4,S1": "Name,Team,Model,Serial",
     "Name,Ann/Team,Ops/For,Bo//City,Night,Lunch,Tea/Leeds,90,12,3": "City,Night,Lunch,Tea",
 }
 
@@ -143,12 +141,21 @@ def test_tables_are_parted_where_a_person_sees_two_and_not_at_a_mere_gap():
     assert {layout: headers(layout) for layout in expected} == expected
 
 
-def test_a_bold_row_after_a_gap_is_a_header():
-    keys = [["Door", "Holder"], ["Back", "Di"]]
-    sheet = sheet_of([*WORDS, [], *keys])
-    assert read(sheet) == [("S", WORDS + keys)]
-    sheet["A4"].font = sheet["B4"].font = Font(bold=True)
-    assert read(sheet) == [("S", WORDS), ("S", keys)]
+@pytest.mark.parametrize(
+    ("bold", "is_header"),
+    [
+        (["系统", "负责人"], True),
+        (["Van", "Owner", "Site"], True),
+        (["Di", "Owner"], False),
+        (["Sales", "Cy", "new"], False),
+    ],
+)
+def test_a_bold_row_after_a_gap_is_a_header_if_it_has_usual_names(bold, is_header):
+    sheet = sheet_of([*WORDS, [], bold, ["Back", "Di"]])
+    assert len(read(sheet)) == 1
+    for cell in sheet[4]:
+        cell.font = Font(bold=True)
+    assert [rows[0] for _, rows in read(sheet)][1:] == ([bold] if is_header else [])
 
 
 @pytest.mark.parametrize(

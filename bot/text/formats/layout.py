@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, pairwise, takewhile
+from itertools import groupby, pairwise
 
 from bot.text.formats.grids import NUMBER, Bold, Grid, Merged, has_column_names_below
 from bot.text.tables import NO_VALUE
@@ -10,19 +10,18 @@ from tools.text import is_year
 
 TOP_ROWS = 30  # the rows of a table that are looked at to judge it
 
-# Usual names of columns. A detail tells more of what stands to its left, and a subject can begin a table.
-_DETAILS = (
-    "e-?mail|phone|telephone|mobile|extension|address|website|status|notes?|comments?|remarks?|description"
-    "|owner|contact|role|title|type|category|priority|location|purpose|responsible|approver|answer|definition"
-    "|邮箱|电话|手机|分机|地址|状态|备注|说明|描述|负责人|联系人|职位|职务|类型|类别|地点|位置|用途"
+# Usual names of columns. A detail tells more of what stands to its left, and so begins no table.
+_DETAIL = re.compile(
+    "(?i)e-?mail|phone|telephone|mobile|extension|address|notes?|comments?|remarks?|description"
+    "|邮箱|电话|手机|分机|地址|备注|说明|描述"
 )
-_SUBJECTS = (
-    "name|person|team|department|city|country|region|site|room|item|supplier|vendor|customer"
-    "|system|tool|task|topic|question|term|day|date|holiday|language"
+_COLUMN_NAME = re.compile(
+    f"{_DETAIL.pattern}|website|status|owner|contact|role|title|type|category|priority|location|purpose"
+    "|responsible|approver|answer|definition|name|person|team|department|city|country|region|site|room|item"
+    "|supplier|vendor|customer|system|tool|task|topic|question|term|day|date|holiday|language"
+    "|状态|负责人|联系人|职位|职务|类型|类别|地点|位置|用途"
     "|姓名|名称|部门|团队|城市|地区|会议室|物品|供应商|客户|系统|任务|问题|日期"
 )
-_DETAIL = re.compile(rf"(?i){_DETAILS}|manager|supplier|vendor|经理|供应商")
-_COLUMN_NAME = re.compile(rf"(?i){_DETAILS}|{_SUBJECTS}")
 
 
 def tables_in(grid: Grid) -> list[Grid]:
@@ -57,7 +56,7 @@ def _stacked(grid: Grid) -> Iterator[Grid]:
         gap = next((n for n in range(last + 1, number) if not any(grid[n])), last + 1)
         if grid[number] == grid[header] and not any(map(any, grid[gap:number])):
             continue  # the header is only repeated
-        if names_numbers(grid, number, grid[last]) or _names_words(grid, header, last, number):
+        if names_numbers(grid, number, grid[last]) or _names_words(grid, number, grid[header]):
             yield grid[start:gap]
             start, header = gap, None
     if any(map(any, grid[start:])):
@@ -72,8 +71,7 @@ def _header_before(grid: Grid, start: int, last: int) -> int | None:
         return header
     # Over a wider table, a narrow one is told from lines such as `Prepared by, Ann` by its columns' names.
     first = next(n for n in range(start, last + 1) if _is_full(grid[n]))
-    is_bold = _is_bold(grid[first]) and not _is_bold(grid[last])
-    has_names = is_bold or any(map(_COLUMN_NAME.fullmatch, words(grid[first])[1:]))
+    has_names = all(map(_COLUMN_NAME.fullmatch, words(grid[first])[1:]))
     return first if first < last and has_names else None
 
 
@@ -87,26 +85,15 @@ def names_numbers(grid: Grid, number: int, above: list[str]) -> bool:
     return any(NUMBER.fullmatch(other[column]) for other in (above, below) for column in _used(row))
 
 
-def _names_words(grid: Grid, header: int, last: int, number: int) -> bool:
-    """Says whether a row is a header, though no numbers show it. The table above ends with the row `last`.
+def _names_words(grid: Grid, number: int, header: list[str]) -> bool:
+    """Says whether a row is a header though no numbers show it: it repeats one, or has usual names in bold.
 
-    One strong sign is enough. A weak one, which a table in sections may also have, needs a second.
+    Bold type is not enough, as a table in sections may have it for the first row of each.
     """
-    row, below = grid[number], list(takewhile(_is_full, grid[number + 1 : number + TOP_ROWS]))
-    above = grid[header + 1 : min(last + 1, header + TOP_ROWS)]
-    is_like_data = any(cell and cell == other[n] for other in above + below for n, cell in enumerate(row))
-    if not below or is_like_data or any(map(NUMBER.fullmatch, row)):
-        return False
-    strong = [
-        _is_bold(row) and not _is_bold(below[0]),
-        (_used(row) & _used(below[0])) - _used(grid[header], *above),  # it has new columns
-    ]
-    weak = [
-        number - last > 2 and all(map(_is_full, above)),  # a title or a wide gap, and the first such
-        set.intersection(*(_used(other) for other in above)) - _used(row, *below),  # a full column ends
-        *(cell in grid[header] or _COLUMN_NAME.fullmatch(cell) for cell in words(row)),
-    ]
-    return any(strong) or sum(map(bool, weak)) > 1
+    row, below = grid[number], next(filter(_is_full, grid[number + 1 : number + 3]), None)
+    are_names = [cell in header or bool(_COLUMN_NAME.fullmatch(cell)) for cell in words(row)]
+    has_names = all(are_names[1:]) and sum(are_names) > 1
+    return below is not None and (row == header or (has_names and _is_bold(row) and not _is_bold(below)))
 
 
 def _is_bold(row: list[str]) -> bool:
@@ -121,47 +108,18 @@ def are_years(numbers: list[str]) -> bool:
 
 
 def _side_by_side(grid: Grid) -> list[Grid]:
-    """Cuts a grid at each empty column that has a table of its own on either side."""
+    """Cuts a table at empty columns, if each part has names at its left and the parts end in different rows.
+
+    Parts that are equally long cannot be told from one table with an empty column between its halves.
+    """
     runs = [list(run) for is_used, run in groupby(zip(*grid, strict=True), any) if is_used]
-    if len(runs) < 2:
+    if len(runs) < 2 or any(len(run) < 2 or any(map(NUMBER.fullmatch, run[0])) for run in runs):
         return [grid]
-    first, *others = [[list(row) for row in zip(*run, strict=True)] for run in runs]
-    tables = [first]
-    for part in others:
-        if _are_two_tables(tables[-1], part):
-            tables.append(part)
-        else:
-            tables[-1] = [[*left, "", *right] for left, right in zip(tables[-1], part, strict=True)]
-    return tables
-
-
-def _are_two_tables(left: Grid, right: Grid) -> bool:
-    """Says whether the right part has rows of its own, and does not only go on with those of the left."""
-    tops = header_row(left), header_row(right)
-    left_rows, right_rows = (
-        {n: row for n, row in enumerate(part[top:], top) if _is_full(row)}
-        for part, top in zip((left, right), tops, strict=True)
-    )
-    if len(left_rows) < 2 or len(right_rows) < 2:
-        return False
-    (left_header, *left_body), (right_header, *right_body) = left_rows.values(), right_rows.values()
-    names = [row[0] for row in right_body]
-    begin_apart = tops[0] != tops[1] and not (_is_full(left[tops[1]]) and _is_full(right[tops[0]]))
-    if begin_apart or left_header[0] == right_header[0] != "":
-        return True
-    if any(map(NUMBER.fullmatch, names)):
-        return False
-    if not any(left[max(right_rows)]):  # the right one is longer
-        return True
-    if _DETAIL.fullmatch(right_header[0]):
-        return False
-    if not any(right[max(left_rows)]):  # the left one is longer
-        return True
-    have_titles = all(any(map(any, part[: tops[0]])) for part in (left, right))
-    have_amounts = all(NUMBER.fullmatch(body[0][-1]) for body in (left_body, right_body))
-    are_alike = len(left_header) == len(right_header) and left_header[-1] == right_header[-1]
-    have_own_names = len(set(names)) == len(names) == len(left_body)
-    return have_own_names and (have_titles or have_amounts or are_alike)
+    parts = [[list(row) for row in zip(*run, strict=True)] for run in runs]
+    if any(_DETAIL.fullmatch(part[header_row(part)][0]) for part in parts[1:]):
+        return [grid]
+    last = max((n for part in parts for n, row in enumerate(part) if _is_full(row)), default=0)
+    return [grid] if all(any(map(any, part[last:])) for part in parts) else parts
 
 
 def header_row(grid: Grid) -> int:
