@@ -106,6 +106,10 @@ HTML = {
     "<table><thead><th>A<th>B</thead><form><tr><td>1<td>2</form></table>": (
         "| A | B |\n| --- | --- |\n| 1 | 2 |"
     ),
+    "<table><thead><th>A<th>B</th><tr><td>1<td>2</table>": "| A | B |\n| --- | --- |\n| 1 | 2 |",
+    "<table><th>A</th><tr><td>1</tr><td>2</td></table>": "| A |\n| --- |\n| 1 |\n| 2 |",
+    "<table><font><tbody><tr><td>1<td>2</tbody></font></table>": "| 1 | 2 |\n| --- | --- |",
+    "<table><caption>1</caption></table>2": "1\n\n2",
     "a<div>150</div><div>1</div>b": "a\n\n150\n\n1\n\nb",
     "<table><tr><td><h1>A</h1><td><table><tr><td>a<td>b</table></table>": "# A\n\n| a | b |\n| --- | --- |",
 }
@@ -134,12 +138,18 @@ def test_tags_that_are_never_closed_lose_no_word(tag):
     assert [word for word in text.split() if word[0] == "w"] == [f"w{number}" for number in range(300)]
 
 
+def test_markdown_hides_what_its_html_hides_and_nothing_else():
+    for hidden in ("<div hidden><div title='a < b'>x</div>x</div>", "<my-note hidden title='<'>x</my-note>"):
+        assert text_of("a.md", f"{hidden}Shown").strip() == "Shown"
+    assert "tag. Kept." in text_of("a.md", "Use a <table> tag. Kept.\n\n<table><tr><td>1<td>2</tr></table>")
+
+
 @pytest.mark.parametrize("tag", ["<table>", "<table><tr><td>", "<ul><li>", "<img hidden>"])
 def test_thousands_of_unclosed_tags_are_read_or_refused_and_never_cut_short(tag):
     text = "".join(f"{tag} w{number} " for number in range(5000))
     assert text_of("a.md", text).count(" w") == 5000
     if tag != "<img hidden>":
-        with pytest.raises(Unreadable, match="too_complex"):
+        with pytest.raises(Unreadable, match="too_deep"):
             text_of("a.html", text)
 
 
@@ -179,7 +189,8 @@ def test_the_headers_and_footers_that_word_shows_are_read_once():
         ("header", "default", run("Valid until May")),
         ("header", "even", run("Not switched on")),
         ("footer", "first", run("Call") + "<w:r><w:tab/></w:r>" + run("4400")),
-        ("footer", "default", run("Page 1 of 12")),
+        ("footer", "default", run("Page 1 of 12") + f"<w:moveFrom>{run('Moved')}</w:moveFrom>"),
+        ("footer", "default", run("第 1 页 / 共 12 页")),
     ]
     used = "".join(
         f'<w:{kind}Reference w:type="{pages}" r:id="r{n}"/>' for n, (kind, pages, _) in enumerate(margins)
@@ -195,6 +206,9 @@ def test_the_headers_and_footers_that_word_shows_are_read_once():
     assert (
         text_of("a.docx", archive(parts)) == "Page header: Valid until May\n\nPage footer: Call 4400\n\n# T"
     )
+    body = parts["word/document.xml"]  # now only another section has a first page of its own
+    parts["word/document.xml"] = body.replace(b"<w:titlePg/>", b"</w:sectPr><w:sectPr><w:titlePg/>")
+    assert "4400" not in text_of("a.docx", archive(parts))
 
 
 def test_a_word_table_has_one_header_and_its_merged_cells_in_each_row():

@@ -56,6 +56,11 @@ _AFTER_HEADING = etree.XPath(
     "*[(. | preceding-sibling::*)/descendant-or-self::*"
     "[contains(' p div table ul ol h1 h2 h3 h4 ', concat(' ', name(), ' '))]]"
 )
+_TABLE_PART = "self::thead or self::tbody or self::tfoot or self::tr or self::th or self::td"
+_AROUND_TABLE_PARTS = etree.XPath(  # such as a form around rows
+    f"(.//table | .//tbody | .//tr)/*[not(self::table or {_TABLE_PART})][*[{_TABLE_PART}]]"
+)
+_CELLS_WITH_NO_ROW = etree.XPath("(.//table | .//thead | .//tbody | .//tfoot)/*[self::th or self::td]")
 _AFTER_TABLE = etree.XPath(  # what a table that is never closed holds beside its rows
     "(. | tbody)/*[self::table or not(self::caption or self::colgroup or self::tr or tr)]"
 )
@@ -74,7 +79,7 @@ def to_document(text: str, from_site: bool = False) -> ParsedFile:
     text = re.sub(r"(?i)</(body|html)\s*>|[\x00-\x08\x0b\x0c\x0e-\x1f]", "", text)  # a browser reads on
     tree: Any = etree.fromstring(f"<html>{text}".encode(), parser)
     if parser.error_log.filter_from_fatals():  # it stops at a depth of 2,048, and the rest would be lost
-        raise Unreadable("unreadable.too_complex")
+        raise Unreadable("unreadable.too_deep")
     title = " ".join(tree.findtext(".//title", "").split())
     url = web_address(tree.xpath("normalize-space(//link[@rel='canonical']/@href)"))
     styled = [element for element in tree.xpath("*//*[@style]") if _HIDING_STYLE.search(element.get("style"))]
@@ -123,21 +128,12 @@ def _without_site(tree: Any) -> Any:
 def _mend(content: Any) -> None:
     """Rewrites what anydoc would join, overlook or refuse."""
     etree.strip_tags(content, "head", "body")  # with no <body> tag, the parser may leave text in the head
-    for form in content.xpath(".//form[tr]"):
-        form.drop_tag()
-    for header in content.xpath(".//thead[th or td]"):
-        header.tag = "tr"
     for element in list(content.iter()):
         if element.tag in _BOXES:  # one that holds no paragraph would run into the next
             element.tag = "div"
             element.append(html.Element("p"))
         elif re.fullmatch(r"h\d", element.tag) and (element.text or "").strip():
             for swallowed in reversed(_AFTER_HEADING(element)):  # by a heading that is never closed
-                element.addnext(swallowed)
-        elif element.tag == "table" and not element.xpath("(. | *)/tr"):  # a browser still shows its words
-            element.tag = "div"
-        elif element.tag == "table":
-            for swallowed in reversed(_AFTER_TABLE(element)):
                 element.addnext(swallowed)
         elif element.tag == "sup":
             text = element.text_content()
@@ -150,7 +146,26 @@ def _mend(content: Any) -> None:
         elif "line-through" in element.get("style", ""):
             for struck in list(element.iter("td", "th")) or [element]:
                 struck[:], struck.text = [], STRUCK
+    _mend_tables(content)
     for element in _TOO_DEEP(content):
         if element.tag not in _INLINE:
             element.addprevious(html.Element("p"))
         element.drop_tag()
+
+
+def _mend_tables(content: Any) -> None:
+    """Puts cells in rows and rows in their table, and all else after it, as anydoc would drop them."""
+    for wrapper in _AROUND_TABLE_PARTS(content):
+        wrapper.drop_tag()
+    row: Any = None
+    for cell in _CELLS_WITH_NO_ROW(content):
+        if row is None or cell.getprevious() is not row:
+            cell.addprevious(row := html.Element("tr"))
+        row.append(cell)
+    for table in list(content.iter("table")):
+        if table.xpath("(. | *)/tr"):
+            for swallowed in reversed(_AFTER_TABLE(table)):
+                table.addnext(swallowed)
+        else:  # a browser still shows its words
+            table.tag = "div"
+            table.append(html.Element("p"))

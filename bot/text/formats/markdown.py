@@ -33,9 +33,10 @@ _CODE_OR_COMMENT = regex.compile(
     regex.M | regex.X,
 )
 _SET_ASIDE = regex.compile("\ufdd0(\\d+)\ufdd1")  # Unicode keeps these two for a program's own use
-_HTML_TAG = regex.compile(r"<(?P<closes>/?)(?P<name>\w+)(?:\s[^<>]*)?>")
+_HTML_TAG = regex.compile(r"<(?P<name>[\w-]+)[\s>]|(?P<closes></)(?P<name>[\w-]+)\s*>")
+_HEADING_OR_TABLE = regex.compile(r"(?i)\n#|<table[\s>]|\Z")
 _NEEDS_HTML_READER = regex.compile(
-    r"(?i)<(?:table|script|style)[\s>]|<\w+\s[^<>]*(?:(?<=\s)hidden(?=[=>]|\s+[\w-]+=)|display: *none)"
+    r"(?i)<(?:table|script|style)[\s>]|<[\w-]+\s[^<>]*(?:(?<=\s)hidden(?=[=>]|\s+[\w-]+=)|display: *none)"
 )
 _DEFINITION = regex.compile(
     r"^ {0,3}\[(?!\^)([^\]\n]+)\]: *<?([^\s>]*[/#.:][^\s>]*)>?(?: +[\"'(].*)? *$", regex.M
@@ -130,11 +131,12 @@ def _html_parts(text: str) -> Iterator[tuple[int, int]]:
             starts.append(tag.start())
         elif starts and _NEEDS_HTML_READER.match(text, start := starts.pop()):
             yield start, tag.end()
-    heading, text = 0, f"{text}\n#"
+    tables, end = set(unclosed["table"]), 0
     for start in unclosed["table"]:
-        if start >= heading:
-            heading = text.find("\n#", start)
-            if (last_row := text[start:heading].lower().rfind("</tr>")) > 0:
+        if start >= end:  # its rows go no further than a heading or a table that is closed
+            later = (found.start() for found in _HEADING_OR_TABLE.finditer(text, start))
+            end = next(place for place in later if place not in tables)
+            if (last_row := text[start:end].lower().rfind("</tr>")) > 0:
                 yield start, start + last_row + len("</tr>")
 
 
