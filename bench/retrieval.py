@@ -28,8 +28,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from aiohttp import web
 
+from bot.access.rules import OPERATOR
 from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
+from bot.agent.turn import FixedFront
 from bot.app import open_app
 from bot.config.settings import parse_settings
 from bot.features.documents import search as document_search
@@ -37,7 +39,7 @@ from bot.features.documents import tools as document_tools
 from bot.llm.model import open_model
 from bot.llm.types import Call
 from bot.store.servers import LOCAL_WORKSPACE, Server
-from bot.terminal.front import TerminalFront, operators_question
+from bot.terminal.front import operators_question
 from tests.rig.model import Model, Reply
 from tests.standins import serve
 from tests.text.samples import pdf
@@ -81,7 +83,7 @@ async def asking(home, embedder):
                 stand_in.requests, script = [], iter(replies)
                 stand_in.script = lambda request: next(script, Reply("ok"))
                 question = operators_question(app.core.toolbox, Server(server_id), text)
-                async for _ in agent.answer(question, TerminalFront(asks=False)):
+                async for _ in agent.answer(question, FixedFront(OPERATOR, confirms=True)):
                     pass
                 return stand_in.requests
 
@@ -159,7 +161,7 @@ async def searching(home, variables):
         asker = operators_question(app.core.toolbox, Server(LOCAL_WORKSPACE))
 
         async def search(**arguments):
-            caller = await app.core.profiles.caller(asker, TerminalFront(asks=False))
+            caller = await app.core.profiles.caller(asker, FixedFront(OPERATOR, confirms=True))
             call = Call("call", "search_documents", json.dumps(arguments), arguments)
             (result,) = await app.core.gate.run_round(caller, [call])
             return json.loads(result.content)["passages"]

@@ -12,7 +12,7 @@ from tests.rig.model import Reply
 @pytest.mark.parametrize("turns", [600, pytest.param(20_000, marks=pytest.mark.soak)])
 async def test_memory_and_tasks_stay_flat(empty_office, monkeypatch, caplog, turns):
     office = empty_office
-    monkeypatch.setattr("bot.discord.incoming.recent.MAX_REMEMBERED", 100)
+    monkeypatch.setattr("bot.recent.MAX_REMEMBERED", 100)
     monkeypatch.setattr("bot.access.limits.WINDOW_S", 0.01)
     monkeypatch.setattr("bot.agent.history.BUDGET_TOKENS", 600)  # the rig is slow to read long prompts
     monkeypatch.setattr("bot.agent.history.AFTER_CUT_TOKENS", 400)

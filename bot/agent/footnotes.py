@@ -9,7 +9,7 @@ from bot.agent.events import Result
 from bot.agent.runner import UNSURE_CODES
 from bot.agent.titles import tool_title
 from bot.llm.types import ModelError
-from bot.locales import catalogue, literal, say
+from bot.locales import as_list, catalogue, literal, say
 from bot.logs import incident
 from bot.store.connection import StorageError
 from tools import Tool
@@ -18,7 +18,7 @@ MAX_SOURCES_NAMED = 10
 
 
 def titles(language: str, tools: Iterable[Tool]) -> str:
-    return say(language, "list.separator").join(dict.fromkeys(tool_title(language, tool) for tool in tools))
+    return as_list(language, dict.fromkeys(tool_title(language, tool) for tool in tools))
 
 
 def about_tools(language: str, rounds: list[list[Result]], used_ahead: list[Tool]) -> list[str]:
@@ -43,7 +43,7 @@ def about_privacy(language: str, locks: list[Lock], subjects: Mapping[str, Subje
             return tool_title(language, tool) if isinstance(tool, Tool) else f"`{lock.id}`"
         return say(language, f"source.{lock.kind}", name=literal(lock.id))
 
-    sources = say(language, "list.separator").join(map(source, locks[:MAX_SOURCES_NAMED]))
+    sources = as_list(language, map(source, locks[:MAX_SOURCES_NAMED]))
     return [say(language, "note.private_because", sources=sources)] if locks else []
 
 

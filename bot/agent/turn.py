@@ -92,3 +92,17 @@ class Front(Protocol):
 
     async def fresh_person(self) -> Person | None:
         """Returns the asker with the roles of this moment, or None if those cannot be had."""
+
+
+@dataclass(frozen=True)
+class FixedFront:
+    """A front at which nobody is asked: the person stays as given, and every call gets the same answer."""
+
+    person: Person
+    confirms: bool
+
+    async def confirm(self, request: Confirmation) -> bool:
+        return self.confirms
+
+    async def fresh_person(self) -> Person:
+        return self.person

@@ -5,12 +5,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from bot.access.rules import OPERATOR
+from bot.agent.turn import FixedFront
 from bot.app import open_app
 from bot.config.settings import read_variables
+from bot.errors import FAILED
 from bot.llm.types import Call
 from bot.llm.wire.calls import parse_arguments
-from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operators_question, tell
-from bot.terminal.session import FAILED, chosen_server, load_settings
+from bot.terminal.front import MCP_PATIENCE_S, operators_question, tell
+from bot.terminal.session import chosen_server, load_settings
 
 
 async def main(options: Namespace) -> int:
@@ -24,7 +26,7 @@ async def main(options: Namespace) -> int:
         parsed = parse_arguments(options.arguments)
         call = Call("call", options.tool, options.arguments, parsed[0] if len(parsed) == 1 else None)
         caller = await core.profiles.caller(
-            operators_question(core.toolbox, server), TerminalFront(asks=False)
+            operators_question(core.toolbox, server), FixedFront(OPERATOR, confirms=True)
         )
         (result,) = await core.gate.run_round(caller, [call])
         tell(result.content)

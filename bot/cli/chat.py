@@ -14,10 +14,11 @@ from bot.agent.history import SessionHistory
 from bot.agent.loop import Agent
 from bot.app import App, open_app
 from bot.config.settings import Settings, read_variables
+from bot.errors import FAILED
 from bot.llm.model import Model, open_model
 from bot.store.servers import Server
 from bot.terminal.front import MCP_PATIENCE_S, TerminalFront, operators_question, printable, warn
-from bot.terminal.session import FAILED, chosen_server, load_settings, typed
+from bot.terminal.session import chosen_server, load_settings, typed
 
 TRACED_CHARACTERS = 400
 

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bot.config.settings import Settings, SettingsError
-from bot.discord.application import PORTAL, Application, LoginError, inspect_token
+from bot.config.settings import Settings
+from bot.discord.application import PORTAL, Application, inspect_token
+from bot.errors import OperatorError
 from bot.llm.model import Exchange, Model
-from bot.llm.types import Failure, ModelError, ModelUnavailable, Prompt, Reply
-from bot.store.files import DatabaseRefused
+from bot.llm.types import Failure, ModelError, Prompt, Reply
 from bot.terminal.front import printable
 from bot.terminal.session import Stop
 from tools import Tool, ToolContext, ToolError
@@ -37,10 +37,6 @@ _MENDS: dict[Failure, str] = {
     "too_long": "The model's context is too small. Raise it on the server.",
     "refused": "The request was refused. Check {body}, and that {model} names a model that can call tools.",
 }
-
-
-class Faulty(Exception):
-    """A check failed. The text says how to mend it."""
 
 
 class BadCall(Exception):
@@ -75,7 +71,7 @@ class Checklist:
             self.tell("FAILED", subject, f"{_MENDS[error.kind].format(**names)} ({error})")
         except BadCall as error:
             self.tell("FAILED", subject, f"{error} Set {names['model']} to a model that can call tools.")
-        except (Faulty, SettingsError, LoginError, ModelUnavailable, DatabaseRefused) as error:
+        except OperatorError as error:
             self.tell("FAILED", subject, str(error))
         except Exception as error:  # its text could hold anything
             self.tell("FAILED", subject, f"{type(error).__name__}. Check its settings, and any proxy.")
@@ -129,7 +125,7 @@ async def try_tool_call(model: Model, settings: Settings, tools: Sequence[Tool] 
 
 
 async def try_tool_list(model: Model, tools: Sequence[Tool]) -> None:
-    """Raises Faulty or ModelError unless the endpoint takes these tools' names and schemas."""
+    """Raises OperatorError or ModelError unless the endpoint takes these tools' names and schemas."""
     await _round(model.begin(_TRIAL), [calculate, *tools])
     _check_none_refused(model)
 
@@ -137,7 +133,7 @@ async def try_tool_list(model: Model, tools: Sequence[Tool]) -> None:
 def _check_none_refused(model: Model) -> None:
     if refused := ", ".join(model.endpoints[0].refused_tools.declarations):
         mend = 'Mend each, or leave it out of its server\'s "tools" in mcp.json'
-        raise Faulty(f"The provider refuses the schema of {refused}, so questions go without. {mend}.")
+        raise OperatorError(f"The provider refuses the schema of {refused}, so questions go without. {mend}.")
 
 
 async def _round(exchange: Exchange, tools: Sequence[Tool]) -> Reply:

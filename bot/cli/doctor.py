@@ -18,7 +18,6 @@ from bot.cli.checks import (
     FALLBACK_MODEL,
     MAIN_MODEL,
     Checklist,
-    Faulty,
     check_token,
     try_tool_call,
     try_tool_list,
@@ -34,6 +33,7 @@ from bot.config.settings import (
 )
 from bot.discord.application import Application, discord_proxy, joined_servers
 from bot.discord.serving import which_gets_plugins
+from bot.errors import FAILED, MISUSED, OperatorError
 from bot.llm.embedded.launch import is_installed
 from bot.llm.embeddings import EmbeddingFailed, chosen_embedder
 from bot.llm.model import Model, open_model
@@ -42,7 +42,7 @@ from bot.store.files import WrongKey
 from bot.store.servers import LOCAL_WORKSPACE, Server, Servers
 from bot.store.store import open_store
 from bot.terminal.front import MCP_PATIENCE_S, operators_question
-from bot.terminal.session import FAILED, MISUSED, stored_servers
+from bot.terminal.session import stored_servers
 from tools.builtin.calculator import calculate
 from tools.proxy import proxy_for
 
@@ -143,9 +143,9 @@ async def _check_database(checklist: Checklist, settings: Settings) -> Servers:
     try:
         async with open_store(settings) as store:
             if not await store.db.is_intact():
-                raise Faulty(damaged)
+                raise OperatorError(damaged)
     except StorageError as error:
-        raise Faulty(f"{damaged} ({error})") from None
+        raise OperatorError(f"{damaged} ({error})") from None
     if not os.access(path, os.W_OK):
         checklist.tell("FAILED", "database", f"{path} is read-only. Give it to the user who runs the bot.")
     elif _is_open_to_others(path):
@@ -167,7 +167,7 @@ async def _check_servers(
 ) -> None:
     joined, listed = await joined_servers(settings.discord_token), settings.server_ids
     if not joined:
-        raise Faulty(f"The bot is in no server. Invite it: {app.invite_url}")
+        raise OperatorError(f"The bot is in no server. Invite it: {app.invite_url}")
     vouched = {server.id for server in stored.known.values() if server.standing.vouched} if stored else set()
     served = [server for server in joined if app.serves(server, listed, server.id in vouched)]
     for server in joined:
@@ -216,7 +216,7 @@ async def _check_embedder(checklist: Checklist, settings: Settings) -> None:
         await embedder.embed(["How many days of leave do I get?"], settings.model_timeout)
     except EmbeddingFailed as error:
         mend = "Check EMBEDDING_MODEL, EMBEDDING_BASE_URL and EMBEDDING_API_KEY"
-        raise Faulty(
+        raise OperatorError(
             f"The embedder gave no vector, so only keywords are searched. {mend}. ({error})"
         ) from None
     finally:

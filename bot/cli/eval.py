@@ -4,6 +4,7 @@ from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
+from bot.errors import MISUSED
 from bot.evaluation.asking import open_copy
 from bot.evaluation.cases import load_cases
 from bot.evaluation.own import report_findings, try_question
@@ -13,14 +14,7 @@ from bot.evaluation.scoring import missed
 from bot.evaluation.trial import Trial, open_examiner
 from bot.llm.model import open_model
 from bot.terminal.front import tell, warn
-from bot.terminal.session import (
-    MISUSED,
-    Stop,
-    chosen_server,
-    clean_up_on_sigterm,
-    load_settings,
-    require_database,
-)
+from bot.terminal.session import Stop, chosen_server, clean_up_on_sigterm, load_settings, require_database
 
 
 async def main(options: Namespace) -> int:

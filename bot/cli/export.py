@@ -5,11 +5,12 @@ from argparse import Namespace
 
 from bot.agent.core import Core
 from bot.app import open_features
+from bot.errors import MISUSED
 from bot.store.audit import AuditFilter, Readable
 from bot.store.audit_csv import csv_header, csv_line
 from bot.store.servers import Server
 from bot.terminal.front import operators_question
-from bot.terminal.session import MISUSED, Stop, load_settings, require_database, stored_servers
+from bot.terminal.session import Stop, load_settings, require_database, stored_servers
 from bot.text.times import start_of_day
 
 

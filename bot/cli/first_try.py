@@ -8,10 +8,11 @@ from pathlib import Path
 from bot.cli import run
 from bot.cli.chat import Chat, open_chat
 from bot.config.settings import read_variables
+from bot.errors import FAILED
 from bot.evaluation.asking import open_scratch_app
 from bot.store.servers import LOCAL_WORKSPACE, Server
 from bot.terminal.front import tell
-from bot.terminal.session import FAILED, execute, load_settings
+from bot.terminal.session import execute, load_settings
 
 QUESTION = "What time is it? Also, what is 128 times 256?"
 HANDBOOK_QUESTION = "How many days of leave do I get?"

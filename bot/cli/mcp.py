@@ -8,9 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from bot.config.settings import read_variables
+from bot.errors import MISUSED
 from bot.store.logins import Logins
 from bot.store.store import open_store
-from bot.terminal.session import MISUSED, Stop, load_settings, typed
+from bot.terminal.session import Stop, load_settings, typed
 from tools.mcp.config import ServerConfig, read_config, server_name
 from tools.mcp.login import Login, LoginFailed
 from tools.threads import start_thread

@@ -8,7 +8,7 @@ from bot.app import open_app
 from bot.config.settings import read_variables
 from bot.store.files import encrypt, sole_bot
 from bot.store.store import UPGRADE_WARNING, database_file
-from bot.terminal.session import MISUSED, Stop, load_settings
+from bot.terminal.session import load_settings
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +16,6 @@ log = logging.getLogger(__name__)
 async def main(options: Namespace) -> int:
     settings = load_settings("DISCORD_TOKEN", "MODEL", log_level=logging.INFO)
     # These take a second to import: a fault in the settings is told before that.
-    from bot.discord.application import BadToken, LoginError
     from bot.discord.run import serve
     from bot.llm.model import open_model
 
@@ -31,10 +30,5 @@ async def main(options: Namespace) -> int:
             await app.core.store.servers.set_install_note(UPGRADE_WARNING, None)
             if "__" not in settings.tool_choice:  # an MCP server's tools come later
                 app.core.toolbox.check_choice(settings.tool_choice)
-            try:
-                await serve(app.core, model, app.mcp, app.on_discord)
-            except BadToken as error:
-                raise Stop(str(error), MISUSED) from None
-            except LoginError as error:
-                raise Stop(str(error)) from None
+            await serve(app.core, model, app.mcp, app.on_discord)
     return 0

@@ -21,12 +21,13 @@ from bot.config.settings import (
     sift_settings,
 )
 from bot.discord.application import PORTAL, Application
+from bot.errors import MISUSED
 from bot.llm.model import open_model
 from bot.llm.types import ModelError
 from bot.store.files import DatabaseRefused, WrongKey, as_stored
 from bot.store.store import database_file
 from bot.terminal.front import tell
-from bot.terminal.session import MISUSED, Stop
+from bot.terminal.session import Stop
 
 EMBEDDED = "local"
 PROVIDERS = {

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from dotenv.parser import Binding, parse_stream
 
+from bot.errors import OperatorError
 from tools.text import decode
 
 CURLY_QUOTES = "“”‘’"
 
 
-class SettingsError(Exception):
+class SettingsError(OperatorError):
     """The settings are wrong. Each line of the text names a variable, and none quotes a value."""
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import aiohttp
 import discord
 
+from bot.errors import MISUSED, OperatorError
 from tools.proxy import proxy_for
 
 # Whatever a REST call may raise.
@@ -36,12 +37,10 @@ def discord_proxy() -> str | None:
     return proxy_for(discord.http.Route.BASE)
 
 
-class LoginError(Exception):
-    """Its text says what to do."""
-
-
-class BadToken(LoginError):
+class BadToken(OperatorError):
     """Discord refused the token, so another try would not help."""
+
+    status = MISUSED
 
 
 @dataclass(frozen=True)
@@ -130,6 +129,6 @@ async def _logged_in(token: str) -> AsyncIterator[discord.Client]:
     except DISCORD_FAILURES as error:
         # An HTTP error's text can be a proxy's whole page.
         cause = f"status {error.status}" if isinstance(error, discord.HTTPException) else str(error)
-        raise LoginError(
+        raise OperatorError(
             f"Cannot reach Discord ({cause or 'no answer in time'}). Check the network and try again."
         ) from None

@@ -7,6 +7,7 @@ from typing import Any
 
 import discord
 
+from bot.access.rules import Place
 from bot.agent.core import Core
 from bot.agent.loop import Agent
 from bot.agent.removals import RemovedTools
@@ -120,6 +121,10 @@ class Bot(discord.AutoShardedClient):
         super().dispatch(event, *args, **kwargs)
         for handler in self._handlers_by_event.get(event, ()):
             spawn(handler(*args, **kwargs))
+        if event in ("raw_message_delete", "raw_bulk_message_delete"):  # listeners get both as one event
+            (deleted,) = args
+            message_ids = {deleted.message_id} if event == "raw_message_delete" else deleted.message_ids
+            self.dispatch("messages_deleted", Place(deleted.guild_id or 0, deleted.channel_id), message_ids)
 
     async def setup_hook(self) -> None:
         await self._serving.save_listed()

@@ -3,15 +3,16 @@
 import re
 from dataclasses import dataclass, field
 
+from bot.access.rules import OPERATOR
 from bot.agent.core import Core
-from bot.agent.turn import Confirmation
+from bot.agent.turn import FixedFront
 from bot.evaluation.asking import ask
 from bot.evaluation.questions import OwnQuestion
 from bot.evaluation.report import quoted, share, table
 from bot.llm.model import Model
 from bot.locales import say
 from bot.store.servers import Server
-from bot.terminal.front import TerminalFront, operators_question
+from bot.terminal.front import operators_question
 
 SEARCHED_PASSAGES = 8  # as many as search_documents gives
 
@@ -49,11 +50,6 @@ class Finding:
         return ", ".join(said) or "not scored"
 
 
-class _Declining(TerminalFront):
-    async def confirm(self, request: Confirmation) -> bool:
-        return False
-
-
 async def try_question(core: Core, server: Server, model: Model | None, own: OwnQuestion) -> Finding:
     """Searches for the question as it was typed, and then asks it in a new conversation."""
     assert core.library
@@ -62,7 +58,7 @@ async def try_question(core: Core, server: Server, model: Model | None, own: Own
     texts = [(await passage.open_for(question.viewer)).text for passage in passages]
     if not model:
         return Finding(own, any(map(own.is_answered_by, texts)))
-    turn, _ = await ask(core, model, question, _Declining())
+    turn, _ = await ask(core, model, question, FixedFront(OPERATOR, confirms=False))
     texts += core.library.texts_given(turn.caller.results)
     failure = say("en", f"model.{turn.failure}") if turn.failure else ""
     cited = list(dict.fromkeys(source.name for source in turn.cited))

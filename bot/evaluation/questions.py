@@ -5,7 +5,8 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.terminal.session import MISUSED, Stop
+from bot.errors import MISUSED
+from bot.terminal.session import Stop
 from bot.text.formats.sheets import csv_grid
 from tools.text import decode
 

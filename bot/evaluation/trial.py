@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
+from bot.access.rules import OPERATOR
 from bot.agent import prompt
 from bot.agent.core import Core
 from bot.agent.events import Result
+from bot.agent.turn import FixedFront
 from bot.config.settings import Settings
 from bot.evaluation.asking import ask, open_scratch_app
 from bot.evaluation.cases import ZONE, Case
@@ -17,7 +19,7 @@ from bot.llm.model import Model, open_model
 from bot.llm.types import Failure, Usage
 from bot.locales import say
 from bot.store.servers import LOCAL_WORKSPACE, Server
-from bot.terminal.front import TerminalFront, operators_question
+from bot.terminal.front import operators_question
 from bot.terminal.session import Stop
 from tools import Tool, ToolError
 from tools.base import Json
@@ -64,7 +66,7 @@ class Examiner:
         tools = registry.tools(extensions=False).values()
         registry.build_in(_canned(tool, case) for tool in tools if tool.name not in REAL_TOOLS)
         began, clock = datetime.now(ZONE), time.monotonic()
-        turn, answered = await ask(core, self.model, question, TerminalFront(asks=False))
+        turn, answered = await ask(core, self.model, question, FixedFront(OPERATOR, confirms=True))
         if turn.failure in OUT_OF_REACH:
             cause = say("en", f"model.{turn.failure}")
             raise Stop(f"Stopped with no score. The bot would have said: {cause}")

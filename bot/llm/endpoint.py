@@ -34,7 +34,7 @@ class Endpoint:
         self.model = model
         self.extra_body = extra_body
         self.quirks: frozenset[Quirk] = frozenset()
-        self.refused_histories: RefusedHistories = {}
+        self.refused_histories = RefusedHistories()
         self.refused_tools = RefusedTools(self.name, health)
         # It sends `</think>` with no opening tag. Only a reply tells that, so the first shows its reasoning
         # until the tag takes it back.

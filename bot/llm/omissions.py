@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 from bot.llm.types import PastTurn, Prompt
 from bot.llm.wire.transcript import Round
+from bot.recent import Recent
 from tools.text import estimate_tokens
 
 HISTORY_LEFT_OUT = "Earlier messages of this conversation were left out."
 GUESSES_TO_BE_SURE = 2  # questions that were answered only without the same turns
 FIRST_PAUSE_S = 10 * 60  # until refused history is tried again; it doubles with each further guess
 MAX_PAUSE_S = 24 * 60 * 60
-MAX_REMEMBERED = 2000
 MIN_LARGE_TOKENS = 1000  # less history than this overloads nothing
 
 
@@ -33,7 +33,7 @@ class RefusedHistory:
 
 # By a hash of those very turns. So it holds no text, concerns no other conversation, and lapses as soon as
 # one of the turns is edited or deleted.
-RefusedHistories = dict[int, RefusedHistory]
+RefusedHistories = Recent[RefusedHistory]
 
 
 class Omissions:
@@ -89,10 +89,7 @@ class Omissions:
         if self._guesses and not sent_images:  # images fill a context that their bytes say nothing of
             key, before = keys[self.turns - 1], self._known.get(self.turns)
             guesses = self._guesses + (before.guesses if before else 0)
-            self._refused.pop(key, None)
-            self._refused[key] = RefusedHistory(guesses, self._other_tokens(self.turns), time.monotonic())
-            if len(self._refused) > MAX_REMEMBERED:
-                del self._refused[next(iter(self._refused))]
+            self._refused.put(key, RefusedHistory(guesses, self._other_tokens(self.turns), time.monotonic()))
         self._guesses = 0
 
     def _recall(self) -> dict[int, RefusedHistory]:

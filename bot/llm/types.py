@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from bot.errors import OperatorError
+
 Json = dict[str, Any]
 Failure = Literal[
     "down", "slow", "busy", "empty", "bad_key", "no_credit", "unknown_model", "too_long", "refused"
@@ -18,7 +20,7 @@ class ModelError(Exception):
         self.kind = kind
 
 
-class ModelUnavailable(Exception):
+class ModelUnavailable(OperatorError):
     """The embedded model cannot start. Its text tells the operator what to do."""
 
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
@@ -29,6 +30,10 @@ def catalogue(language: str) -> dict[str, str]:
 
 def say(language: str, key: str, /, **values: object) -> str:
     return catalogue(language)[key].format(**values)
+
+
+def as_list(language: str, items: Iterable[str]) -> str:
+    return say(language, "list.separator").join(items)
 
 
 def literal(text: str, limit: int | None = None) -> str:

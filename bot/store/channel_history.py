@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bot.access.labelled import Labelled
 from bot.access.labels import Label, channel_lock
 from bot.access.rules import Place
-from bot.clock import id_days_ago
+from bot.recent import Recent
 from bot.store.connection import Connection, Row
 from bot.store.database import Database
 from bot.store.edits import files_left, lost_words
@@ -49,7 +49,7 @@ class Arrival(NamedTuple):
 def kept_from(server: Server, place: Place) -> int:
     """Returns the first id that may be kept. Earlier messages of this place have expired or were erased."""
     marks = (server.erased_until.get(scope, 0) for scope in (place.conversation_id, *place.scopes))
-    return max(id_days_ago(server.settings.retention_days), *marks) + 1
+    return max(server.retained_from, *marks) + 1
 
 
 def containing(word: str) -> str:
@@ -84,7 +84,7 @@ class ChannelHistory(Records):
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)
-        self._edits: dict[int, str] = {}  # the latest, for turns that are still running
+        self._edits: Recent[str] = Recent(MAX_EDITS_REMEMBERED)  # for turns that are still running
 
     def tables(self) -> list[Table]:
         listed = f"{HERE} AND id {LISTED}"
@@ -135,9 +135,7 @@ class ChannelHistory(Records):
 
     async def edit(self, place: Place, message_id: int, text: str) -> None:
         """Changes a message's text in the channel, in a thread's copy, and in a private conversation."""
-        self._edits[message_id] = text
-        if len(self._edits) > MAX_EDITS_REMEMBERED:
-            del self._edits[next(iter(self._edits))]
+        self._edits.put(message_id, text)
         values = where(place) | {"id": message_id, "text": text}
         homes = [
             ("messages", f"{HERE} AND id = :id"),

@@ -8,6 +8,7 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
+from bot.errors import MISUSED, OperatorError
 from bot.store.connection import (
     LOCK_PATIENCE_S,
     Connection,
@@ -21,12 +22,14 @@ from bot.store.connection import (
 PAGE_BYTES = 4096
 
 
-class DatabaseRefused(Exception):
+class DatabaseRefused(OperatorError):
     """The file cannot be used; the text says why."""
 
 
 class WrongKey(DatabaseRefused):
     """DATABASE_KEY is missing, or is not the file's."""
+
+    status = MISUSED
 
 
 class InUse(DatabaseRefused):

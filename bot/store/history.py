@@ -62,6 +62,7 @@ class Answer:
     shown: str | None = None  # what people see, where that is not the text that later prompts get
     buttons: Sequence[Button] = ()
     files: Sequence[File] = ()
+    saved: bool = True  # False while a full disk leaves it only in memory
 
     @property
     def for_people(self) -> str:

@@ -2,7 +2,8 @@
 
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from bot.access.labels import Label, person_lock
 from bot.access.rules import Place
 from bot.store.connection import StorageError
 from bot.store.database import Database
-from bot.store.encoding import dump_rounds, load_label
+from bot.store.encoding import load_label, load_rounds
 from bot.store.history import HERE, MAX_MESSAGES, Answer, Button, Message, Origin, StoredMessage, where
 from bot.store.records import (
     BY_AUTHOR,
@@ -30,20 +31,9 @@ from tools import File
 MAX_UNSAVED = 20
 
 
-class PrivateAnswer(NamedTuple):
-    """What `Show answer` shows, and the calls behind it."""
-
-    text: str
-    notes: list[str]
-    buttons: Sequence[Button]
-    files: Sequence[File]
-    rounds: str  # as `encoding` wrote them
-    saved: bool = True
-
-
 class _Unsaved(NamedTuple):
     place: Place
-    answer: Labelled[PrivateAnswer]
+    answer: Labelled[Answer]
     message_ids: set[int]  # it goes when one of them is deleted
 
 
@@ -86,14 +76,7 @@ class PrivateHistory(Records):
                 values,
             )
         except StorageError:
-            unsaved = PrivateAnswer(
-                answer.for_people,
-                list(answer.notes),
-                answer.buttons,
-                answer.files,
-                dump_rounds(answer.rounds),
-                saved=False,
-            )
+            unsaved = replace(answer, notes=list(answer.notes), attached="", saved=False)
             label = answer.label | Label.of(person_lock(question.author_id))
             self._unsaved[question.id] = _Unsaved(place, Labelled(unsaved, label), {question.id})
             self.drop_unsaved(list(self._unsaved)[:-MAX_UNSAVED])
@@ -130,23 +113,25 @@ class PrivateHistory(Records):
                  GROUP BY conversation_id ORDER BY max(id) DESC LIMIT ?"""
         return [row[0] for row in await self._db.scan(sql, (most,))]
 
-    async def answer(self, server_id: int, question_id: int) -> Labelled[PrivateAnswer] | None:
+    async def answer(self, server_id: int, question_id: int) -> Labelled[Answer] | None:
         if (unsaved := self._unsaved.get(question_id)) and unsaved.place.server_id == server_id:
             return unsaved.answer
         rows = await self._db.run(
-            f"""SELECT author_id, coalesce(shown, answer), notes, buttons, files, rounds, label
+            f"""SELECT author_id, answer, shown, notes, buttons, files, rounds, label
                 FROM private_turns WHERE server_id = ? AND id = ? AND {not_erased("private_turns")}""",
             (server_id, question_id),
         )
-        for author_id, text, notes, buttons, files, rounds, label in rows:
-            answer = PrivateAnswer(
+        for author_id, text, shown, notes, buttons, files, rounds, label in rows:
+            answer = Answer(
                 text,
                 json.loads(notes),
-                list(map(Button._make, json.loads(buttons))),
-                [File(name, b64decode(data)) for name, data in json.loads(files)],
-                rounds,
+                load_rounds(rounds),
+                _label(label, author_id),
+                shown=shown,
+                buttons=list(map(Button._make, json.loads(buttons))),
+                files=[File(name, b64decode(data)) for name, data in json.loads(files)],
             )
-            return Labelled(answer, _label(label, author_id))
+            return Labelled(answer, answer.label)
         return None
 
     def link_unsaved(self, question_id: int, message_ids: Iterable[int]) -> None:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from bot.access.rules import Place, Rule, Rules
-from bot.clock import MAX_AHEAD_S, time_of
+from bot.clock import MAX_AHEAD_S, id_days_ago, time_of
 from bot.store.database import Database
 from bot.store.records import BY_USER, IN_SERVER, NOT_PERSONAL, Kept, Records, Table
 from bot.store.rules import delete_rule, read_rules, write_rule
@@ -48,6 +48,11 @@ class Server:
     @property
     def served(self) -> bool:
         return self.standing.served
+
+    @property
+    def retained_from(self) -> int:
+        """The id before which its messages have outlived the retention."""
+        return id_days_ago(self.settings.retention_days)
 
     def records(self, place: Place) -> bool:
         """Says whether history is on there. The nearest switch wins."""

@@ -87,7 +87,7 @@ class Store:
 
     async def expire_in(self, server: Server) -> None:
         """Deletes whatever has outlived its retention."""
-        oldest_id = id_days_ago(server.settings.retention_days)
+        oldest_id = server.retained_from
         await self.servers.mark_erased(server, [server.id], oldest_id)  # retention may be raised later
         await self.erase.older_than(server.id, oldest_id)
 

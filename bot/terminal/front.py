@@ -20,14 +20,13 @@ MCP_PATIENCE_S = 30
 
 
 class TerminalFront:
-    def __init__(self, asks: bool = True) -> None:
-        self._asks = asks
+    def __init__(self) -> None:
         self._one_prompt = asyncio.Lock()
 
     async def confirm(self, request: Confirmation) -> bool:
         arguments = printable(json.dumps(request.arguments, ensure_ascii=False))
         async with self._one_prompt:
-            return not self._asks or await agreed(f"Run {request.tool.name} with {arguments}?")
+            return await agreed(f"Run {request.tool.name} with {arguments}?")
 
     async def fresh_person(self) -> Person:
         return OPERATOR

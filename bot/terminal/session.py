@@ -13,19 +13,18 @@ from typing import Any
 
 from bot.config.proxies import export_proxies
 from bot.config.settings import Settings, SettingsError, parse_settings, read_variables, saved_variables
-from bot.llm.types import ModelUnavailable
+from bot.errors import FAILED, MISUSED, OperatorError
 from bot.logs import start_logging
 from bot.store.connection import StorageError
-from bot.store.files import DatabaseRefused, WrongKey
 from bot.store.servers import LOCAL_WORKSPACE, Server
 from bot.store.store import Store
 from tools.threads import start_thread
 
-FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+INTERRUPTED = 130
 
 
-class Stop(Exception):
-    """Ends a command with a message."""
+class Stop(OperatorError):
+    """Ends a command with a message, even in the middle of a check."""
 
     def __init__(self, message: str, status: int = FAILED) -> None:
         super().__init__(message)
@@ -41,14 +40,10 @@ def execute(command: Callable[[Namespace], Coroutine[Any, Any, int]], options: N
     try:
         return asyncio.run(command(options))
     except SettingsError as error:
-        stop = Stop(f"{error}\nRun `deskhand setup`, or edit .env in this folder.", MISUSED)
-    except WrongKey as error:
-        stop = Stop(str(error), MISUSED)
-    except (DatabaseRefused, ModelUnavailable) as error:
-        stop = Stop(str(error))
+        stop: OperatorError = Stop(f"{error}\nRun `deskhand setup`, or edit .env in this folder.", MISUSED)
     except StorageError as error:
         stop = Stop(f"The database cannot be used right now: {error}")
-    except Stop as error:
+    except OperatorError as error:
         stop = error
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -177,7 +177,7 @@ async def test_the_note_stays_when_the_fallback_finishes_the_turn(wire, spare, t
 
 @given(st.lists(st.text("ab", max_size=50), max_size=30), st.booleans(), st.booleans())
 def test_leaving_out_keeps_the_newest_turns_and_ends_with_the_question_alone(history, images, too_long):
-    left_out = omissions.Omissions(prompt := chat(*history), [], {})
+    left_out = omissions.Omissions(prompt := chat(*history), [], omissions.RefusedHistories())
     while left_out.widen(images and not left_out.images, too_long):
         assert left_out.applied().history == prompt.history[left_out.turns :]
     assert (left_out.applied().history, left_out.images) == ([], images)

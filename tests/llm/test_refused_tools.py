@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import pytest
 
-from bot.cli.checks import Faulty, try_tool_list
+from bot.cli.checks import try_tool_list
+from bot.errors import OperatorError
 from bot.health import Cause
 from bot.llm.types import Call
 from bot.llm.wire.schemas import declare, with_own_names
@@ -54,7 +55,7 @@ async def test_questions_go_on_without_a_refused_tool_which_is_looked_for_once(m
         assert {tool.name for tool in TOOLS} - set(names(body)) == {"wiki__t17"} and "tool_choice" not in body
     state = refused.health.states[Cause("mcp", "wiki__t17")]
     assert state.is_failing and state.last_failure.values == {"tool": "wiki__t17"}
-    with pytest.raises(Faulty, match="wiki__t17"):
+    with pytest.raises(OperatorError, match="wiki__t17"):
         await try_tool_list(model, TOOLS)
 
     wire.script = refusing(set())

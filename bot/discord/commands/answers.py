@@ -30,7 +30,7 @@ class AnswerButtons:
         answer = await stored.open_for(context.viewer)
         controls = [follow_up(context.language), *buttons_of(answer.buttons)]
         notes = answer.notes if answer.saved else [*answer.notes, context.say("note.not_saved")]
-        return Screen(answer.text, controls, notes, answer.files)
+        return Screen(answer.for_people, controls, notes, answer.files)
 
     @action("review", anyone)
     async def review(self, context: CommandContext, token: str) -> Screen:

@@ -12,6 +12,7 @@ from bot.access.rules import (
     may_call,
 )
 from bot.discord.commands.context import CommandContext
+from bot.locales import as_list
 
 MAX_NAMED = 12
 
@@ -92,4 +93,4 @@ def _listed(context: CommandContext, names: list[str], most: int) -> str:
     """Lists each name once, and counts those past the first `most`."""
     names = list(dict.fromkeys(names))
     more = [f"+{len(names) - most}"] if len(names) > most else []
-    return context.say("list.separator").join(names[:most] + more)
+    return as_list(context.language, names[:most] + more)

@@ -16,12 +16,12 @@ from bot.discord.incoming.attachments import read_attachments
 from bot.discord.incoming.hello import example_questions
 from bot.discord.incoming.images import ImageBudget
 from bot.discord.incoming.quotes import NO_QUOTE, quote_of
-from bot.discord.incoming.recent import Recent
 from bot.discord.members import Members
 from bot.discord.outgoing.recovery import note_open
 from bot.discord.places import locate
 from bot.discord.serving import Serving
 from bot.locales import Refused, literal, say
+from bot.recent import Recent
 from bot.store.servers import Server
 from bot.store.store import Store
 

@@ -8,12 +8,11 @@ from datetime import datetime
 
 import discord
 
-from bot.clock import id_days_ago, now
+from bot.clock import now
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.asked import Asked
 from bot.discord.incoming import reading
 from bot.discord.incoming.questions import NotAdmitted, Questions
-from bot.discord.incoming.recent import Recent
 from bot.discord.incoming.recorder import Recorder
 from bot.discord.outgoing.outlets import ChannelOutlet
 from bot.discord.outgoing.pacing import Pacer
@@ -23,6 +22,7 @@ from bot.discord.serving import Serving
 from bot.discord.ui.screens import Screen
 from bot.locales import Refused
 from bot.locales.language import language_of
+from bot.recent import Recent
 from bot.store.channel_history import Arrival
 from bot.store.servers import Server
 from bot.store.store import Store
@@ -103,7 +103,7 @@ class Inbox:
             return
         known = self.store.servers.known
         servers = [known.get(message.guild.id)] if message.guild else list(known.values())
-        if any(one and message.id < id_days_ago(one.settings.retention_days) for one in servers):
+        if any(one and message.id < one.retained_from for one in servers):
             return
         earlier = await self.earlier_lines(message)
         if await self.questions.lacks_answer(message.id):

@@ -8,8 +8,8 @@ import discord
 
 from bot.clock import id_at, now
 from bot.discord.application import DISCORD_FAILURES
-from bot.discord.incoming.recent import Recent
 from bot.discord.places import cached_parent, newest_id
+from bot.recent import Recent
 from bot.store.connection import StorageError
 from bot.store.store import Store
 

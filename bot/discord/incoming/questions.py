@@ -7,15 +7,16 @@ from collections.abc import Callable
 import discord
 
 from bot.access.limits import QuestionLimit, has_share
+from bot.access.rules import Place
 from bot.agent.turn import Question
 from bot.background import spawn
 from bot.discord.asked import Asked
 from bot.discord.incoming.answering import Answering
-from bot.discord.incoming.recent import Recent
 from bot.discord.outgoing.outlets import Outlet
 from bot.discord.outgoing.reply import LiveReply
 from bot.discord.ui.screens import Screen, button
 from bot.locales import Refused, say
+from bot.recent import Recent
 from bot.store.store import Store
 
 MAX_IN_PROGRESS = 500
@@ -104,11 +105,9 @@ class Questions:
         for asked in list(filter(matches, self.failed_commands.values())):
             del self.failed_commands[asked.id]
 
-    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
-        self._cancel_deleted({event.message_id})
-
-    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
-        self._cancel_deleted(event.message_ids)
+    async def on_messages_deleted(self, place: Place, message_ids: set[int]) -> None:
+        self.cancel(lambda asked: not message_ids.isdisjoint(asked.message_ids))
+        self._store.private.drop_unsaved(message_ids)
 
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
         self.cancel(lambda asked: channel.id in (asked.channel.id, getattr(asked.channel, "parent_id", 0)))
@@ -118,10 +117,6 @@ class Questions:
 
     async def on_guild_remove(self, guild: discord.Guild) -> None:
         self.cancel(lambda asked: asked.is_in(guild.id))
-
-    def _cancel_deleted(self, message_ids: set[int]) -> None:
-        self.cancel(lambda asked: not message_ids.isdisjoint(asked.message_ids))
-        self._store.private.drop_unsaved(message_ids)
 
     async def close(self) -> None:
         """Gives running answers a few seconds, then marks the rest as interrupted."""

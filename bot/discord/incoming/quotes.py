@@ -53,5 +53,7 @@ async def _own_private_answer(stub: discord.Message, viewer: Viewer, store: Stor
     if stored:
         with suppress(Locked):
             answer = await stored.open_for(viewer)
-            return Quote(stored.label.passed_on(), text=prompt.line(speaker(stub.author), answer.text, ""))
+            return Quote(
+                stored.label.passed_on(), text=prompt.line(speaker(stub.author), answer.for_people, "")
+            )
     return Quote(Label.of(person_lock(viewer.person.id)))

@@ -9,7 +9,6 @@ from bot.agent import prompt
 from bot.agent.caller import Caller
 from bot.agent.history import replay, within_budget
 from bot.agent.hooks import Hooks
-from bot.clock import id_days_ago
 from bot.discord.incoming.verifier import Verifier
 from bot.llm.types import PastTurn
 from bot.store.channel_history import kept_from
@@ -33,7 +32,7 @@ class StoredHistory:
     async def recall(self, caller: Caller) -> list[PastTurn]:
         question, server, place = caller.question, caller.server, caller.place
         window = (place.conversation_id, caller.person.id if caller.private else 0)
-        first_id = max(self._last_cut.get(window, 0), id_days_ago(server.settings.retention_days))
+        first_id = max(self._last_cut.get(window, 0), server.retained_from)
         reads_channel = _reads_channel(caller)
         true_from, messages = 0, []
         if reads_channel:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import discord
 from discord.abc import GuildChannel
@@ -69,30 +68,24 @@ class Recorder:
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
         me, message_id = self.client.user, event.message_id
-        if me and event.message.author != me and (place := self._stored_place(event)):
+        place = Place(event.guild_id or 0, event.channel_id)
+        if me and event.message.author != me and self._may_hold(place):
             text = reading.words(event.message, me)
             if arrival := self._unwritten.get(message_id):
                 self._unwritten[message_id] = arrival._replace(message=arrival.message._replace(text=text))
             with self.hearing.changing(place, {message_id}):
                 await self.store.history.edit(place, message_id, text)
 
-    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
-        await self._deleted(event, {event.message_id})
-
-    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
-        await self._deleted(event, event.message_ids)
-
-    async def _deleted(self, event: Any, message_ids: set[int]) -> None:
-        if place := self._stored_place(event):
+    async def on_messages_deleted(self, place: Place, message_ids: set[int]) -> None:
+        if self._may_hold(place):
             for message_id in message_ids:
                 self._unwritten.pop(message_id, None)
             with self.hearing.changing(place, message_ids):
                 await self.store.erase.messages(place, message_ids)
 
-    def _stored_place(self, event: Any) -> Place | None:
-        """Returns an event's place, or None for an unknown server. A DM's messages go by their ids alone."""
-        known = not event.guild_id or event.guild_id in self.store.servers.known
-        return Place(event.guild_id or 0, event.channel_id) if known else None
+    def _may_hold(self, place: Place) -> bool:
+        """Says whether it is in a known server, or is a DM, whose messages go by their ids alone."""
+        return not place.server_id or place.server_id in self.store.servers.known
 
     # Channels and threads
 

@@ -10,12 +10,15 @@ from bot import clock
 from bot.access.labels import Label
 from bot.access.rules import Place
 from bot.access.viewer import Viewer
+from bot.agent import prompt
+from bot.agent.turn import Question
 from bot.discord.members import UNKNOWN_CHANNEL, Members
-from bot.discord.outgoing.notices import Notice, Notices
+from bot.discord.outgoing.notices import Notice, Notices, new_id
 from bot.discord.places import bot_may_attach, can_view, is_hidden, may_write, place_of
 from bot.discord.serving import Serving
 from bot.discord.ui.screens import Screen
 from bot.locales import say
+from bot.store.history import Message
 from bot.store.servers import Server, Servers
 from bot.timer import TryLater
 
@@ -52,6 +55,20 @@ class Addressee:
     def needs_privacy(self, label: Label) -> bool:
         """Whether others read this place, and might not pass the label."""
         return bool(self.place.channel_id) and any(map(self.viewer.needs_privacy, label.locks))
+
+    def unattended_question(self, text: str, language: str, label: Label, direct: bool) -> Question:
+        """Returns a question in their name, with their rights of this moment and nobody there to click."""
+        speaker = prompt.speaker(self.member.name, self.member.display_name, is_app=False)
+        return Question(
+            server=self.server,
+            viewer=self.viewer,
+            name=self.member.display_name,
+            language=language,
+            message=Message(new_id(), self.member.id, speaker, text, slash=True),
+            direct=direct,
+            unattended=True,
+            label=label,
+        )
 
 
 @dataclass

@@ -9,7 +9,7 @@ import discord
 
 from bot.discord.ui.markdown import for_discord
 from bot.discord.ui.splitting import split
-from bot.locales import literal, say
+from bot.locales import as_list, literal, say
 from bot.store.history import Button
 from bot.text.limits import MEGABYTE
 from tools import File
@@ -63,7 +63,7 @@ class Screen:
             notes.append(say(language, "file.long_answer" if files[0] in sent else "file.long_answer_cut"))
         if names := [literal(file.name, 60) for file in files if file not in sent][:MAX_FILES]:
             key = "file.too_large" if may_attach else "file.no_permission"
-            listed = say(language, "list.separator").join(names)
+            listed = as_list(language, names)
             notes.append(say(language, key, files=listed, most=MAX_FILES, mb=MAX_UPLOAD_BYTES // MEGABYTE))
         return self._messages(texts, [*notes, *self.notes], sent)
 

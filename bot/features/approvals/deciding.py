@@ -4,23 +4,20 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from bot.access.rules import Person
 from bot.agent.caller import Caller
 from bot.agent.events import Result
 from bot.agent.gate import Gate
 from bot.agent.profiles import Profiles
 from bot.agent.runner import UNSURE_CODES
 from bot.agent.toolbox import Toolbox
-from bot.agent.turn import Confirmation, Question
+from bot.agent.turn import FixedFront
 from bot.clock import now
 from bot.discord.outgoing.addressees import Addressee, Addressees, Gone
-from bot.discord.outgoing.notices import new_id
 from bot.discord.ui.screens import Screen
 from bot.features.approvals import wording
 from bot.features.approvals.store import ApprovalRequest, ApprovalRequests, State
 from bot.llm.types import Call
 from bot.locales import Refused
-from bot.store.history import Message
 from bot.store.store import Store
 from bot.timer import TryLater
 from tools import ToolError
@@ -34,19 +31,6 @@ _AUDITED_AS = {
     State.REPLACED: "WITHDRAWN",
     State.EXPIRED: "EXPIRED",
 }
-
-
-@dataclass(frozen=True)
-class _Unattended:
-    """The front of a call that has had both its clicks."""
-
-    person: Person  # as fetched a moment ago
-
-    async def confirm(self, request: Confirmation) -> bool:
-        return False
-
-    async def fresh_person(self) -> Person:
-        return self.person
 
 
 @dataclass
@@ -114,18 +98,10 @@ class Decider:
         profile = await self.profiles.of(self.store.servers.known[request.place.server_id], request.author_id)
         return bool(profile.manager and await profile.manager() == request.approvers.manager_id)
 
-    async def _caller(self, request: ApprovalRequest, addressee: Addressee) -> Caller:
-        question = Question(
-            server=addressee.server,
-            viewer=addressee.viewer,
-            name=addressee.member.display_name,
-            language=request.language,
-            message=Message(new_id(), request.author_id, "", "", slash=True),
-            direct=request.label.owner_id is not None,
-            unattended=True,
-            label=addressee.viewer.label_of_own(request.label),
-        )
-        return await self.profiles.caller(question, _Unattended(question.person))
+    async def _caller(self, request: ApprovalRequest, asker: Addressee) -> Caller:
+        label = asker.viewer.label_of_own(request.label)
+        question = asker.unattended_question("", request.language, label, request.label.owner_id is not None)
+        return await self.profiles.caller(question, FixedFront(question.person, confirms=False))
 
     async def _run(self, request: ApprovalRequest, caller: Caller) -> ApprovalRequest:
         tool = self.toolbox.tools(caller.server).get(request.tool)

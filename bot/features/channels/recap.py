@@ -13,7 +13,7 @@ from bot.discord.incoming.verifier import Verifier
 from bot.discord.places import link_to, newest_id
 from bot.features.channels import periods
 from bot.features.channels.readable import ReadableChannels, Source, label_of_reading
-from bot.locales import say
+from bot.locales import as_list, say
 from bot.store.channel_history import ChannelHistory, kept_from
 from bot.store.history import StoredMessage
 from bot.store.spans import Spans
@@ -56,7 +56,7 @@ class Coverage:
             times = (map(periods.for_people, span) for span in read)
             parts = [say(language, "channels.period", start=start, end=end) for start, end in times]
             key = "channels.read_in_part" if parts else "channels.read_nothing"
-            listed = say(language, "list.separator").join(parts)
+            listed = as_list(language, parts)
             yield say(language, key, channel=channel_id, periods=listed)
 
 

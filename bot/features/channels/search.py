@@ -9,7 +9,6 @@ from bot.access.labels import Label
 from bot.access.rules import Place
 from bot.agent import prompt
 from bot.agent.caller import Caller
-from bot.clock import id_days_ago
 from bot.discord.incoming.verifier import Verifier
 from bot.discord.places import link_to, newest_id
 from bot.features.channels import periods
@@ -64,9 +63,7 @@ class MessageSearch:
     async def everywhere(self, caller: Caller, query: str, author: str, since_id: int) -> Labelled[Json]:
         server, before_id = caller.server, periods.asked_at(caller)
         channels = await self.readable.channels(caller)
-        first_id = max(
-            since_id, id_days_ago(server.settings.retention_days), server.erased_until.get(server.id, 0)
-        )
+        first_id = max(since_id, server.retained_from, server.erased_until.get(server.id, 0))
         await self.verifier.recorder.write()
         await self.index.prepare_for_search()
         sources = {source.channel.id: source for source in channels}

@@ -59,10 +59,8 @@ class SourcesButton:
             rounds = (await private.open_for(viewer)).rounds
         else:
             public = await self.store.history.listed(context.server, viewer.place, [cited.question_id])
-            rounds = "".join(message.rounds for message in await public.open_for(viewer))
-        calls = (
-            call.arguments for calls in load_rounds(rounds) for call in calls if call.name == "query_table"
-        )
+            rounds = load_rounds("".join(message.rounds for message in await public.open_for(viewer)))
+        calls = (call.arguments for calls in rounds for call in calls if call.name == "query_table")
         for arguments in calls:
             if "document" in arguments and checksum_of(str(arguments.get("sql"))) == cited.checksum:
                 return arguments

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bot.access.rules import OPERATOR
 from bot.config.settings import Settings
+from bot.errors import FAILED
 from bot.features.documents.indexing import Indexer
 from bot.features.documents.store import Library
 from bot.features.documents.syncing.describing import summary
@@ -25,7 +26,7 @@ from bot.locales import Refused, say
 from bot.store.files import bot_is_running
 from bot.store.store import Store, open_store
 from bot.terminal.front import tell, warn
-from bot.terminal.session import FAILED, Stop, chosen_server, load_settings
+from bot.terminal.session import Stop, chosen_server, load_settings
 
 
 async def main(options: Namespace) -> int:

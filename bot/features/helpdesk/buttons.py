@@ -14,7 +14,7 @@ from bot.features.helpdesk.cases import Handover, HelpCases
 from bot.features.helpdesk.outcomes import Outcome, Outcomes, opening_of
 from bot.features.helpdesk.store import HelpChannels
 from bot.features.helpdesk.tools import role_name
-from bot.locales import Refused, literal
+from bot.locales import Refused, as_list, literal
 
 MAX_COMMENT_CHARACTERS = 500
 
@@ -100,7 +100,7 @@ class OutcomeButtons:
     def _readers(self, context: CommandContext, outcome: Outcome) -> str:
         client, server_id = context.interaction.client, context.server.id
         names = sorted(literal(role_name(client, server_id, one)) for one in self._editors(context, outcome))
-        if roles := context.say("list.separator").join(filter(None, names)):
+        if roles := as_list(context.language, filter(None, names)):
             return context.say("flag.admins_and_editors", roles=roles)
         return context.say("flag.admins")
 

@@ -20,7 +20,7 @@ from bot.discord.ui.screens import Screen, button
 from bot.features.helpdesk.following import Following
 from bot.features.helpdesk.outcomes import HelpCase, Outcomes
 from bot.features.helpdesk.store import Desk
-from bot.locales import Refused, literal, say
+from bot.locales import Refused, as_list, literal, say
 from bot.timer import Due, TryLater
 
 REMIND_AFTER_S = DAY_S
@@ -54,7 +54,7 @@ def lacking(language: str, channel: discord.abc.GuildChannel, *needed: str) -> s
     """Names those of these permissions that the bot lacks there."""
     held = bots_permissions(channel)
     names = (say(language, f"permission.{name}") for name in needed if not getattr(held, name))
-    return say(language, "list.separator").join(names)
+    return as_list(language, names)
 
 
 @dataclass

@@ -7,11 +7,11 @@ import discord
 
 from bot.discord.application import DISCORD_FAILURES
 from bot.discord.incoming import reading
-from bot.discord.incoming.recent import Recent
 from bot.discord.members import Members
 from bot.features.helpdesk.outcomes import Outcomes
 from bot.features.helpdesk.phrases import is_sign_off
 from bot.features.helpdesk.store import Desk
+from bot.recent import Recent
 
 log = logging.getLogger(__name__)
 

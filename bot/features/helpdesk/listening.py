@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import discord
 
+from bot.access.rules import Place
 from bot.background import spawn
 from bot.discord.incoming import reading
 from bot.discord.incoming.inbox import Inbox
@@ -76,13 +77,7 @@ class HelpListener:
         elif not is_for_another(message) and await self.replies.has_failed(message.id):
             await self.inbox.ask_edited(message)
 
-    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
-        self._drop({event.message_id})
-
-    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
-        self._drop(event.message_ids)
-
-    def _drop(self, message_ids: set[int]) -> None:
+    async def on_messages_deleted(self, place: Place, message_ids: set[int]) -> None:
         for row in self._rows.values():
             row.lines = [line for line in row.lines if line.id not in message_ids]
 

@@ -79,7 +79,7 @@ class ReportCommand:
     async def report(self, context: CommandContext, since: str = "") -> Screen:
         server, reader = context.server, self._reader(context)
         start = time_since(since, self.profiles.server_zone(server))
-        kept_from = id_days_ago(server.settings.retention_days)
+        kept_from = server.retained_from
         first_id = min(max(kept_from, id_at(start)), id_days_ago(-1))
 
         async def visible() -> tuple[list[Outcome], list[HelpCase]]:

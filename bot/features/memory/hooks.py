@@ -12,7 +12,6 @@ from bot.agent import prompt
 from bot.agent.caller import Caller, Profile
 from bot.agent.history import Verify
 from bot.agent.hooks import Hooks, Turn
-from bot.clock import id_days_ago
 from bot.features.memory.store import Fact, Memory
 from bot.store.servers import Server
 
@@ -44,7 +43,7 @@ class MemoryHooks(Hooks):
             return {}
         doubted = await self.verify(fact.origin for fact in facts)
         # An old fact must not be lost because its channel can no longer be checked.
-        oldest_stored = id_days_ago(caller.server.settings.retention_days)
+        oldest_stored = caller.server.retained_from
         texts = {}
         for fact in await self._fit_for(caller):  # again, since that check erases what it finds deleted
             if fact.origin.question_id not in doubted or fact.origin.question_id < oldest_stored:

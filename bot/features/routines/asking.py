@@ -8,15 +8,13 @@ from dataclasses import dataclass, replace
 from bot.access.labels import Label, channel_lock
 from bot.agent.footnotes import despite_storage
 from bot.agent.turn import Question
-from bot.discord.incoming import reading
 from bot.discord.incoming.questions import Questions
 from bot.discord.incoming.recorder import Recorder
 from bot.discord.outgoing.addressees import Addressee, Addressees
-from bot.discord.outgoing.notices import Notice, new_id
+from bot.discord.outgoing.notices import Notice
 from bot.discord.ui.screens import Screen
 from bot.features.routines.store import Routine
 from bot.locales import literal
-from bot.store.history import Message
 from bot.store.replies import Replies
 from bot.timer import TryLater
 from tools.mcp import McpServers
@@ -66,17 +64,8 @@ class ScheduledQuestions:
     async def _answer(
         self, routine: Routine, owner: Addressee, text: str, label: Label
     ) -> tuple[Question, Screen]:
-        member = owner.member
-        question = Question(
-            server=owner.server,
-            viewer=owner.viewer,
-            name=member.display_name,
-            language=routine.language,
-            direct=not (owner.parent and owner.bot_may_write),
-            unattended=True,
-            message=Message(new_id(), member.id, reading.speaker(member), text, slash=True),
-            label=label,
-        )
+        direct = not (owner.parent and owner.bot_may_write)
+        question = owner.unattended_question(text, routine.language, label, direct)
         # The history has no label for a question's words, and guards only this channel's own secrets.
         if not owner.needs_privacy(label) and label.restricted <= {channel_lock(owner.place)}:
             await self.recorder.record_question(question)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.access.labels import channel_lock
+from bot.access.rules import Place
 from bot.agent.footnotes import despite_storage
 from bot.agent.history import Verify
 from bot.agent.profiles import Profiles
@@ -43,11 +44,9 @@ class Delivery:
             for one in appointments
         ]
 
-    async def on_raw_message_delete(self, event: object) -> None:
+    async def on_messages_deleted(self, place: Place, message_ids: set[int]) -> None:
         """Has the timer look soon, so that the owner hears of a routine that this has ended."""
         self.timer.look_by(now() + ERASED_WITHIN_S)
-
-    on_raw_bulk_message_delete = on_raw_message_delete
 
     async def _run(self, routine_id: int) -> None:
         routine = await self.routines.get(routine_id)

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 from bot.features.routines.store import Plan
-from bot.locales import say
+from bot.locales import as_list, say
 from bot.text.times import moment_of, written
 from tools import ToolError
 
@@ -62,5 +62,5 @@ def later_times(plan: Plan, zone: ZoneInfo) -> list[int]:
 
 def repeats(language: str, plan: Plan, zone: ZoneInfo) -> str:
     """Shows people how it repeats, by its later times. Returns "" if it does not."""
-    times = say(language, "list.separator").join(f"<t:{time}:F>" for time in later_times(plan, zone))
+    times = as_list(language, (f"<t:{time}:F>" for time in later_times(plan, zone)))
     return say(language, "note.repeats", times=times) if times else ""

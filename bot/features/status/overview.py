@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 from bot.agent.toolbox import Toolbox
 from bot.config.settings import Settings
 from bot.health import Cause, Condition, Fault, Part
-from bot.locales import literal, say
+from bot.locales import as_list, literal, say
 from bot.store.database import Database
 from bot.store.servers import Server
 
@@ -58,7 +58,7 @@ class Overview:
             own = [self._line(title, cause, one, style) for cause, one in states if cause.part == part]
             lines += own
             unused += [] if own else [title]
-        titles = say(style.language, "list.separator").join(unused)
+        titles = as_list(style.language, unused)
         return [*lines, say(style.language, "overview.no_report", part=titles)] if unused else lines
 
     def _line(self, title: str, cause: Cause, condition: Condition, style: _Style) -> str:

@@ -4,9 +4,10 @@ from argparse import Namespace
 from contextlib import suppress
 
 from bot.config.settings import SettingsError
+from bot.errors import FAILED
 from bot.features.status.heartbeat import is_connected, status_file
 from bot.store.files import bot_is_running
-from bot.terminal.session import FAILED, Stop, load_settings
+from bot.terminal.session import Stop, load_settings
 
 
 async def main(options: Namespace) -> int:

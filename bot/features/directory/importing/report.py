@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from bot.features.directory.importing.refusal import quote
-from bot.locales import say
+from bot.locales import as_list, say
 
 _ROWS_NAMED = 5
 MAX_NAMES_SHOWN = 3
@@ -41,7 +41,7 @@ class ImportReport:
         def listed(texts: list[str], room: int = _LIST_CHARS // 4) -> str:
             quoted = [quote(text, markdown) for text in texts]
             fit = sum(not markdown or end <= room for end in accumulate(len(text) + 2 for text in quoted))
-            shown = line("comma").join(quoted[:fit])
+            shown = as_list(language, quoted[:fit])
             return shown if fit == len(texts) else line("and_more", shown=shown, count=len(texts) - fit)
 
         lines = [line("found", file=quote(self.filename, markdown), people=self.people, rows=self.rows)]
@@ -69,6 +69,6 @@ class ImportReport:
         if self.discord_ids:
             lines.append(line("discord_ids", count=self.discord_ids))
         for cause, rows in self.notes.items():
-            named = line("comma").join(map(str, rows[:_ROWS_NAMED])) + ("…" if rows[_ROWS_NAMED:] else "")
+            named = as_list(language, map(str, rows[:_ROWS_NAMED])) + ("…" if rows[_ROWS_NAMED:] else "")
             lines.append(say(language, f"staff_note.{cause}", count=len(rows), rows=named))
         return "\n".join(lines)

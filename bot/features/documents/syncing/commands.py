@@ -18,7 +18,7 @@ from bot.features.documents.syncing.schedule import Schedule
 from bot.features.documents.syncing.store import Failure, Followed, SourceStore
 from bot.features.documents.syncing.sync import Sync
 from bot.features.documents.terms import Destination, checked_collection_name
-from bot.locales import Refused, literal
+from bot.locales import Refused, as_list, literal
 from bot.sources import source_for
 
 MAX_NAMES_CHARACTERS = 600
@@ -80,7 +80,7 @@ class SyncCommand:
         if sync.failure.sentences:
             lines.append(cause_of(sync.failure, context.language, quote))
         if sync.gone and not sync.counts["removed"]:
-            names = quote(context.say("list.separator").join(document.name for document in sync.gone))
+            names = quote(as_list(context.language, (document.name for document in sync.gone)))
             lines.append(context.say("sync.ask_remove", count=len(sync.gone), collection=name, files=names))
             ended = (await self.sources.all()).get(sync.collection_id, sync.followed)
             return context.ask_first("\n".join(lines), partial(self._remove, sync, ended.failure))

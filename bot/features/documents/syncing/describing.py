@@ -6,7 +6,7 @@ from collections.abc import Callable
 from bot.features.documents.arguments import UNIT_SECONDS
 from bot.features.documents.syncing.store import Failure, Followed
 from bot.features.documents.syncing.sync import Outcome
-from bot.locales import literal, say
+from bot.locales import as_list, literal, say
 
 Quote = Callable[[str], str]
 
@@ -41,7 +41,7 @@ def cause_of(failure: Failure, language: str, quote: Quote) -> str:
 
 def summary(counts: Counter[Outcome], language: str) -> str:
     parts = (say(language, f"sync_count.{outcome}", count=count) for outcome, count in counts.items())
-    return say(language, "list.separator").join(parts)
+    return as_list(language, parts)
 
 
 def _duration(seconds: int, language: str) -> str:

@@ -9,6 +9,8 @@ MAX_REMEMBERED = 5000
 
 
 class Recent(OrderedDict[int, T]):
+    """A map that drops its oldest entry once it holds more than `most`."""
+
     def __init__(self, most: int | None = None) -> None:
         super().__init__()
         self._most = most or MAX_REMEMBERED
