@@ -1,8 +1,9 @@
 """Which proxy a request takes. aiohttp's `trust_env` would also send passwords from ~/.netrc."""
 
+import re
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 
@@ -17,7 +18,12 @@ def proxy_for(url: str) -> str | None:
         return None
     if proxy_bypass(parts.netloc.rpartition("@")[2]):
         return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+    return with_login_encoded(proxy if "://" in proxy else f"http://{proxy}")
+
+
+def with_login_encoded(url: str) -> str:
+    """Encodes a URL's user and password, as aiohttp refuses a backslash or a bracket there."""
+    return re.sub(r"^\w+://[^/?#]*@", lambda start: quote(start[0], safe="%:/@"), url)
 
 
 def _covers(entry: str, host: str) -> bool:

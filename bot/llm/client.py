@@ -17,7 +17,7 @@ from yarl import URL
 
 from bot.llm.failures import Broken, Failed, refusal
 from bot.llm.types import Json
-from tools.proxy import proxy_for
+from tools.proxy import proxy_for, with_login_encoded
 from tools.text import json_or_text
 
 CONNECT_SECONDS = 3
@@ -54,11 +54,12 @@ class Client:
 
 @asynccontextmanager
 async def open_client(base_url: str, key: str, is_main_server: bool = False) -> AsyncIterator[Client]:
-    url = URL(base_url)
+    url = URL(with_login_encoded(base_url))
     # Unlike aiohttp's own, these are also the certificates that Windows and macOS trust.
     certificates = await asyncio.to_thread(httpx2.create_ssl_context)
     async with aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=1000, keepalive_timeout=KEEP_ALIVE_SECONDS, ssl=certificates),
+        cookie_jar=aiohttp.CookieJar(unsafe=True),  # also from a load balancer that has only an IP address
         proxy=proxy_for(base_url),
         timeout=aiohttp.ClientTimeout(connect=LOOKUP_AND_CONNECT_SECONDS, sock_connect=CONNECT_SECONDS),
     ) as session:

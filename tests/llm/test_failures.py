@@ -56,6 +56,13 @@ async def test_a_base_url_may_hold_a_password_and_a_query(wire, connect):
     assert wire.heard[0].headers["Authorization"] == "Basic YWRhOnBAc3M="
 
 
+async def test_a_load_balancer_gets_its_cookie_back(wire, model):
+    wire.will(*[web.json_response({"data": []}, headers={"Set-Cookie": "route=2"}) for _ in range(2)])
+    for _ in range(2):
+        await model.list_models()
+    assert wire.heard[1].headers["Cookie"] == "route=2"
+
+
 async def test_a_closed_port_is_down(connect):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+from base64 import b64decode
 
 import pytest
 from aiohttp import ThreadedResolver
@@ -61,6 +62,18 @@ async def test_no_proxy_names_the_exceptions(wire, spare, connect, monkeypatch, 
     monkeypatch.setenv("NO_PROXY", no_proxy)
     (spare if is_proxied else wire).will(says("Hi"))
     assert (await ask(await connect(OPENAI_BASE_URL=named(wire)))).text == "Hi"
+
+
+@pytest.mark.parametrize("login", ["CORP\\ada:p@ss", "CORP%5Cada:p%40ss"])
+async def test_a_login_may_be_typed_as_it_is(wire, spare, connect, monkeypatch, login):
+    monkeypatch.setenv("HTTP_PROXY", spare.url.removesuffix("/v1").replace("//", f"//{login}[1]@"))
+    spare.will(says("Hi"))
+    await ask(await connect(OPENAI_BASE_URL=named(wire).replace("//", f"//{login}@")))
+    sent = (spare.heard[0].headers[name] for name in ("Authorization", "Proxy-Authorization"))
+    assert [b64decode(one.removeprefix("Basic ")) for one in sent] == [
+        rb"CORP\ada:p@ss",
+        rb"CORP\ada:p@ss[1]",
+    ]
 
 
 async def test_this_machine_is_never_proxied(wire, spare, connect, monkeypatch):
