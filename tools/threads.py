@@ -23,6 +23,8 @@ class SideLoop:
         self.prepared: Future[Any] = Future()
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(_DaemonExecutor())
+        # A loop holds its tasks only weakly, and one that is collected would end on any thread.
+        self._tasks: set[asyncio.Task[Any] | None] = set()
         threading.Thread(target=self._serve, args=(prepare,), daemon=True).start()
 
     def _serve(self, prepare: Callable[["SideLoop"], Any]) -> None:
@@ -39,10 +41,12 @@ class SideLoop:
 
         async def work() -> None:
             if future.set_running_or_notify_cancel():  # a call that timed out in the queue never starts
+                self._tasks.add(task := asyncio.current_task())
                 try:
                     future.set_result(await function(*arguments))
                 except BaseException as error:
                     future.set_exception(_ordinary(error))
+                self._tasks.discard(task)
 
         def cancel() -> None:
             if not future.cancel():

@@ -1,10 +1,13 @@
 import asyncio
+import gc
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
+import threading
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +18,7 @@ from tests.tools.calling import CONTEXT, call, failure
 from tools import plugins, tool
 from tools.plugins import load_plugins
 from tools.registry import Registry
+from tools.threads import SideLoop
 
 ROOT = Path(__file__).parents[2]
 HEAD = "import asyncio, sys, threading, time; from tools import ToolError, tool\n"
@@ -147,6 +151,29 @@ async def test_a_coroutine_that_exits_or_is_cancelled_does_not_spoil_the_next_ca
     await asyncio.wait([sleeping], timeout=PATIENCE_S)
     assert sleeping.cancelled()
     assert await call(tools["write"]) == 1
+
+
+async def test_a_coroutine_that_outlives_its_call_is_not_ended_on_the_bots_thread():
+    began, ended_on = threading.Event(), []
+
+    async def stubborn():
+        try:
+            with suppress(asyncio.CancelledError):
+                began.set()
+                await asyncio.Future()
+            await asyncio.Future()
+        finally:
+            ended_on.append(threading.current_thread())
+
+    loop = SideLoop(lambda _: None)
+    calling = asyncio.create_task(loop.run(stubborn))
+    await asyncio.to_thread(began.wait)
+    while calling.cancel():
+        await asyncio.sleep(0)
+    del calling
+    await loop.run(asyncio.sleep, 0.01)
+    gc.collect()
+    assert not ended_on
 
 
 def test_hung_plugins_do_not_hold_up_exit(tmp_path):
