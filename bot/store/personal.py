@@ -10,6 +10,7 @@ from bot.access.labelled import Labelled, Locked
 from bot.access.labels import PLAIN
 from bot.access.viewer import Viewer
 from bot.clock import now, time_of
+from bot.store.channel_history import THREAD_TITLE
 from bot.store.database import Database
 from bot.store.encoding import load_label
 from bot.store.records import CONVERSATION_TABLES, EVERY_COLUMN, Erasure, Exported, Kept, Table
@@ -88,7 +89,7 @@ class PersonalData:
 def _own_part(table: Table, row: Exported) -> Exported:
     if table.own == EVERY_COLUMN:
         return row
-    if not table.own:
+    if not table.own or row.get("speaker") == THREAD_TITLE:  # someone else may have renamed their thread
         return {}
     own = {name: value for name, value in row.items() if name in (*_NAMING_COLUMNS, *table.own)}
     return own | {"the_rest_is_locked": True}

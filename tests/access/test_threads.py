@@ -51,3 +51,16 @@ async def test_their_own_facts_need_no_call(empty_office, thread):
     before = membership_calls(office)
     await office.reply_to(await office.dm(office.bob, "and?"))
     assert all(text in office.prompt.text for text in TEXTS) and membership_calls(office) == before
+
+
+async def test_whoever_began_a_private_thread_and_left_it_does_not_download_its_later_title(office):
+    bob = office.bob
+    thread = await office.create_thread("Chat", office.general, private=True, members=[bob, office.ada])
+    await office.ask(bob, "OWN WORDS", thread)
+    await office.leave_thread(bob, thread)
+    thread.name = "Dismissal"
+    await office.update_channel(thread)
+    await office.settle()
+    assert office.sql("SELECT author_id FROM messages WHERE text = '# Dismissal'") == [(int(bob.id),)]
+    (data,) = (await office.push(bob, await office.command(bob, "me"), "Download my data")).files.values()
+    assert b"OWN WORDS" in data and b"Dismissal" not in data
