@@ -57,6 +57,7 @@ async def test_whoever_began_a_private_thread_and_left_it_does_not_download_its_
     bob = office.bob
     thread = await office.create_thread("Chat", office.general, private=True, members=[bob, office.ada])
     await office.ask(bob, "OWN WORDS", thread)
+    assert office.prompt.text.count("Chat") == 1
     await office.leave_thread(bob, thread)
     thread.name = "Dismissal"
     await office.update_channel(thread)

@@ -11,7 +11,7 @@ from bot.agent.history import replay, within_budget
 from bot.agent.hooks import Hooks
 from bot.discord.incoming.verifier import Verifier
 from bot.llm.types import PastTurn
-from bot.store.channel_history import kept_from
+from bot.store.channel_history import THREAD_TITLE, kept_from
 from bot.store.history import Answer, StoredMessage
 from bot.store.store import Store
 
@@ -103,11 +103,11 @@ def _reads_channel(caller: Caller) -> bool:
 
 
 def _replay(messages: list[StoredMessage], caller: Caller) -> list[PastTurn]:
-    """Replays messages. A public thread's first post is labelled as a copy of one of our answers would be."""
-    place = caller.place
-    post_id = place.conversation_id if place.in_thread and not place.private_thread else 0
+    """Replays messages. A thread's first post is labelled as a copy of one of our answers would be."""
+    post_id = caller.place.conversation_id if caller.place.in_thread else 0
     labelled = [
         one._replace(label=one.label | caller.viewer.label_of_copied_answer()) if one.id == post_id else one
         for one in messages
+        if one.speaker != THREAD_TITLE  # the question names it
     ]
     return replay(labelled, caller)
