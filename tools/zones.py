@@ -1,7 +1,7 @@
 """Time zones by their IANA names or their cities, in any case."""
 
 from functools import cache
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 _CHINA = ("beijing", "asia/beijing", "china", "北京", "北京时间", "上海", "中国")
 _ALIASES = dict.fromkeys(_CHINA, "Asia/Shanghai") | {"香港": "Asia/Hong_Kong", "台北": "Asia/Taipei"}
@@ -12,6 +12,14 @@ _REGIONS = ("Africa/", "America/", "Asia/", "Atlantic/", "Australia/", "Europe/"
 def zone_names() -> dict[str, str]:
     """Maps each zone's name in lower case to its real name. Reads hundreds of files the first time."""
     return {name.lower(): name for name in sorted(available_timezones())} | _ALIASES
+
+
+def stored_zone(name: str, otherwise: ZoneInfo) -> ZoneInfo:
+    """Returns the zone of a stored name. It may be empty, or come in a backup from a machine with more."""
+    try:
+        return ZoneInfo(name) if name else otherwise
+    except ZoneInfoNotFoundError:
+        return otherwise
 
 
 def zone_named(typed: str) -> str | None:

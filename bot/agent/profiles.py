@@ -8,6 +8,7 @@ from bot.agent.caller import Caller, Profile
 from bot.agent.hooks import Hooks
 from bot.agent.turn import Front, Question
 from bot.store.servers import Server
+from tools.zones import stored_zone
 
 
 class Profiles:
@@ -16,7 +17,7 @@ class Profiles:
         self._hooks = hooks
 
     def server_zone(self, server: Server) -> ZoneInfo:
-        return ZoneInfo(server.settings.timezone) if server.settings.timezone else self._default_zone
+        return stored_zone(server.settings.timezone, self._default_zone)
 
     def server_day(self, server: Server) -> date:
         return datetime.now(self.server_zone(server)).date()

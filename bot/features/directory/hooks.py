@@ -1,10 +1,8 @@
 """What the directory knows of whoever asks."""
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from bot.access.rules import Resource
 from bot.access.viewer import Viewer
@@ -13,6 +11,7 @@ from bot.agent.hooks import Hooks
 from bot.features.directory.fields import field_resources
 from bot.features.directory.store import Directory
 from bot.store.servers import Server
+from tools.zones import stored_zone
 
 
 @dataclass
@@ -29,9 +28,7 @@ class DirectoryHooks(Hooks):
     async def describe(self, server: Server, user_id: int, profile: Profile) -> None:
         if own := await self.directory.links.row_of(server.id, user_id):
             profile.employee, profile.manager = own.employee, partial(self._manager, server.id, user_id)
-            if own.employee.timezone:
-                with suppress(ZoneInfoNotFoundError):  # a backup from a machine with newer zones
-                    profile.timezone = ZoneInfo(own.employee.timezone)
+            profile.timezone = stored_zone(own.employee.timezone, profile.timezone)
 
     async def _manager(self, server_id: int, user_id: int) -> int | NoManager:
         own = await self.directory.links.row_of(server_id, user_id)

@@ -1,9 +1,7 @@
 """Brings a person's own zone and facts to their turns."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from bot.access.exposure import Confidential
 from bot.access.labels import PLAIN
@@ -14,6 +12,7 @@ from bot.agent.history import Verify
 from bot.agent.hooks import Hooks, Turn
 from bot.features.memory.store import Fact, Memory
 from bot.store.servers import Server
+from tools.zones import stored_zone
 
 FACTS_HEADING = "[What the last message's author asked you to remember, by id]"
 
@@ -27,9 +26,7 @@ class MemoryHooks(Hooks):
         return () if self.memory.may_have_facts(server.id, viewer.person.id) else ("forget_fact",)
 
     async def describe(self, server: Server, user_id: int, profile: Profile) -> None:
-        if zone := await self.memory.zone(server.id, user_id):
-            with suppress(ZoneInfoNotFoundError):  # a backup from a machine with newer zones
-                profile.timezone = ZoneInfo(zone)
+        profile.timezone = stored_zone(await self.memory.zone(server.id, user_id), profile.timezone)
 
     async def brief(self, turn: Turn) -> None:
         if facts := await self.read_facts(turn.caller):

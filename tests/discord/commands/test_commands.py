@@ -138,6 +138,18 @@ async def test_commands_are_described_in_both_languages_and_synced_only_when_cha
     assert office.rest.calls["PUT /applications/{app}/commands"] == 1
 
 
+async def test_a_stored_zone_that_this_machine_lacks_gives_way_to_the_next(office):
+    """A backup may come from a machine with newer zones."""
+    await office.admin("settings", timezone="Berlin")
+    await office.command(office.bob, "me", timezone="Tokyo")
+    office.sql("UPDATE personal_zones SET timezone = 'Mars/Base'")
+    await office.ask(office.bob, "hello")
+    assert "Local time zone: Europe/Berlin" in office.prompt.text
+    office.sql("UPDATE servers SET settings = json_set(settings, '$.timezone', 'Mars/Base')")
+    await office.ask(office.bob, "hello again")
+    assert "hello again" in office.prompt.text and "Europe/Berlin" not in office.prompt.text
+
+
 async def test_settings_apply_at_once_and_last(office):
     assert "don't know the time zone" in (await office.admin("settings", timezone="Mars/Base")).text
     assert await office.autocomplete(office.owner, "settings", "timezone", "new y") == ["America/New_York"]
