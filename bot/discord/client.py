@@ -73,7 +73,7 @@ class Bot(discord.AutoShardedClient):
         questions = Questions(answering, store, settings.questions_per_minute)
         inbox = Inbox(self, serving, recorder, questions, store, pacer)
         router = Router(self, serving, members, store)
-        notices = Notices(self, pacer, store.private)
+        notices = Notices(self, pacer, store)
         addressees = Addressees(self, store.servers, serving, members, notices)
         shared = DiscordCore(
             core,

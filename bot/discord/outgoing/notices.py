@@ -18,7 +18,7 @@ from bot.discord.outgoing.pacing import Pacer
 from bot.discord.ui.screens import Screen
 from bot.store.connection import StorageError
 from bot.store.history import Answer, Message
-from bot.store.private import PrivateHistory
+from bot.store.store import Store
 from bot.timer import TryLater, is_timed_work
 
 log = logging.getLogger(__name__)
@@ -54,10 +54,10 @@ class Notice:
 class Notices:
     """Posts what nobody has just asked for. It raises TryLater while Discord is out of reach."""
 
-    def __init__(self, client: discord.Client, pacer: Pacer, private: PrivateHistory) -> None:
+    def __init__(self, client: discord.Client, pacer: Pacer, store: Store) -> None:
         self._client = client
         self._pacer = pacer
-        self._private = private
+        self._store = store
         self._slots = asyncio.Semaphore(MAX_CALLS_AT_ONCE)
 
     async def post(self, channel_id: int, notice: Notice, may_attach: bool = True) -> list[int]:
@@ -105,8 +105,13 @@ class Notices:
         asked = Message(new_id(), owner_id, "", occasion, slash=True)
         answer = Answer(screen.text, list(screen.notes), [], label, files=screen.files)
         with suppress(StorageError):  # it is then kept in memory
-            await self._private.add(place, asked, answer)
+            await self._store.private.add(place, asked, answer)
         return asked.id
+
+    async def link(self, place: Place, answer_id: int, message_ids: list[int]) -> None:
+        """Notes which messages show a stored answer, so that deleting one of them erases it."""
+        with suppress(StorageError):
+            await self._store.replies.link(place, answer_id, message_ids)
 
     async def wait_for_room(self, channel_id: int) -> None:
         async with self._slot(channel_id):

@@ -87,7 +87,8 @@ class Concluder:
         delivered = await self.notices.dm(asker.member.id, heading.followed_by(news))
         if not delivered and asker.parent and asker.bot_may_write:
             stub = heading.followed_by(Screen("", [show_answer(heading.language, answer_id)]))
-            await self.notices.post(asker.place.conversation_id, stub)
+            posted = await self.notices.post(asker.place.conversation_id, stub)
+            await self.notices.link(asker.place, answer_id, posted)
 
     def _in_full(self, request: ApprovalRequest, status: str, with_result: bool) -> Screen:
         lines = [wording.filled_form(request.language, request), status]

@@ -6,16 +6,14 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from bot.access.labels import Label, channel_lock
-from bot.agent.footnotes import despite_storage
 from bot.agent.turn import Question
 from bot.discord.incoming.questions import Questions
 from bot.discord.incoming.recorder import Recorder
 from bot.discord.outgoing.addressees import Addressee, Addressees
-from bot.discord.outgoing.notices import Notice
+from bot.discord.outgoing.notices import Notice, Notices
 from bot.discord.ui.screens import Screen
 from bot.features.routines.store import Routine
 from bot.locales import literal
-from bot.store.replies import Replies
 from bot.timer import TryLater
 from tools.mcp import McpServers
 
@@ -28,7 +26,7 @@ MAX_QUOTED_CHARACTERS = 300
 class ScheduledQuestions:
     questions: Questions
     recorder: Recorder
-    replies: Replies
+    notices: Notices
     addressees: Addressees
     mcp: McpServers
 
@@ -58,8 +56,7 @@ class ScheduledQuestions:
         if question.direct:  # the bot may have regained the channel meanwhile
             owner = replace(owner, parent=None)
         posted = await self.addressees.tell(owner, notice)
-        with despite_storage(routine.language, []):
-            await self.replies.link(owner.place, question.message.id, posted)
+        await self.notices.link(owner.place, question.message.id, posted)
 
     async def _answer(
         self, routine: Routine, owner: Addressee, text: str, label: Label

@@ -7,7 +7,6 @@ from functools import partial
 
 from bot.access.labels import channel_lock
 from bot.access.rules import Place
-from bot.agent.footnotes import despite_storage
 from bot.agent.history import Verify
 from bot.agent.profiles import Profiles
 from bot.clock import now
@@ -19,7 +18,6 @@ from bot.features.routines.pings import may_ping
 from bot.features.routines.schedule import times_after
 from bot.features.routines.store import Appointment, Routine, Routines
 from bot.locales import literal, say
-from bot.store.replies import Replies
 from bot.timer import Due, Timer
 
 ERASED_WITHIN_S = 0.2
@@ -33,7 +31,6 @@ class Delivery:
     addressees: Addressees
     notices: Notices
     questions: ScheduledQuestions
-    replies: Replies
     verify: Verify
 
     async def due_by(self, unix_time: float) -> list[Due]:
@@ -93,9 +90,8 @@ class Delivery:
         if role_id and not notice.role_ids:
             notice = notice.followed_by(Screen("", notes=[say(routine.language, "reminder.not_pinged")]))
         posted = await self.addressees.tell(owner, notice, in_dm)
-        if answer_id:  # so that deleting the ping erases the text behind it
-            with despite_storage(routine.language, []):
-                await self.replies.link(owner.place, answer_id, posted)
+        if answer_id:
+            await self.notices.link(owner.place, answer_id, posted)
 
     async def _tell_of_endings(self, server_id: int, author_id: int) -> None:
         """Sends one DM for all that have just ended, with none of their text."""

@@ -13,11 +13,9 @@ from bot.features.routines.tools import routine_tools
 
 def build(feature: RoutinesFeature, discord: DiscordCore) -> DiscordPart:
     core, routines, addressees = discord.core, feature.routines, discord.addressees
-    verify, replies = discord.verifier.verify, core.store.replies
-    questions = ScheduledQuestions(discord.questions, discord.recorder, replies, addressees, discord.mcp)
-    delivery = Delivery(
-        routines, core.profiles, core.timer, addressees, discord.notices, questions, replies, verify
-    )
+    verify, notices = discord.verifier.verify, discord.notices
+    questions = ScheduledQuestions(discord.questions, discord.recorder, notices, addressees, discord.mcp)
+    delivery = Delivery(routines, core.profiles, core.timer, addressees, notices, questions, verify)
     core.timer.watch(delivery.due_by)
     tools = routine_tools(routines, verify, partial(pingable_role, addressees))
     return DiscordPart([ReminderCommands(routines, core.profiles)], [delivery], tools=tools)

@@ -163,6 +163,10 @@ async def test_a_private_result_reaches_only_the_asker(office, takes_dms):
     assert "98765" not in office.ever_shown_to(office.ada) and "4321" not in office.ever_shown_to(office.hana)
     await office.command(office.bob, "ask", question="what became of it?", private=True)
     assert "98765" in office.prompt.text
+    if not takes_dms:  # the result goes with its `Show answer`, as any private answer does
+        await office.delete(outcome)
+        await office.settle()
+        assert not office.sql("SELECT 1 FROM private_turns WHERE answer LIKE '%98765%'")
 
 
 async def test_a_request_stays_its_askers_own_when_they_lose_the_source_of_its_values(office):
