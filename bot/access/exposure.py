@@ -22,7 +22,7 @@ class Confidential(NamedTuple):
 
 @dataclass
 class Exposure:
-    """It only collects. Words are compared when a call to the outside is made, which few turns do."""
+    """Collects what a turn has read. Words are compared only for a call to the outside, which is rare."""
 
     own_words: str
     given_urls: set[str] = field(default_factory=set)  # by a person or a search, so not made up

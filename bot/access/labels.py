@@ -88,11 +88,11 @@ class Label:
         return Label(self.locks & own, self.restricted & own, own) if own else PLAIN
 
     def released(self) -> "Label":
-        """Returns it without its locks, for a text that has been shown. That stays confidential."""
+        """Returns the label of a text that has been shown: it has no locks, and stays confidential."""
         return Label(restricted=self.restricted, inherited=self.inherited & self.restricted)
 
     def for_only(self, person_id: int) -> "Label":
-        """Returns it with that person's lock in place of all others."""
+        """Returns the label with that person's lock in place of all others."""
         return self.released() | Label.of(person_lock(person_id))
 
 

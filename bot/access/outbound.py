@@ -32,7 +32,7 @@ def could_leak(tool: Tool, arguments: Json, read: Label, exposure: Exposure) -> 
 
 
 def _new_values(tool: Tool, arguments: Json, exposure: Exposure) -> list[str]:
-    """Returns those that neither the asker wrote in this question, nor the other side has already."""
+    """Returns the values that the asker did not write in this question, and the other side lacks."""
     sent = (earlier for name, earlier in exposure.sent if name == tool.name)
     known = {_folded(value) for value in (*_schema_words(tool.parameters), *_words(list(sent)))}
     texts = [exposure.own_words, *(exposure.data_from(tool.mcp_server) if tool.mcp_server else ())]

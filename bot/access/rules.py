@@ -89,7 +89,7 @@ class Rules:
         self.replace(rules)
 
     def replace(self, rules: Iterable[Rule]) -> None:
-        """Changes them in place, so that a turn in progress meets the new ones."""
+        """Replaces the rules in place, so that a turn in progress meets the new ones."""
         self._by_subject: dict[str, list[Rule]] = {}
         self._subjects_for: dict[tuple[int, int], set[str]] = {}  # by scope and target
         for rule in rules:

@@ -33,7 +33,7 @@ class Viewer:
         return rules.may_call(self.rules, subject, self.person, self.place).value
 
     def usable(self, subjects: Iterable[S]) -> list[S]:
-        """Returns those that they may use. Of thousands, only the few with a rule for them are weighed."""
+        """Returns the subjects that they may use. Only the few with a rule for them are weighed."""
         if self.person is OPERATOR:
             return list(subjects)
         ruled = self.rules.subjects_for(self.person, self.place)
@@ -93,7 +93,7 @@ class Viewer:
         return here is not None and here.grant(anyone, here.to_view) and not here.grant(anyone, here.to_read)
 
     def name_of_channel(self, channel_id: int, *, in_public: bool) -> str | None:
-        """Returns its name if this person can view it and, `in_public`, all here can read it."""
+        """Returns a channel's name if this person can view it and, `in_public`, all here can read it."""
         if not (found := self.channels.find(channel_id)):
             return None
         name, place = found
@@ -105,7 +105,7 @@ class Viewer:
         return name if not is_closed_thread or rights.lets_manage_threads(self.person) else None
 
     def lock_of(self, subject: Subject) -> Lock:
-        """Returns its lock, which differs from that of any removed one of its name."""
+        """Returns a subject's lock, which differs from that of any removed one of its name."""
         lock = lock_of(subject)
         return lock._replace(instance=self.rules.removals.get(subject.name, lock.instance))
 
@@ -140,7 +140,7 @@ class Viewer:
         return Label(restricted=frozenset(filter(self.is_restricted, opened)))
 
     def _subject(self, lock: Lock) -> Subject | None:
-        """Returns None for a source that has been removed, even if a new one has its name."""
+        """Returns a lock's subject, or None if that was removed, even if a new one has its name."""
         subject = self.subjects().get(lock.subject)
         return subject if subject and self.lock_of(subject) == lock else None
 

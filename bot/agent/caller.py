@@ -33,7 +33,7 @@ class Profile:
 
 
 class Caller:
-    """One for each turn, and one for a call that is made outside any."""
+    """Tracks what is read for one person during a turn, or during a call that is made outside any."""
 
     def __init__(self, question: Question, front: Front, profile: Profile) -> None:
         self.question, self.front, self.profile = question, front, profile

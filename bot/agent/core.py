@@ -21,7 +21,7 @@ from tools.registry import Registry
 
 @dataclass(frozen=True)
 class Core:
-    """Only code that puts parts together takes this; it hands each part the pieces that it needs."""
+    """Holds the parts that features share. Only code that puts parts together takes it whole."""
 
     settings: Settings
     store: Store

@@ -25,7 +25,7 @@ class ExplainedError(ToolError):
 
 @dataclass(frozen=True)
 class FeatureTool(Tool):
-    """It returns what it read as `Labelled`, and knows nothing else about privacy."""
+    """A tool of a feature. It returns what it read as `Labelled`, and knows nothing else about privacy."""
 
     # Sees the arguments before any click, and raises ToolError to refuse them. To ask for a click it returns
     # True, or a line that the form should show. It may be run more than once, so it must change nothing.

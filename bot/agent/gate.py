@@ -99,7 +99,7 @@ class Gate:
         return text
 
     async def decide(self, caller: Caller, call: Call, read: Label, *, approved: bool = False) -> Decision:
-        """Raises ToolError if the call may not run. Nothing is run or recorded."""
+        """Decides what a call needs, or raises ToolError if it may not run. Nothing is run or recorded."""
         if not (tool := self._tool(caller, call.name)):
             raise ToolError("There is no such tool.", "UNKNOWN_TOOL")
         await _check_allowed(caller, tool)

@@ -34,7 +34,7 @@ class TakenGuess:
             caller.exposure.steering |= self.steering
 
     def withdraw(self, caller: Caller) -> None:
-        """Undoes its reading. All that the model wrote meanwhile must leave the prompt with it."""
+        """Undoes the reading of the guess. All that the model wrote meanwhile must leave the prompt too."""
         self.guess.on_withdrawn()
         caller.exposure.steering -= self.steering
         if not caller.rounds:

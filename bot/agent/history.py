@@ -47,7 +47,7 @@ def tokens(message: StoredMessage) -> int:
 
 
 def within_budget(messages: list[StoredMessage]) -> list[StoredMessage]:
-    """Returns all of them, or else a good deal fewer: the newest. Long answers are clipped."""
+    """Returns all messages if they fit, or else only the newest, with long answers clipped."""
     messages = list(map(_clipped, messages))
     sizes = list(map(tokens, messages))
     total, first = sum(sizes), 0
@@ -112,7 +112,7 @@ def _clipped(message: StoredMessage) -> StoredMessage:
 
 
 def replay(messages: list[StoredMessage], caller: Caller) -> list[PastTurn]:
-    """Returns them for the prompt. The turn inherits from each answer, and notes what it now holds."""
+    """Turns stored messages into a prompt's history. The turn inherits each answer's label and exposure."""
     past, clock = [], prompt.TimeLines(caller.profile.timezone)
     is_closed = channel_lock(caller.place) in caller.label.restricted
     if is_closed and caller.question.title:

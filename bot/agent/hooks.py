@@ -94,7 +94,7 @@ class Approval(NamedTuple):
 
 
 class Hooks:
-    """A feature overrides what it needs. Each must cost nothing on a server that does not use the feature."""
+    """A feature's part in every turn. Each hook must cost nothing on a server that does not use it."""
 
     def resources(self, server: Server) -> Mapping[str, Resource]:
         """Returns what rules can name besides tools, by name. Each check of a lock asks for it."""
@@ -139,4 +139,4 @@ class Hooks:
         return None
 
     async def after_turn(self, turn: FinishedTurn) -> None:
-        """Gets each turn that was answered or that the model failed, but none that was stopped."""
+        """Acts on a turn that was answered or that the model failed. A stopped turn does not come here."""

@@ -19,7 +19,7 @@ class RemovedTools:
     mcp: McpServers
 
     async def watch(self) -> None:
-        """Looks once, and returns at the next change."""
+        """Shuts the locks of the tools that have gone, and then waits for the next change of tools."""
         registry, servers = self.registry, self.store.servers
         registry.changed.clear()
         known = json.loads(await servers.install_note(NOTE) or "{}")

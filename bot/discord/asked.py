@@ -82,7 +82,7 @@ class InProgress(dict[int, Asked]):
     """The questions in progress, by id, in the order in which they came."""
 
     def watched(self) -> list[Asked]:
-        """Returns those that someone waits for, so none that was scheduled."""
+        """Returns the questions that someone waits for, which leaves out the scheduled ones."""
         return [asked for asked in self.values() if asked.reply]
 
     def ahead_of(self, asked: Asked) -> list[Asked]:

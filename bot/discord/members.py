@@ -64,7 +64,7 @@ class Members:
         return await fetch_member(guild, user_id) if guild else None
 
     async def fresh_person(self, server_id: int, user_id: int) -> Person | None:
-        """Returns them with the roles of this moment, or None if those cannot be had."""
+        """Returns a person with the roles of this moment, or None if those cannot be had."""
         with suppress(*DISCORD_FAILURES):
             if member := await self.fetch(server_id, user_id):
                 return person_of(member)

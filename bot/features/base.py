@@ -15,7 +15,7 @@ from tools import Tool
 
 
 class Feature:
-    """A subclass builds its parts from the core, and sets those of these that it has."""
+    """What one feature adds. A subclass builds its parts from the core, and sets those that it has."""
 
     tools: Sequence[Tool] = ()
     records: Sequence[Records] = ()  # its tables, and how they are erased

@@ -60,7 +60,7 @@ class Batches:
         return {text: vectors[0]}
 
     async def _request(self, texts: list[str]) -> list[Vector] | None:
-        """Returns None if the embedder refuses these texts, and waits while it is busy."""
+        """Embeds the texts, and waits while the embedder is busy. Returns None if it refuses them."""
         pauses = list(BUSY_PAUSES_S)
         while True:
             try:

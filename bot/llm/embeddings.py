@@ -63,7 +63,7 @@ class Embedder:
         return self._client is not None
 
     def wake(self) -> None:
-        """Starts it in the background, or keeps it from ending."""
+        """Starts the embedder in the background, or keeps it from ending."""
         self._used_at = time.monotonic()
         is_ending = self._started.is_set() and not self.is_ready
         if (not self._serving or self._serving.done() or is_ending) and self._used_at >= self._start_at:
@@ -71,13 +71,13 @@ class Embedder:
             self._serving = asyncio.create_task(self._serve(self._serving))
 
     def stay_up_while(self, is_needed: Callable[[], bool]) -> None:
-        """Keeps it from ending while `is_needed` holds, and starts it if that holds now."""
+        """Keeps the embedder from ending while `is_needed` holds, and starts it if that holds now."""
         self._is_needed = is_needed
         if is_needed():
             self.wake()
 
     async def start(self) -> None:
-        """Returns once it is ready, or has failed."""
+        """Starts the embedder, and waits until it is ready or has failed."""
         self.wake()
         await self._started.wait()
 

@@ -107,7 +107,7 @@ class Exchange:
         self._attempt = Attempt(endpoint, prompt, self._rounds, self._settings.model_timeout)
 
     def change_prompt(self, prompt: Prompt) -> None:
-        """Keeps only the names and results of earlier calls: the model's words may quote the old prompt."""
+        """Goes on with another prompt. Only calls' names and results stay, as words may quote the old one."""
         for position, done in enumerate(self._rounds):
             calls = [replace(call, raw_arguments="{}", arguments={}) for call in done.reply.calls]
             self._rounds[position] = Round(Reply("", calls), done.results)

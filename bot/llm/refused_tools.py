@@ -43,7 +43,7 @@ class RefusedTools:
         return [tool for tool in tools if tool.name not in self.declarations]
 
     async def find(self, sent: Sequence[Tool], error_words: str, trial: Trial) -> bool:
-        """Returns whether one of the tools of a failed request is now known to be refused."""
+        """Looks for a refused tool among those of a failed request. Returns whether one is now known."""
         async with self._searching:
             if len(self.others(sent)) < len(sent):
                 return True

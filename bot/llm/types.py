@@ -41,7 +41,7 @@ class Said:
 
 @dataclass(frozen=True)
 class Retracted:
-    """Forget the text of this round: it starts again."""
+    """Says that the text of this round is void, and starts again."""
 
 
 @dataclass(frozen=True)

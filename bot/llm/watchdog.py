@@ -18,7 +18,7 @@ class Watchdog:
         self._silence_left = self._silence
 
     async def wait(self, awaitable: Awaitable[T]) -> T:
-        """Raises TimeoutError when either limit is reached."""
+        """Awaits the model, and raises TimeoutError when either limit is reached."""
         now = asyncio.get_running_loop().time
         start = now()
         try:

@@ -169,7 +169,7 @@ class NotionPages(DocumentSource):
         return found if not parent or is_child else None
 
     async def _find(self, path: str) -> _Object | None:
-        """Returns None for what is missing, not shared, in the trash, or (400) of another kind."""
+        """Fetches an object, or None if it is missing, not shared, in the trash or (400) of another kind."""
         try:
             found = await self._ask(path)
         except FetchFailed as failure:

@@ -55,7 +55,7 @@ async def run(command: Sequence[str], data: bytes = b"", variables: Mapping[str,
 
 
 async def _start(command: Sequence[str], environment: Mapping[str, str]) -> Process:
-    """Starts it in a session of its own, where it has no terminal at which to ask for a password."""
+    """Starts a program in a session of its own, with no terminal at which to ask for a password."""
     starting = asyncio.create_task(
         asyncio.create_subprocess_exec(
             *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, start_new_session=True
@@ -72,7 +72,7 @@ async def _start(command: Sequence[str], environment: Mapping[str, str]) -> Proc
 
 
 async def _end(process: Process) -> None:
-    """Kills it, with its helpers such as ssh, if it still runs."""
+    """Kills a program that still runs, with its helpers such as ssh."""
     if process.returncode is None:
         with suppress(ProcessLookupError):
             if sys.platform == "win32":

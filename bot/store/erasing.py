@@ -41,7 +41,7 @@ class PastErasure(NamedTuple):
 
 
 class Eraser:
-    """An erasure is noted before it begins, so `not_erased` hides its rows at once and `resume` can end it.
+    """Erases rows. An erasure is noted first, so `not_erased` hides them at once and `resume` can end it.
 
     A method that returns a number returns how many rows went. Given `until_id`, a message id of this
     moment, it also marks what is older as erased, so that it is never fetched again, and scrubs the files.

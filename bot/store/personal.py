@@ -54,7 +54,7 @@ class PersonalData:
         return json.dumps(heading | data, ensure_ascii=False, indent=1).encode()
 
     async def count(self, server_id: int, user_id: int) -> Amount:
-        """Counts what forgetting them would erase."""
+        """Counts what `/forget` would erase of a person."""
         queries = {}
         for table in self.tables:
             is_erased = not isinstance(table.person, Kept) and not isinstance(table.export, Kept)

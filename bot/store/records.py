@@ -150,14 +150,14 @@ class Records:
         """Hands what the terminal stored, before any server was served, to this one."""
 
     async def restored(self) -> None:
-        """Runs once on a backup, before it takes the database's place."""
+        """Adjusts a backup's rows, once, before it takes the database's place."""
 
     async def rules_as_commands(self) -> list[tuple[int, str]]:
         """Lists the rules that it keeps, each as a server's id and the slash command that sets it."""
         return []
 
     async def tidy(self) -> None:
-        """Runs every hour."""
+        """Deletes or mends what is left over. It runs every hour."""
 
     async def before_daily_rewrite(self) -> None:
         """Drops the stale text that it has put off dropping."""

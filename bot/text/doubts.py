@@ -4,7 +4,7 @@ from enum import StrEnum
 
 
 class Doubt(StrEnum):
-    """The value is for the model, at a passage's head or a picture's place. The name is a remark's key."""
+    """A reason to doubt a page. The model reads the value, and the name is the key of a remark."""
 
     OCR = "[Read from a scan by OCR. Words and numbers may be wrong.]"
     LAYOUT = "[Doubtful page. Words or numbers may be missing or out of place.]"

@@ -17,7 +17,7 @@ _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d-\d\d-\d\d(?:t\d\d)?(?!\d)")
 
 
 def telling_words(text: str) -> set[str]:
-    """Returns its words but the stop words, its longer numbers but years, and its Chinese pairs."""
+    """Returns a text's words, long numbers and Chinese pairs, without stop words and years."""
     text = _DATE.sub(" ", unicodedata.normalize("NFKC", unquote(text)).casefold())
     words = {*_PART.findall(text), *_COMPOUND.findall(text)}
     words.update(re.sub(r"\D", "", number) for number in (*_AMOUNT.findall(text), *_PHONE.findall(text)))

@@ -118,7 +118,7 @@ class SettingsCommands:
 
 
 def _id_of(named: Named | None) -> int | None:
-    """Returns 0 for @everyone, which stands for no role."""
+    """Returns a role's or a channel's id. @everyone gives 0, which stands for no role."""
     if named is None:
         return None
     return 0 if named.id == named.guild.id else named.id

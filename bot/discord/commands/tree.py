@@ -88,7 +88,7 @@ async def sync(tree: app_commands.CommandTree, servers: Servers) -> None:
 
 
 def _signature(declared: slash, handler: Any) -> inspect.Signature:
-    """Returns the handler's, without `page`, and with its further options in place of its keywords."""
+    """Returns the handler's signature, without `page`, and with further options for its keywords."""
     parameters = inspect.signature(handler).parameters.values()
     own = [one for one in parameters if one.kind is not one.VAR_KEYWORD and one.name != "page"]
     more = declared.more_options(handler.__self__) if declared.more_options else {}

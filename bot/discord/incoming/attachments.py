@@ -104,7 +104,7 @@ class _Files:
         return ""
 
     async def _document(self, file: discord.Attachment) -> str:
-        """Returns all of its text, or else the passages nearest to the question."""
+        """Returns a file's whole text, or else the passages nearest to the question."""
         if self._text_bytes_left < MIN_ROOM_BYTES:
             return self._pass_over(file, "file.text_limit", kb=MAX_TEXT_KB)
         name, kind = name_of(file), file.content_type or "text/plain"

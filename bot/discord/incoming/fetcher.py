@@ -32,7 +32,7 @@ MAX_SINGLE_MESSAGES = 4
 
 @dataclass
 class Fetcher:
-    """One fetch. It notes what it verifies in `known`, which a gap during the fetch makes void."""
+    """Makes one fetch. It notes what it verifies in `known`, which a gap during the fetch makes void."""
 
     client: discord.Client
     store: Store
@@ -68,7 +68,7 @@ class Fetcher:
         return True
 
     async def latest_pages(self, question_id: int) -> None:
-        """Fetches one page, and more while they verify messages that are stored."""
+        """Fetches the newest page, and older ones for as long as they verify stored messages."""
         place, known = self.place, self.known
         if place.in_thread:
             await self.first_post()
@@ -93,7 +93,7 @@ class Fetcher:
                 await self._page(first, min(before, before_id), oldest_first=True)
 
     async def listed(self, message_ids: Sequence[int]) -> None:
-        """Fetches those that are not verified: in pages while they are many, and then one by one."""
+        """Fetches the unverified among these messages: in pages while they are many, then one by one."""
         if self.place.conversation_id in message_ids:
             await self.first_post()
         for _ in range(MAX_PAGES):

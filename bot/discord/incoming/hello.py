@@ -16,7 +16,7 @@ EXAMPLES = 3
 
 
 def example_questions(toolbox: Toolbox, server: Server, viewer: Viewer, language: str) -> str:
-    """Returns them as a list, with the company's own tools and data first."""
+    """Returns a few questions as a Markdown list, with the company's own tools and data first."""
     usable = {tool.name: tool for tool in toolbox.offer(server, viewer).usable}
     built_in = toolbox.registry.tools(extensions=False)
     own = [_of_tool(tool, language) for name, tool in usable.items() if name not in built_in]

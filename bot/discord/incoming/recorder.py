@@ -43,7 +43,7 @@ class Recorder:
             self._writer = spawn(self._write_while_they_come())
 
     async def record_question(self, question: Question) -> None:
-        """Stores it at once, since its answer shares its row. The asker's DMs now go by this server."""
+        """Stores a question now, since its answer shares its row. The asker's DMs now go by this server."""
         if not question.unattended:
             spawn(self.store.servers.note_use(question.person.id, question.server.id), quiet=True)
         if not question.direct:
@@ -84,7 +84,7 @@ class Recorder:
                 await self.store.erase.messages(place, message_ids)
 
     def _may_hold(self, place: Place) -> bool:
-        """Says whether it is in a known server, or is a DM, whose messages go by their ids alone."""
+        """Says whether a place is in a known server, or is a DM, whose messages go by their ids alone."""
         return not place.server_id or place.server_id in self.store.servers.known
 
     # Channels and threads

@@ -82,7 +82,7 @@ class Verifier:
     async def verified_messages(
         self, server: Server, place: Place, message_ids: Sequence[int]
     ) -> tuple[Labelled[list[StoredMessage]], set[int]]:
-        """Returns those that still stand, as they now read; and the ids that could not be verified."""
+        """Returns the messages that still stand, as they now read, and the ids that it could not verify."""
         origins = await self.store.history.origins(place, message_ids)
         doubted = await self._verify_at(place, origins)
         standing = {one.question_id for one in origins} - doubted

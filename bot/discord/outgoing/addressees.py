@@ -130,7 +130,7 @@ class Addressees:
         return Addressee(server, member, viewer, parent)
 
     async def tell(self, addressee: Addressee, notice: Notice, in_dm: Notice | None = None) -> list[int]:
-        """Returns the ids of its messages at their place. What a channel refuses goes to them by DM."""
+        """Posts a notice at their place, and returns its ids there. What a channel refuses goes by DM."""
         place = addressee.place
         if addressee.bot_may_write:
             may_attach = bot_may_attach(addressee.parent)

@@ -100,7 +100,7 @@ class Notices:
                 await message.edit(content=text, view=None)
 
     async def keep_private(self, place: Place, owner_id: int, screen: Screen, label: Label) -> int:
-        """Adds it to their private conversation, and returns the id for `Show answer`."""
+        """Adds a screen to its owner's private conversation, and returns the id for `Show answer`."""
         occasion = "[Something that this person set up earlier has happened]"
         asked = Message(new_id(), owner_id, "", occasion, slash=True)
         answer = Answer(screen.text, list(screen.notes), [], label, files=screen.files)

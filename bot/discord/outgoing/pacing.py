@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class Pacer:
-    """Sees each request through aiohttp's tracing, as discord.py only reacts to a 429."""
+    """Paces requests through aiohttp's tracing, as discord.py itself only reacts to a 429."""
 
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(CALLS_PER_SECOND)

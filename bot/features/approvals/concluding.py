@@ -82,7 +82,7 @@ class Concluder:
             await self.addressees.tell(asker, heading.followed_by(news))
 
     async def _tell_privately(self, asker: Addressee, heading: Notice, news: Screen, label: Label) -> None:
-        """Tells them by DM, or else behind `Show answer`. Their next private question knows of it."""
+        """Tells the asker by DM, or else behind `Show answer`. Their next private question knows of it."""
         answer_id = await self.notices.keep_private(asker.place, asker.member.id, news, label)
         delivered = await self.notices.dm(asker.member.id, heading.followed_by(news))
         if not delivered and asker.parent and asker.bot_may_write:

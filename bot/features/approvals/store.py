@@ -28,7 +28,7 @@ from tools.base import Json
 
 
 class State(StrEnum):
-    """From DONE on, the request has ended, and is kept only until everyone has been told."""
+    """How a request stands. From DONE on it has ended, and is kept only until everyone has been told."""
 
     POSTING = auto()
     WAITING = auto()
@@ -59,7 +59,7 @@ _IS_UNDECIDED = "state IN ('posting', 'waiting')"
 
 
 class ApprovalRule(NamedTuple):
-    """Anyone with the role approves, and is asked in the channel, unless the asker's manager can be."""
+    """Who approves: the asker's manager if that is set and works, else the role, in the channel."""
 
     role_id: int
     channel_id: int
@@ -189,7 +189,7 @@ class ApprovalRequests(Records):
 
     @contextmanager
     def in_hand(self, request_id: int) -> Iterator[None]:
-        """Marks it while it is posted or run. One in those states that has no mark was left by a crash."""
+        """Marks a request while it is posted or run. An unmarked one in those states was left by a crash."""
         self._in_hand.append(request_id)
         try:
             yield
@@ -252,7 +252,7 @@ class ApprovalRequests(Records):
         )
 
     async def advance(self, was: ApprovalRequest, moved: ApprovalRequest) -> bool:
-        """Stores its new state. Returns False if something else has moved it on first."""
+        """Stores a request's new state. Returns False if something else has moved it on first."""
         unchanged = _IS_UNDECIDED if was.state in UNDECIDED else f"state = '{was.state}'"
         changed = await self._db.run(
             f"""UPDATE approvals SET state = ?, decider_id = ?, detail = ?, label = ?
@@ -268,7 +268,7 @@ class ApprovalRequests(Records):
         return bool(await self._db.run(sql, (int(now()), request_id)))
 
     async def remove(self, request_id: int) -> None:
-        """Keeps only how it ended."""
+        """Deletes a request and the note of its post, and keeps only how it ended."""
         await self._db.run(
             f"""REPLACE INTO approval_outcomes (id, server_id, author_id, state)
                 SELECT id, server_id, author_id, state FROM approvals WHERE id = ? AND NOT {_IS_UNDECIDED}""",

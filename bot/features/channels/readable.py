@@ -106,12 +106,12 @@ class ReadableChannels:
         return [one for one in found if not one.place.in_thread] or found
 
     async def _guild(self, caller: Caller) -> discord.Guild | None:
-        """Returns None if the caller's roles are old and cannot be had anew."""
+        """Returns the caller's server, or None if their roles are old and cannot be had anew."""
         return self.client.get_guild(caller.server.id) if await caller.check_roles() else None
 
 
 async def _readable(caller: Caller, channels: Iterable[ServerChannel]) -> list[Source]:
-    """Keeps those that the caller may read, and whose history is on."""
+    """Returns the channels that the caller may read, and whose history is on."""
     found = []
     for channel in channels:
         if (parent := cached_parent(channel)) and not isinstance(parent, discord.CategoryChannel):

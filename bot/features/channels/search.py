@@ -105,7 +105,7 @@ class MessageSearch:
     async def _verified(
         self, caller: Caller, query: str, best: list[tuple[Source, Match]]
     ) -> tuple[list[tuple[Source, StoredMessage]], Label, bool]:
-        """Returns those that still stand and match, their label, and whether any could not be verified."""
+        """Returns the hits that still stand and match, their label, and whether any is unverified."""
         ids: dict[Source, list[int]] = {}
         for source, match in best:
             ids.setdefault(source, []).append(match.id)

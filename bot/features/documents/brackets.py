@@ -55,7 +55,7 @@ def rewritten(text: str, passages: Passages, written: Callable[[int], str]) -> s
 
 
 def _cited(found: re.Match[str], passages: Passages) -> list[int] | None:
-    """Returns the refs that it validly cites, or None if it is no citation."""
+    """Returns the refs that a match validly cites, or None if it is no citation."""
     numbers = _numbers(_NO_NUMBER_OF_A_REF.sub("", found["brackets"] or ""))
     if not numbers or not all(number in LIKELY_REFS or number in passages for number in numbers):
         return None

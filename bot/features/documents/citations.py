@@ -33,7 +33,7 @@ class Cited(NamedTuple):
 
 
 class Citations:
-    """The passages of one turn. It edits the answer."""
+    """Numbers the passages of one turn, and rewrites the answer's citations of them."""
 
     def __init__(self) -> None:
         self._refs: dict[tuple[int, str, str], int] = {}  # by the passage's id, document and query

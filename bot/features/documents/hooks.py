@@ -64,7 +64,7 @@ class DocumentHooks(Hooks):
             citations.add_sources(turn)
 
     def _offer_query_table(self, caller: Caller) -> None:
-        """Adds it for this turn, if the asker has no table in a collection."""
+        """Offers `query_table` for this turn, where it is hidden as the asker's collections have no table."""
         viewer, tool = caller.viewer, caller.viewer.subjects()["query_table"]
         is_hidden = tool.name in self.hidden_tools(caller.server, viewer)
         if is_hidden and isinstance(tool, Tool) and viewer.may_use(tool):

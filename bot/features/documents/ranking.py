@@ -44,7 +44,7 @@ def fused(by_keyword: Scores, by_meaning: Scores, chinese: Mapping[int, bool], a
 def ordered(
     found: Sequence[StoredPassage], scores: Scores, wordings: Sequence[str], is_costly: Callable[[Lock], bool]
 ) -> list[StoredPassage]:
-    """Returns them best first, where they already come by score. A costly one must be about the best."""
+    """Orders the passages that were found, best first. A costly one stays only if it is about the best."""
     scores = _with_rows_behind_prose(found, scores, wordings)
     found = sorted(found, key=lambda passage: -scores[passage.id])
     costly = set(filter(is_costly, {passage.lock for passage in found}))

@@ -101,7 +101,7 @@ class DocumentSearch:
     async def _by_meaning(
         self, wordings: list[str], collections: Sequence[Collection], wait_s: float | None, starts: bool
     ) -> list["Nearest"]:
-        """Returns nothing, if it cannot be had in time. A terminal command `starts` the embedder."""
+        """Finds the nearest passages, or none if that takes too long. The terminal `starts` the embedder."""
         embedder = self.embedder
         if not embedder or wait_s == 0 or time.monotonic() < self._rests_until:
             return []

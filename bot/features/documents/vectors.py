@@ -20,7 +20,7 @@ class Nearest(NamedTuple):
 
 
 class VectorTable(NamedTuple):
-    """It never changes, so a search on a thread can go on while another is made."""
+    """Holds passages' vectors. It never changes, so a search can go on while the next is made."""
 
     ids: NDArray[np.int64]
     is_chinese: NDArray[np.bool_]

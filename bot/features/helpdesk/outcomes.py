@@ -167,7 +167,7 @@ class Outcomes(Records):
         return await self._cases("NOT solved AND NOT reminded AND id < ?", before_id)
 
     async def solve_case(self, case_id: int) -> bool:
-        """Returns False if it was solved already."""
+        """Marks a case as solved. Returns False if it was solved already."""
         sql = "UPDATE help_cases SET solved = 1 WHERE id = ? AND NOT solved RETURNING 1"
         return bool(await self._db.run(sql, (case_id,)))
 

@@ -62,7 +62,7 @@ class ReportReader:
         return await self.viewer.may_read(outcome.answer_label)
 
     async def sees_answer(self, outcome: Outcome) -> bool:
-        """Says whether they see it. The asker can waive their own lock, but not those of its sources."""
+        """Says whether they see the answer. The asker can waive their own lock, but not its sources'."""
         sources = Label.of(*(lock for lock in outcome.answer_label.locks if lock.kind != "person"))
         return self.was_named(outcome) and await self.viewer.may_read(sources)
 

@@ -36,7 +36,7 @@ def role_name(client: discord.Client, server_id: int, role_id: int) -> str:
 
 
 def described(client: discord.Client, desks: list[Desk], caller: Caller) -> str:
-    """Lists them for the model, which hears a channel's name only where all its readers may."""
+    """Lists help channels for the model, which hears a name only where all its readers may."""
     return ", ".join(
         f"{prompt.named(f'<#{one.channel_id}>', caller)} ({role_name(client, one.server_id, one.team_id)})"
         for one in desks

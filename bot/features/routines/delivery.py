@@ -94,7 +94,7 @@ class Delivery:
             await self.notices.link(owner.place, answer_id, posted)
 
     async def _tell_of_endings(self, server_id: int, author_id: int) -> None:
-        """Sends one DM for all that have just ended, with none of their text."""
+        """Sends one DM for all of a person's routines that have just ended, with none of their text."""
         if not (ended := await self.routines.of(server_id, author_id, ended=True)):
             return
         with suppress(Gone):
@@ -110,7 +110,7 @@ class Delivery:
 
 
 def _lane(one: Appointment) -> Hashable:
-    """Returns its lane. A person hears of all endings at once, and no reminder waits for a question."""
+    """Returns a routine's lane. A person hears of all endings at once; no reminder waits for a question."""
     return ("endings", one.author_id) if one.has_ended else (one.conversation_id, one.asks)
 
 

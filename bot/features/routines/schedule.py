@@ -61,6 +61,6 @@ def later_times(plan: Plan, zone: ZoneInfo) -> list[int]:
 
 
 def repeats(language: str, plan: Plan, zone: ZoneInfo) -> str:
-    """Shows people how it repeats, by its later times. Returns "" if it does not."""
+    """Words how a routine repeats, by its later times. Returns "" if it does not repeat."""
     times = as_list(language, (f"<t:{time}:F>" for time in later_times(plan, zone)))
     return say(language, "note.repeats", times=times) if times else ""

@@ -68,7 +68,7 @@ class SyncCommand:
             raise Refused("sync.has_source", collection=where.name)
 
     async def _outcome(self, context: CommandContext, sync: Sync) -> Screen:
-        """Says how it went. An admin who may not read the collection is given no document's name."""
+        """Says how a sync went. An admin who may not read the collection is given no document's name."""
         name = sync.where.name
         is_reader = not sync.collection or name in self.library.readable(context.viewer)
 

@@ -45,7 +45,7 @@ class Progress:
 
 @dataclass
 class Sync:
-    """One run. Under the collection's lock, call `read`, decide about `gone`, and then call `finish`."""
+    """Makes one run. Under the collection's lock, call `read`, decide about `gone`, then call `finish`."""
 
     store: Store
     library: Library
