@@ -42,7 +42,8 @@ class DiscordPart:
     """What a feature adds on Discord."""
 
     commands: Sequence[object] = ()  # with methods under @slash and @action
-    listeners: Sequence[object] = ()  # with methods named as discord.py's events are: `on_message`
+    # With methods named as discord.py's events are, such as `on_message`, or `on_messages_deleted`.
+    listeners: Sequence[object] = ()
     chores: Sequence[Chore] = ()
     tools: Sequence[Tool] = ()  # they take the place of the feature's tools of the same names
     hooks: Hooks | None = None  # they take the place of the feature's own
