@@ -14,7 +14,7 @@ from openpyxl.worksheet.table import Table
 from bot.text.formats import to_document, workbook
 from bot.text.passages import MAX_SHEET_ROW_CHARACTERS, split
 from bot.text.tables import from_table, to_table
-from tests.text.samples import archive
+from tests.text.samples import LINKS, SCHEMAS, archive, links
 
 RATES = [["City", "Night", "Lunch"], ["Leeds", "90", "12"], ["Bath", "95", "14"]]
 CARS = [["Car", "Cents"], ["Van", "60"]]
@@ -260,3 +260,46 @@ def test_a_merged_amount_is_marked_whatever_its_unit(amount):
     sheet = sheet_of([["Item", "Postage"], ["Pen", amount], ["Ink"]])
     sheet.merge_cells("B2:B3")
     assert read(sheet)[0][1][2] == ["Ink", f"{amount} (merged with above)"]
+
+
+def as_excel_saves(*boxes_by_sheet):
+    """Each sheet has the same four shared strings. A box is a row and a column from 0, and its words."""
+    spaces = f'xmlns="{SCHEMAS}/spreadsheetml/2006/main" xmlns:r="{LINKS}"'
+    strings = ["<t>Task</t>", "<t>Days</t>", "<t>Sign</t>"]
+    strings.append("<r><t>15</t></r><r><rPr><vertAlign val='superscript'/></rPr><t>1</t></r>")
+    rows = "".join(f'<row><c t="s"><v>{n}</v></c><c t="s"><v>{n + 1}</v></c></row>' for n in (0, 2))
+    numbers = range(len(boxes_by_sheet))
+    listed = "".join(f'<sheet name="S{n}" sheetId="{n + 1}" r:id="r{n}"/>' for n in numbers)
+    parts = {
+        "_rels/.rels": links(("officeDocument", "xl/workbook.xml")),
+        "xl/workbook.xml": f"<workbook {spaces}><sheets>{listed}</sheets></workbook>",
+        "xl/_rels/workbook.xml.rels": links(
+            *(("worksheet", f"worksheets/{n}.xml") for n in numbers), ("sharedStrings", "sharedStrings.xml")
+        ),
+        "xl/sharedStrings.xml": f"<sst {spaces}><si>{'</si><si>'.join(strings)}</si></sst>",
+    }
+    for n, boxes in enumerate(boxes_by_sheet):
+        shapes = "".join(
+            f'<v:shape><v:textbox><div>{words}</div></v:textbox><x:ClientData ObjectType="Checkbox">'
+            f"<x:Anchor>{column},0,{row},0,{column + 1},0,{row + 1},0</x:Anchor>"
+            "<x:Checked>1</x:Checked></x:ClientData></v:shape>"
+            for row, column, words in boxes
+        )
+        office = "urn:schemas-microsoft-com"
+        parts |= {
+            f"xl/worksheets/{n}.xml": f"<worksheet {spaces}><sheetData>{rows}</sheetData>"
+            '<legacyDrawing r:id="r0"/></worksheet>',
+            f"xl/worksheets/_rels/{n}.xml.rels": links(("vmlDrawing", f"../drawings/{n}.vml")),
+            f"xl/drawings/{n}.vml": f'<xml xmlns:v="{office}:vml" xmlns:x="{office}:office:excel">{shapes}</xml>',
+        }
+    return archive(parts)
+
+
+def test_a_tick_box_stands_once_in_its_own_cell_of_its_own_sheet():
+    file = as_excel_saves([(1, 0, "Done")], [], [(1, 1, "Paid"), (40, 0, "Agreed")])
+    assert tables("a.xlsx", file) == [
+        ("S0", [["Task", "Days"], ["Sign ☑ Done", "15^1"]]),
+        ("S1", [["Task", "Days"], ["Sign", "15^1"]]),
+        ("S2", [["Task", "Days"], ["Sign", "15^1 ☑ Paid"]]),
+        "☑ Agreed",
+    ]

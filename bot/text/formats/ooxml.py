@@ -24,10 +24,15 @@ def parse(part: bytes) -> Any:
     return etree.fromstring(part, etree.XMLParser(resolve_entities=False, huge_tree=True, recover=True))
 
 
+def links_of(path: str) -> str:
+    """Returns the path of the part that lists a part's links."""
+    folder, name = posixpath.split(path)
+    return f"{folder}/_rels/{name}.rels"
+
+
 def linked(parts: dict[str, bytes], path: str) -> dict[str, str]:
     """Returns the paths of the parts that a part links to, by the links' ids."""
-    folder, name = posixpath.split(path)
-    links = parse(parts.get(f"{folder}/_rels/{name}.rels", b"<none/>"))
+    folder, links = posixpath.dirname(path), parse(parts.get(links_of(path), b"<none/>"))
     paths = {link.get("Id"): posixpath.join("/", folder, link.get("Target", "")) for link in links}
     paths = {id: posixpath.normpath(path).lstrip("/") for id, path in paths.items()}
     return {id: path for id, path in paths.items() if path in parts}

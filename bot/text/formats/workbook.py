@@ -94,22 +94,26 @@ class Workbook:
         return texts
 
     def _add_tick_boxes(self, path: str, sheet: Any, cells: Cells) -> None:
-        if (drawing := sheet.find("{*}legacyDrawing")) is None:
+        if sheet.find("{*}legacyDrawing") is None:
             return
-        for number, row in enumerate(self._converted(path, "", etree.tostring(drawing).decode()), 1):
+        for number, row in enumerate(self._converted(path, "", with_tick_boxes=True), 1):
             for column, text in enumerate(row, 1):
                 if box := text.removeprefix("A1").strip():
                     place = cells.setdefault(number, {})
-                    place[column] = f"{place.get(column, '')} {box}".strip()
+                    place[column] = f"{place.get(column, '')} {' '.join(box.split())}".strip()
 
-    def _converted(self, path: str, rows: str, after: str = "") -> Grid:
+    def _converted(self, path: str, rows: str, with_tick_boxes: bool = False) -> Grid:
         """Has anydoc read one sheet with other rows. They follow a cell A1, at which its grid then starts."""
         rows = f"<row>{_cell('0', 'str', 'A1')}</row>{rows}"
-        sheet = f'<worksheet xmlns="{_NAMESPACE}"><sheetData>{rows}</sheetData>{after}</worksheet>'
+        sheet = f'<worksheet xmlns="{_NAMESPACE}"><sheetData>{rows}</sheetData></worksheet>'
         others = {
             name: f'<worksheet xmlns="{_NAMESPACE}"/>' for name in self._links.values() if "sheets/" in name
         }
-        document = Converter({**self._parts, **others, path: sheet}, "xlsx")
+        # anydoc finds a sheet's tick boxes by its links, and writes them into the cells below them.
+        kept = ooxml.links_of(path) if with_tick_boxes else ""
+        unlinked = {ooxml.links_of(name) for name in [*others, path]} - {kept}
+        parts = {name: part for name, part in self._parts.items() if name not in unlinked}
+        document = Converter({**parts, **others, path: sheet}, "xlsx")
         return next((grid for _, grid in document.sheets()), [])
 
 
