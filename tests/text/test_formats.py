@@ -287,3 +287,25 @@ def test_a_clause_keeps_its_number(number):
     clause = f"{number}Staff keep the receipt for all that they buy, and hand it in by the end of the month."
     passages = list(split(to_document("a.txt", "\n".join([clause] * 30).encode()).pages))
     assert len(passages) > 3 and all(passage.text.startswith(clause) for passage in passages)
+
+
+def test_words_links_and_notes_are_read_but_no_note_whose_mark_is_not_seen():
+    def mark(number, style=""):
+        return f'<w:r><w:rPr>{style}</w:rPr><w:footnoteReference w:id="{number}"/></w:r>'
+
+    spaces = f'xmlns:w="{SCHEMAS}/wordprocessingml/2006/main" xmlns:r="{LINKS}"'
+    body = f"{mark(1, '<w:vanish/>')}<w:del>{mark(2)}</w:del>{run('150')}{mark(3)}{run(', see ')}"
+    body += f'<w:hyperlink r:id="r1">{run("the form")}</w:hyperlink>'
+    notes = "".join(
+        f'<w:footnote w:id="{number}"><w:p>{run(text)}</w:p></w:footnote>'
+        for number, text in enumerate(["Hidden.", "Deleted.", "Net."], 1)
+    )
+    parts = {
+        "_rels/.rels": links(("officeDocument", "word/document.xml")),
+        "word/_rels/document.xml.rels": links(
+            ("footnotes", "footnotes.xml"), ("hyperlink", 'https://a.example/f" TargetMode="External')
+        ),
+        "word/document.xml": f"<w:document {spaces}><w:body><w:p>{body}</w:p></w:body></w:document>",
+        "word/footnotes.xml": f"<w:footnotes {spaces}>{notes}</w:footnotes>",
+    }
+    assert text_of("a.docx", archive(parts)) == "150[^1], see [the form](https://a.example/f)\n\n[^1]: Net."

@@ -25,7 +25,7 @@ class Converter:
             raise Unreadable("unreadable.encrypted") from None
         except anydoc.ResourceLimitError:
             raise Unreadable("unreadable.too_complex") from None
-        self._notes = {note.id: number for number, note in enumerate(self._document.notes, 1)}
+        self._note_numbers: dict[str | None, int] = {}  # by id, of the notes whose marks have been written
 
     def sheets(self) -> Iterator[tuple[str, grids.Grid]]:
         """Yields each sheet of a workbook with its name, which anydoc gives only if there are several."""
@@ -37,8 +37,12 @@ class Converter:
                 name = "".join(inline.text or "" for inline in block.content or [])
 
     def markdown(self) -> str:
-        notes = [f"[^{self._notes[note.id]}]: {self._plain(note.blocks)}" for note in self._document.notes]
-        return "\n\n".join([*self._each(self._document.blocks), *notes]).strip()
+        """Writes the text, and then its notes. A note whose mark is hidden or deleted is left out."""
+        parts = list(self._each(self._document.blocks))
+        for note in self._document.notes:
+            if number := self._note_numbers.get(note.id):
+                parts.append(f"[^{number}]: {self._plain(note.blocks)}")
+        return "\n\n".join(parts).strip()
 
     def _grid(self, table: anydoc.Table) -> grids.Grid:
         """Returns a table's cells as text. A merged cell's text stands in each place that it covers."""
@@ -99,7 +103,7 @@ class Converter:
             case "link":
                 return link(self._words(inline.content), inline.target.value if inline.target else "")
             case "note_ref":
-                return f"[^{self._notes.get(inline.note_id or '', '')}]"
+                return f"[^{self._note_numbers.setdefault(inline.note_id, len(self._note_numbers) + 1)}]"
             case "checkbox":
                 return "☑ " if inline.checked else "☐ "
             case "line_break":
