@@ -54,3 +54,24 @@ async def test_only_its_asker_withdraws_a_request(empty_office):
     await office.click(office.bob, listed, "Withdraw")
     await approvals.concluded(office)
     assert "withdrawn" in approvals.posts(office)[0].text.lower()
+
+
+async def test_an_old_offer_does_not_open_a_collection_that_has_readers_by_now(office):
+    offer = await add(office, "handbook.md", HANDBOOK, "rules")
+    await office.admin("permissions allow", tool="docs:rules", target=office.hr)
+    pressed = await office.push(office.owner, offer, "Open to everyone")
+    assert await found(office, office.bob, "leave") == [] and "expired" in pressed.text
+
+
+async def test_a_manager_who_has_been_replaced_can_no_longer_reject(empty_office):
+    office = empty_office
+    office.plugin(approvals.TOOLS)
+    await office.open()
+    await office.admin("permissions approval", tool="order", manager=True)
+    await approvals.import_staff(office, ("Bob", "Boss", office.bob), ("Boss", "", office.ada))
+    await approvals.request(office, office.bob)
+    form = await office.click(office.ada, await approvals.review(office, office.ada), "Reject")
+    await office.until(lambda: form.answer, "the form")
+    await approvals.import_staff(office, ("Bob", "Boss", office.bob), ("Boss", "", office.alice))
+    await office.submit(office.ada, form, "REASON")
+    assert "same manager" in (await approvals.concluded(office)).text

@@ -309,3 +309,13 @@ def test_words_links_and_notes_are_read_but_no_note_whose_mark_is_not_seen():
         "word/footnotes.xml": f"<w:footnotes {spaces}>{notes}</w:footnotes>",
     }
     assert text_of("a.docx", archive(parts)) == "150[^1], see [the form](https://a.example/f)\n\n[^1]: Net."
+
+
+def test_a_hidden_shape_is_not_read_and_a_hidden_clause_takes_no_number():
+    hidden = '<p:sp><p:nvSpPr><p:cNvPr id="2" name="" hidden="1"/></p:nvSpPr><p:txBody><a:p><a:r><a:t>Old'
+    assert (
+        text_of("a.pptx", edited(pptx("Old", "New"), "<p:sp><p:txBody><a:p><a:r><a:t>Old", hidden)) == "New"
+    )
+    hidden = f"<w:rPr><w:vanish/></w:rPr></w:pPr>{run('Old', '<w:vanish/>')}"
+    clauses = edited(docx("T", "Old", "New"), "</w:pPr><w:r><w:t>Old</w:t></w:r>", hidden)
+    assert text_of("a.docx", clauses) == "# T\n\n第1条 New"

@@ -285,12 +285,12 @@ def as_excel_saves(*boxes_by_sheet):
             "<x:Checked>1</x:Checked></x:ClientData></v:shape>"
             for row, column, words in boxes
         )
-        office = "urn:schemas-microsoft-com"
+        urn = "urn:schemas-microsoft-com"
         parts |= {
             f"xl/worksheets/{n}.xml": f"<worksheet {spaces}><sheetData>{rows}</sheetData>"
             '<legacyDrawing r:id="r0"/></worksheet>',
             f"xl/worksheets/_rels/{n}.xml.rels": links(("vmlDrawing", f"../drawings/{n}.vml")),
-            f"xl/drawings/{n}.vml": f'<xml xmlns:v="{office}:vml" xmlns:x="{office}:office:excel">{shapes}</xml>',
+            f"xl/drawings/{n}.vml": f'<xml xmlns:v="{urn}:vml" xmlns:x="{urn}:office:excel">{shapes}</xml>',
         }
     return archive(parts)
 

@@ -14,7 +14,7 @@ from aiohttp.test_utils import TestServer
 from tests.rig.world import PATIENCE_S
 from tests.tools import mcp_stand_in
 from tests.tools.calling import call, connected, failure, until
-from tools.mcp import connect_servers, server
+from tools.mcp import connect_servers, link, server
 from tools.registry import Registry
 
 STDIO = {"command": sys.executable, "args": ["-S", mcp_stand_in.__file__]}
@@ -247,3 +247,11 @@ async def test_an_http_server_that_restarts_is_reconnected_and_one_that_stops_is
 async def test_a_refused_key_is_explained(tmp_path):
     async with http_server() as far, connected(tmp_path, {"KEY": "wrong"}, s=far.entry) as registry:
         assert registry.problems == {"s": 'it answered HTTP 401; check its "headers"'}
+
+
+async def test_a_secret_that_is_cut_where_long_output_is_dropped_stays_out_of_the_cause(tmp_path):
+    rest = f"'\\n' + ' ' * {link._STDERR_BYTES - len('ter2') - len('Failed') - 2} + '\\nFailed'"
+    script = f"import os, sys; sys.stderr.write(os.environ['KEY'] + {rest})"
+    broken = {"command": sys.executable, "args": ["-Sc", script], "env": {"KEY": "hunter2"}}
+    async with connected(tmp_path, broken=broken) as registry:
+        assert registry.problems["broken"] == "it exited while starting: Failed"

@@ -2,6 +2,7 @@
 
 import re
 import time
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -204,3 +205,30 @@ async def test_the_prompt_gives_times_and_its_start_stays_the_same(empty_office)
     await remembered(office)
     later = "\n".join(message["content"] for message in office.prompt.body["messages"])
     assert later.startswith(first[: first.index("[Sent on")].rstrip())
+
+
+@pytest.mark.parametrize("changed", ["the bot's roles", "a role's permissions"])
+async def test_what_was_deleted_while_roles_kept_the_bot_out_is_in_no_prompt(empty_office, changed):
+    office, readers = empty_office, empty_office.add_role("Readers", VIEW_CHANNEL)
+    office.server.everyone.permissions &= ~VIEW_CHANNEL
+    for person in (office.bot, office.bob):
+        office.server.members[person] = [readers]
+    await office.open()
+    office.gateway.dispatch_access = AsyncMock()  # Discord promises no channel update for a loss of access
+    said = await office.say(office.bob, "zebrasecret")
+    await office.ask(office.bob, "hi")
+    assert "zebrasecret" in office.prompt.text
+
+    async def let_in(may_view):
+        if changed == "the bot's roles":
+            await office.set_roles(office.bot, *[readers] * may_view)
+        else:
+            readers.permissions = VIEW_CHANNEL * may_view
+            await office.update_role(readers)
+        await office.settle()
+
+    await let_in(False)
+    await office.delete(said)
+    await let_in(True)
+    await office.ask(office.bob, "hi again")
+    assert "zebrasecret" not in office.prompt.text

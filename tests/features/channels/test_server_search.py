@@ -261,3 +261,16 @@ async def test_messages_of_format_1_are_indexed(empty_office):
     office = await open_old(empty_office, days=1)
     office.will(call("search_server", query="bluebirds"))
     assert "BLUEBIRD" in (await office.reply_to(await office.dm(office.bob, "find it"))).text
+
+
+async def test_a_search_of_more_channels_than_are_tagged_finds_only_what_its_asker_reads(
+    company, monkeypatch
+):
+    monkeypatch.setattr("bot.features.channels.ranking.MAX_TAGGED_CHANNELS", 1)
+    office = await company.open()
+    await office.say(office.ada, "zebra in the open", office.launch_room)
+    await office.say(office.ada, "zebra behind doors", office.people)
+    await office.settle()
+    await office.tidy()
+    found = await office.use(office.bob, "search_server", query="zebra")
+    assert [match["text"] for match in found["matches"]] == ["zebra in the open"]

@@ -118,3 +118,11 @@ async def test_a_profile_shows_ones_own_closed_fields_and_nobody_elses(office):
     profile = await result_for(office, office.bob, "my_profile")
     assert (profile["title"], profile["manager"]) == ("Buyer", {"name": "Mo Vance"})
     assert "Di Ross" not in json.dumps(profile) and "Buyer" not in office.ever_shown_to(office.alice)
+
+
+async def test_a_manager_who_is_not_in_the_file_is_not_shown_by_a_closed_email_or_number(office):
+    await office.admin("permissions allow", tool="staff:email", target=office.hr)
+    for cell, shown in [("gone@x.io", None), ("E77", None), ("Al Gone", {"name": "Al Gone"})]:
+        await load_into(office, f"{STAFF}E5,Ed Hill,,Sales,Clerk,,,,{cell},{office.bob.id},\n")
+        profile = await result_for(office, office.bob, "my_profile")
+        assert (profile["name"], profile.get("manager")) == ("Ed Hill", shown)

@@ -361,3 +361,8 @@ def test_less_usual_headers(data, expected):
 def test_an_unknown_header_gives_only_peoples_own_addresses_at_one_company(header, addresses, is_kept):
     rows = map(",".join, zip(["Ann Lee", "Bo Ray", "Cy Fox"], addresses.split(), strict=True))
     assert ["@" in person for person in read("\n".join([f"Name,{header}", *rows]))] == [is_kept] * 3
+
+
+def test_an_identity_number_in_one_cell_is_left_out():
+    text = "Name,Office\nAnn,Leeds\nBo,Bath\nCy,York\nDi,Hull 000000190001010143"
+    assert read(text) == ["Ann|Leeds", "Bo|Bath", "Cy|York", "Di"]

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from bot.features.documents import store
+from bot.locales import Refused
 from bot.store import scrubbing
 from bot.store.database import Database
 from bot.text.passages import Passage
@@ -13,21 +14,18 @@ from bot.text.reader import Reading
 TRACE = b"woodchuck"  # also in the index, which leaves out how a word begins
 
 
+def reading_of(text):
+    passages = [Passage(None, "", text)]
+    return Reading(title="", beginning="", characters=len(text), passages=passages, pages=0, scans=[])
+
+
 class Shelf:
     def __init__(self, office):
         self.library, self.server_id = office.app.features["documents"].documents, int(office.server.id)
 
     async def add(self, collection, name, text):
         where = await self.library.destination(self.server_id, collection, None)
-        reading = Reading(
-            title="",
-            beginning="",
-            characters=len(text),
-            passages=[Passage(None, "", text)],
-            pages=0,
-            scans=[],
-        )
-        await self.library.add(where, name, text, reading)
+        await self.library.add(where, name, text, reading_of(text))
         await self.library.settle()
 
     async def add_until_killed(self, collection, name, text):
@@ -79,3 +77,14 @@ async def test_what_a_killed_sync_wrote_goes_with_its_document_or_collection(off
     await office.close()
     status, _, _ = await office.run("docs", "remove", "--collection", "other", "--yes")
     assert status == 0 and b"marmot" not in office.database_bytes
+
+
+async def test_a_slow_upload_does_not_land_in_a_new_collection_of_the_same_name(office):
+    shelf = Shelf(office)
+    await shelf.add("notes", "a.md", "For HR.")
+    meant_for = await shelf.library.destination(shelf.server_id, "notes", None)
+    await shelf.remove("notes", "a.md")
+    await shelf.add("notes", "b.md", "For everyone.")
+    with pytest.raises(Refused, match="changed_meanwhile"):
+        await shelf.library.add(meant_for, "pay.md", "", reading_of("Also for HR."))
+    assert office.sql("SELECT name FROM documents WHERE state = 'live'") == [("b.md",)]

@@ -187,3 +187,13 @@ async def test_a_follow_up_stands_for_the_question_that_opened_its_thread(desk):
     assert save["custom_id"].startswith(f"save_answer:{desk.help.id}:{question.id}:")
     await desk.push(desk.bob, await desk.ask(desk.bob, "Now the printer jams", thread), "Ask a person")
     assert "printer" in (await report(desk, desk.ian)).split("Open cases")[1]
+
+
+async def test_no_private_case_is_opened_that_its_team_could_not_be_let_into(desk):
+    desk.it.mentionable = False
+    await desk.update_role(desk.it)
+    desk.will(call("ask_team", summary="About a colleague"))
+    question = await desk.dm(desk.bob, "a human")
+    refusal = await desk.until(lambda: desk.bot_posts(question.id), "a refusal or a form")
+    await desk.until(lambda: refusal[0].buttons or "can't ping the team" in refusal[0].text, "its text")
+    assert "can't ping the team" in refusal[0].text and not desk.sql("SELECT 1 FROM help_cases")

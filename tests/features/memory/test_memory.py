@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.office import call
+from tests.rig.limits import Refused
 from tests.rig.model import Reply
 from tests.rig.world import VIEW_CHANNEL
 
@@ -187,3 +188,15 @@ async def test_a_fact_goes_with_the_reply_to_its_slash_question(office):
     await office.delete(reply)
     await office.settle()
     assert facts(office) == []
+
+
+async def test_a_fact_waits_while_discord_cannot_say_whether_its_question_still_stands(office):
+    await remember(office, office.ada)
+    await office.close()
+    history = "GET /channels/{channel}/messages"
+    office.rest.fail = lambda route: Refused(403, 50001, "no") if route.startswith(history) else None
+    await office.open()
+    assert not await knows(office, office.ada, office.random) and facts(office) == [FACT]
+    office.rest.fail = lambda route: None
+    await office.open()
+    assert await knows(office, office.ada, office.random)
