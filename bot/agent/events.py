@@ -61,7 +61,7 @@ class TurnedPrivate:
 class AnsweredPrivately:
     """The answer is stored for the asker, under the question's id."""
 
-    failure: Failure | None = None
+    failure: Failure | None
 
 
 Event = Drafted | ToolsStarted | ToolsFinished | Answered | TurnedPrivate | AnsweredPrivately

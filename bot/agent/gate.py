@@ -42,10 +42,10 @@ class Decision:
     given: Json  # the arguments as the model wrote them
     arguments: Json  # and as the tool takes them
     read: Label  # what the model had read when it wrote them
-    needs_click: bool = False
-    note: str = ""  # for the form
-    approval: Approval | None = None  # then it does not run yet
-    approved: bool = False  # it has had its approval
+    needs_click: bool
+    note: str  # for the form
+    approval: Approval | None  # then it does not run yet
+    approved: bool  # it has had its approval
 
 
 class _Round(NamedTuple):

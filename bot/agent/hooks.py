@@ -26,7 +26,7 @@ class Turn:
 
     caller: Caller
     _through_gate: Callable[[Caller, str, Json, Lookup], Awaitable[str | None]]
-    tool_choice: str = "auto"
+    tool_choice: str
     system: list[str] = field(default_factory=list)  # must seldom change, so that prompt caches hit
     tool_guidance: list[str] = field(default_factory=list)  # as `system`, in a request that has tools
     context: list[str] = field(default_factory=list)  # stands just before the question
@@ -49,7 +49,7 @@ class Guess(NamedTuple):
     text: str
     on_withdrawn: Callable[[], None]
     # The same for the embedded model's template. If there are any, it answers from them alone.
-    documents: Sequence[Json] = ()
+    documents: Sequence[Json]
 
 
 @dataclass(frozen=True)

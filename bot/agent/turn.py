@@ -81,8 +81,8 @@ class Confirmation:
     arguments: Json
     label: Label  # of the arguments
     private: bool  # the channel may not see it
-    note: str = ""  # what else the asker should know, such as who will see it
-    worded: Mapping[str, str] = field(default_factory=dict)  # Markdown that stands for an argument's value
+    note: str  # what else the asker should know, such as who will see it
+    worded: Mapping[str, str]  # Markdown that stands for an argument's value
 
 
 class Front(Protocol):

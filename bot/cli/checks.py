@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from bot.config.settings import Settings
@@ -47,7 +47,7 @@ class BadCall(Exception):
 class Checklist:
     """Prints a line for each check, with no secret in it, and counts the failures."""
 
-    secrets: list[str] = field(default_factory=list)
+    secrets: list[str]
     failures: int = 0
 
     def safe(self, text: str) -> str:

@@ -85,7 +85,7 @@ class Joined:
     id: int
     name: str
     owner_id: int | None
-    lacks: tuple[str, ...] = ()  # those of PERMISSIONS that its roles do not give it, by Discord's names
+    lacks: tuple[str, ...]  # those of PERMISSIONS that its roles do not give it, by Discord's names
 
 
 async def inspect_token(token: str) -> Application:

@@ -32,7 +32,7 @@ class OpenReply(NamedTuple):
     question_id: int
     conversation_id: int
     language: str
-    ending: int | None = None
+    ending: int | None
 
 
 class Replies(Records):

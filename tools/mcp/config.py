@@ -58,14 +58,14 @@ class ServerConfig:
         own = "authorization" in map(str.lower, self.headers) or re.match(r"[^/]*//[^/?#]*@", self.url)
         return bool(self.url) and not own
 
-    def without_secrets(self, text: str, tokens: Iterable[str] = ()) -> str:
+    def without_secrets(self, text: str, tokens: Iterable[str]) -> str:
         """Hides only what is plainly a credential, for a result that must otherwise stay whole."""
         named = [*self.variables.items(), *self.env.items(), *self.headers.items(), *self.oauth.items()]
         secrets = [value.removeprefix("Bearer ") for name, value in named if _SECRET_NAME.search(name)]
         secrets += _URL_PASSWORD.findall(" ".join([self.url, *self.args, *self.env.values()]))
         return redact(text, [*secrets, *tokens], "***")
 
-    def without_values(self, text: str, tokens: Iterable[str] = ()) -> str:
+    def without_values(self, text: str, tokens: Iterable[str]) -> str:
         """Hides all that the server was given, whole or in part, for words of its own that go to the log."""
         values = [*self.variables.values(), *self.env.values(), *self.headers.values(), self.url]
         values += [self.oauth["clientSecret"]] if "clientSecret" in self.oauth else []

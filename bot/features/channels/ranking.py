@@ -46,7 +46,7 @@ class Within:
     forum_ids: Collection[int]  # elsewhere, a public thread's first post is only a copy
     first_id: int
     before_id: int
-    author: str | int = ""  # an id, `@username`, or a part of any name
+    author: str | int  # an id, `@username`, or a part of any name
     except_ids: Collection[int] = ()  # of threads
 
 

@@ -21,7 +21,7 @@ NO_RESULT = "[Empty result.]"
 @dataclass(frozen=True)
 class UserMessage:
     text: str
-    images: Sequence[str] = ()
+    images: Sequence[str]
 
 
 @dataclass(frozen=True)
