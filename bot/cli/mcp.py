@@ -32,7 +32,7 @@ async def main(options: Namespace) -> int:
 
 
 def _entry(name: str) -> ServerConfig:
-    entries, problems = read_config(CONFIG, read_variables())
+    entries, problems, _ = read_config(CONFIG, read_variables())
     if problem := problems.get(name):
         raise Stop(problem, MISUSED)
     if problem := problems.get(CONFIG.name):
@@ -75,7 +75,7 @@ def _has_browser() -> bool:
 
 async def _log_out(name: str, logins: Logins) -> None:
     """Revokes and erases a login, also to a server that mcp.json no longer has."""
-    entry = read_config(CONFIG, read_variables())[0].get(name)
+    entry = read_config(CONFIG, read_variables()).entries.get(name)
     login = Login(name, entry, logins) if entry and entry.url else None
     signed_in = login and await login.auth.get_tokens()
     revoked = login and await login.sign_out()

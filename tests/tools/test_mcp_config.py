@@ -15,13 +15,14 @@ def read(tmp_path):
     def read(content, encoding="utf-8"):
         text = content if isinstance(content, str) else json.dumps({"mcpServers": content})
         (tmp_path / "mcp.json").write_text(text, encoding=encoding)
-        return read_config(tmp_path / "mcp.json", VARIABLES)
+        config = read_config(tmp_path / "mcp.json", VARIABLES)
+        return config.entries, config.problems
 
     return read
 
 
 def test_the_example_reads_cleanly():
-    entries, problems = read_config(Path(__file__).parents[2] / "examples/mcp.json", {})
+    entries, problems, _ = read_config(Path(__file__).parents[2] / "examples/mcp.json", {})
     assert (list(entries), problems) == (["time"], {})
 
 

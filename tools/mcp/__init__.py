@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from tools.mcp.config import ServerConfig, disabled_names, read_config
+from tools.mcp.config import ServerConfig, read_config
 from tools.registry import Registry
 from tools.threads import in_thread
 
@@ -90,12 +90,12 @@ async def connect_servers(
 
     With `only_tool`, no server is started but the one that such a tool would be on.
     """
-    entries, problems = read_config(path, variables)
+    entries, problems, disabled = read_config(path, variables)
     if only_tool is not None:
         entries = {name: entry for name, entry in entries.items() if only_tool.startswith(f"{name}__")}
     for source, cause in problems.items():
         registry.report(source, cause)
-    servers = McpServers(registry, entries, tokens, disabled_names(path))
+    servers = McpServers(registry, entries, tokens, disabled)
     try:
         yield servers
     finally:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tools.base import Json
 from tools.text import redact
@@ -74,12 +74,19 @@ class ServerConfig:
         return redact(text, [*values, *parts, *tokens], "***", shortest=1)
 
 
-def read_config(path: Path, variables: Mapping[str, str]) -> tuple[dict[str, ServerConfig], dict[str, str]]:
-    """Returns the usable servers by name, and a cause for each server, or the whole file, that is not."""
+class Config(NamedTuple):
+    """What the file says of its servers, by their names."""
+
+    entries: dict[str, ServerConfig]  # the usable ones
+    problems: dict[str, str]  # a cause for each one that is not, or for the whole file
+    disabled: set[str]
+
+
+def read_config(path: Path, variables: Mapping[str, str]) -> Config:
     try:
         servers = _read_servers(path)
     except _Fault as fault:
-        return {}, {path.name: str(fault)}
+        return Config({}, {path.name: str(fault)}, set())
     entries, problems = {}, {}
     wanted = [(key, raw) for key, raw in servers.pairs if not _disabled(raw)]
     uses = Counter(server_name(key) for key, _ in wanted)
@@ -93,15 +100,7 @@ def read_config(path: Path, variables: Mapping[str, str]) -> tuple[dict[str, Ser
             entries[name] = _read_entry(raw, variables)
         except _Fault as fault:
             problems[name or key] = f'{path.name}, in "{key}": {fault}'
-    return entries, problems
-
-
-def disabled_names(path: Path) -> set[str]:
-    """Names the servers that the file keeps, and has switched off."""
-    try:
-        return {server_name(key) for key, raw in _read_servers(path).pairs if _disabled(raw)}
-    except _Fault:
-        return set()
+    return Config(entries, problems, {server_name(key) for key, raw in servers.pairs if _disabled(raw)})
 
 
 def server_name(key: str) -> str:
