@@ -1,6 +1,10 @@
-"""Which proxy a request takes. aiohttp's `trust_env` would also send passwords from ~/.netrc."""
+"""Which proxy a request takes, and the login in a URL.
+
+aiohttp's `trust_env` would also send passwords from ~/.netrc.
+"""
 
 import re
+from base64 import b64encode
 from contextlib import suppress
 from ipaddress import ip_address, ip_network
 from urllib.parse import quote, urlsplit
@@ -24,6 +28,12 @@ def proxy_for(url: str) -> str | None:
 def with_login_encoded(url: str) -> str:
     """Encodes a URL's user and password, as aiohttp refuses a backslash or a bracket there."""
     return re.sub(r"^\w+://[^/?#]*@", lambda start: quote(start[0], safe="%:/@"), url)
+
+
+def basic_authorization(user: str | None, password: str | None) -> str:
+    """Returns the value of the Authorization header for a URL's login."""
+    login = f"{user or ''}:{password or ''}"
+    return f"Basic {b64encode(login.encode()).decode()}"
 
 
 def _covers(entry: str, host: str) -> bool:

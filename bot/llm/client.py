@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-from base64 import b64encode
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from yarl import URL
 
 from bot.llm.failures import Broken, Failed, refusal
 from bot.llm.types import Json
-from tools.proxy import proxy_for, with_login_encoded
+from tools.proxy import basic_authorization, proxy_for, with_login_encoded
 from tools.text import json_or_text
 
 CONNECT_SECONDS = 3
@@ -76,8 +75,7 @@ def _headers(url: URL, key: str, is_main_server: bool) -> CIMultiDict[str]:
         custom = (line.partition(":") for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").splitlines())
         headers.update({name.strip(): value.strip() for name, colon, value in custom if colon})
     if url.user or url.password:  # a server behind a proxy that asks for a password
-        login = f"{url.user or ''}:{url.password or ''}"
-        headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
+        headers["Authorization"] = basic_authorization(url.user, url.password)
     return headers
 
 

@@ -1,7 +1,6 @@
 """The pages and files under a web address, found by sitemap and links. The notes hold each one's Visit."""
 
 import asyncio
-from base64 import b64encode
 from collections import deque
 from collections.abc import AsyncGenerator
 from typing import NamedTuple, Self
@@ -25,6 +24,7 @@ from bot.sources.requests import Requests
 from bot.sources.scope import folder_of, resolve, without_index
 from bot.sources.web_pages import AGENT, Obstructed, Visit, Visitor
 from bot.text.limits import MAX_MEMORY_MEGABYTES, Unreadable
+from tools.proxy import basic_authorization
 
 AT_ONCE = 4
 MAX_DELAY_S = 10  # of a Crawl-delay
@@ -49,8 +49,7 @@ class Website(DocumentSource):
         if given.user or given.password:
             if public_only:
                 raise Refused("sources.not_public")
-            pair = f"{given.user or ''}:{given.password or ''}"
-            self._sign_in["Authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
+            self._sign_in["Authorization"] = basic_authorization(given.user, given.password)
         self._start = start.with_query(None)  # which may hold a token
         super().__init__(str(self._start), bool(self._sign_in))
         self._folder = folder_of(self._start)
