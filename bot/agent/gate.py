@@ -169,7 +169,7 @@ class Gate:
                 content = json.dumps({"pending": True, "message": heard})
                 return Result(call, tool, content, request_id=request_id)
         except ToolError as refusal:
-            if isinstance(refusal, ExplainedError) and refusal.note not in caller.notes:
+            if isinstance(refusal, ExplainedError):
                 caller.notes.append(refusal.note)
             with despite_storage(caller.language, caller.notes):
                 await self._record(caller, tool, call.arguments, read, refusal.code)
