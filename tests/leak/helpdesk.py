@@ -5,17 +5,12 @@ from dataclasses import dataclass
 from tests.leak.markers import OwnWords, Secret, guard_of, markers_in
 from tests.leak.play import Part
 from tests.rig.model import Reply
-from tests.rig.world import VIEW_CHANNEL
 
 
 class Helpdesk(Part):
     def __init__(self, play):
         super().__init__(play)
-        office = self.office
-        self._closed = office.add_channel("people")
-        self._closed.deny(office.server.everyone, VIEW_CHANNEL)
-        for reader in (office.hr, office.bot):
-            self._closed.allow(reader, VIEW_CHANNEL)
+        self._closed = self.add_channel_for_hr("people")
         self._moves = [self.gap, self.flag_in_private, self.case, self.flag_in_public]
 
     async def start(self):

@@ -13,7 +13,7 @@ from tests.leak import parrot
 from tests.leak.markers import Leak, OwnWords, guard_of, markers_in
 from tests.office import TEAM_TOOLS
 from tests.rig.model import Reply
-from tests.rig.world import MANAGE_THREADS
+from tests.rig.world import MANAGE_THREADS, VIEW_CHANNEL
 
 MAX_STEPS = 400
 MAX_ROUNDS = 3
@@ -25,6 +25,13 @@ class Part:
 
     def __init__(self, play):
         self.play, self.office, self.pick = play, play.office, play.chance.choice
+
+    def add_channel_for_hr(self, name):
+        channel = self.office.add_channel(name)
+        channel.deny(self.office.server.everyone, VIEW_CHANNEL)
+        for reader in (self.office.hr, self.office.bot):
+            channel.allow(reader, VIEW_CHANNEL)
+        return channel
 
     async def start(self):
         pass

@@ -5,17 +5,13 @@ import json
 from tests.leak.helpdesk import ForOnly
 from tests.leak.markers import OwnWords
 from tests.leak.play import Part
-from tests.rig.world import VIEW_CHANNEL, walk
+from tests.rig.world import walk
 
 
 class SavedAnswers(Part):
     def __init__(self, play):
         super().__init__(play)
-        office = self.office
-        self._closed = office.add_channel("people")
-        self._closed.deny(office.server.everyone, VIEW_CHANNEL)
-        for reader in (office.hr, office.bot):
-            self._closed.allow(reader, VIEW_CHANNEL)
+        self._closed = self.add_channel_for_hr("people")
         self._moves = [self.from_closed_channel, self.from_private_answer, self.from_outside]
 
     async def start(self):
